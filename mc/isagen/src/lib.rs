@@ -1,0 +1,1 @@
+//! Compiles `.isa` descriptions to tables.

@@ -1,0 +1,57 @@
+//! An instruction's text as the matcher sees it: a flat run of classified tokens.
+
+use gpuas_syntax::Span;
+use gpuas_syntax::tree::NodeId;
+
+/// A register, or a run of them. What `index` counts is up to the class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Reg {
+    pub class: u8,
+    pub count: u8,
+    /// May lie past the end of the class; the matcher reports that.
+    pub index: u16,
+}
+
+impl Reg {
+    pub const fn new(class: u8, index: u16, count: u8) -> Self {
+        Self { class, count, index }
+    }
+}
+
+/// A float literal. Its digits stay in the source, so that it is rounded only once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Float {
+    pub negative: bool,
+    pub digits: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value {
+    /// A word or punctuation, and nothing else.
+    None,
+    Reg(Reg),
+    /// `literal` is true for a number written as one token, with or without a sign.
+    Int {
+        value: i64,
+        literal: bool,
+    },
+    Float(Float),
+    /// An expression whose value is not known yet.
+    Symbolic(NodeId),
+    /// A token for a codec to read.
+    Raw,
+    /// Stands after the last atom.
+    End,
+}
+
+/// Sums are put in one shape, so `[4+R1-8]` arrives as `[`, `R1`, `+`, -4, `]`, and `$a1--4` as
+/// `$a1`, `++`, -4. A sign belongs to the number after it, and stands alone before anything else.
+#[derive(Clone, Copy, Debug)]
+pub struct Atom {
+    pub value: Value,
+    /// The number of this word or punctuation in the tables, or 0.
+    pub(super) word: u16,
+    /// The bits by which rows are skipped without being tried.
+    pub(super) sort: u64,
+    pub span: Span,
+}

@@ -1,0 +1,152 @@
+//! What a target writes in Rust beside its tables.
+
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::Group;
+use gpuas_syntax::tree::Text;
+
+use super::{Atom, Reg, Value};
+
+/// A `syntax` argument is one of the generated `syntax::*` constants.
+pub struct Hooks {
+    /// The register that a word names. Every word passes through here, so it must be quick.
+    pub register: fn(word: &str, syntax: u8) -> Option<Reg>,
+    /// The first register of the file that `word[first:last]` indexes.
+    pub register_file: fn(word: &str, syntax: u8) -> Option<Reg>,
+    /// Whether `[s4, s5]` is a run of registers, and not an address.
+    pub register_lists: bool,
+    pub print_register: fn(reg: Reg, syntax: u8, out: &mut String),
+    /// Reorders, copies or drops atoms before matching, for a syntax with a free order.
+    pub normalize: Option<fn(atoms: &mut Vec<Atom>, text: Text, syntax: u8)>,
+    /// What stands at `offset`, where the answer is not simply the bytes there.
+    pub fetch: Option<fn(code: &[u8], offset: usize, syntax: u8) -> Slot>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// Try to decode `word`, `beside` bits included. If no row fits, `unknown` bytes become `.inst`.
+    Word { word: u128, unknown: u8 },
+    /// Bytes that the syntax writes by itself, such as a control word in SASS.
+    Implied(usize),
+    /// Bytes that only data directives can give back.
+    Data(usize),
+}
+
+/// Which spellings are printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// As the reference tool prints.
+    Plain,
+    /// As source.
+    Listing,
+    /// As source that pins the encoding.
+    Exact,
+}
+
+/// An operand that rows cannot describe.
+pub struct Codec {
+    /// What is wanted here, with its article: "a list of counters".
+    pub noun: &'static str,
+    /// The words that it reads, for suggestions and completion. A call such as `vmcnt(0)` is an
+    /// expression unless its word is here or in a template.
+    pub words: &'static [&'static str],
+    /// Takes any number of atoms.
+    pub read: fn(&mut Operands) -> Result<Coded, Refusal>,
+    /// False if these bits are not this operand; the next row is then tried.
+    pub print: fn(&Shown, &mut String) -> bool,
+}
+
+/// The bits of a codec's field, counted from the field's own bit 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Coded {
+    pub value: u64,
+    /// The bits that `value` decides. The others are left to fields that share them.
+    pub mask: u64,
+}
+
+impl Coded {
+    pub const fn all(value: u64) -> Self {
+        Self { value, mask: u64::MAX }
+    }
+}
+
+/// Why a codec did not take the atoms.
+#[derive(Debug)]
+pub enum Refusal {
+    /// The next atom is not this kind of operand.
+    Other,
+    /// It is this kind of operand, and wrong. Made by [`Operands::wrong`].
+    Wrong(Option<(Span, String)>),
+}
+
+/// A codec's view of the line.
+pub struct Operands<'a> {
+    pub(super) atoms: &'a [Atom],
+    pub(super) position: usize,
+    pub(super) explaining: bool,
+    pub(super) warning: Option<(Group, Span, String)>,
+    pub text: Text<'a>,
+    pub syntax: u8,
+    pub arguments: [i32; 4],
+    /// What earlier parts of the line have put into this field.
+    pub known: Coded,
+}
+
+impl<'a> Operands<'a> {
+    /// The next atom; [`Value::End`] after the last.
+    pub fn peek(&self) -> Atom {
+        self.atoms[self.position]
+    }
+
+    pub fn take(&mut self) -> Atom {
+        let atom = self.peek();
+        self.position += usize::from(atom.value != Value::End);
+        atom
+    }
+
+    /// The source text of the next atom.
+    pub fn peek_text(&self) -> &'a str {
+        self.text.at(self.peek().span)
+    }
+
+    /// Takes the next atom if it is this word or punctuation.
+    pub fn eat(&mut self, text: &str) -> bool {
+        let found = self.peek_text() == text;
+        if found {
+            self.take();
+        }
+        found
+    }
+
+    /// The message is only built once every row has failed.
+    pub fn wrong(&self, span: Span, message: impl FnOnce() -> String) -> Refusal {
+        Refusal::Wrong(self.explaining.then(|| (span, message())))
+    }
+
+    /// Reported if this row is the one that matches.
+    pub fn warn(&mut self, group: Group, span: Span, message: String) {
+        self.warning = Some((group, span, message));
+    }
+}
+
+/// A codec's view of a word that is being printed.
+#[derive(Clone, Copy, Debug)]
+pub struct Shown {
+    pub value: u64,
+    pub arguments: [i32; 4],
+    pub syntax: u8,
+    pub mode: Mode,
+}
+
+/// A rule over the values of its arguments. A field that waits for a symbol reads as zero.
+pub type Check = fn(arguments: &[u64]) -> Result<(), Violation>;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Violation {
+    pub message: &'static str,
+    /// The argument at fault, and the text for under its operand.
+    pub blame: (usize, &'static str),
+    /// Another argument that is involved.
+    pub other: Option<(usize, &'static str)>,
+    /// With a group this is a warning, and the row still matches.
+    pub warning: Option<Group>,
+}

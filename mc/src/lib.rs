@@ -1,0 +1,3 @@
+//! The machine-code layer: instruction tables, symbols, layout and targets. It does no I/O.
+
+pub mod isa;

@@ -1,0 +1,1 @@
+//! Object files. Knows no instruction and no span.

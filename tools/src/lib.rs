@@ -1,0 +1,1 @@
+//! Assembles and disassembles GPU machine code.
