@@ -1,10 +1,26 @@
 //! From source text to generic syntax trees. Knows no mnemonic, register or target.
+//!
+//! [`read`] walks the files of a [`SourceMap`], expands macros and hands statements to a [`Host`].
+//! [`Parser`] parses one line by itself.
 
 pub mod diag;
 mod dialect;
+mod host;
+pub mod limits;
+pub mod literal;
+mod parse;
+mod read;
+pub mod source;
 mod span;
 pub mod suggest;
 pub mod tree;
 
 pub use dialect::Dialect;
+pub use host::{Context, Directive, Event, Flow, Host, Statement};
+pub use parse::Parser;
+pub use read::{DIRECTIVES, read};
+pub use source::{FileId, SourceMap};
 pub use span::Span;
+
+/// The explanations of this crate's message codes.
+pub const CODES: &str = include_str!("codes.md");

@@ -191,6 +191,11 @@ impl<'a> Text<'a> {
         let range = span.start.wrapping_sub(self.base) as usize..span.end.wrapping_sub(self.base) as usize;
         self.text.get(range).unwrap_or_default()
     }
+
+    /// The part that `span` covers, with the same positions.
+    pub fn slice(self, span: Span) -> Self {
+        Self { text: self.at(span), base: span.start }
+    }
 }
 
 /// An instruction as the grammars see it: guards, mnemonic and operands in one flat list.
