@@ -26,7 +26,8 @@ pub struct Layout {
     pub section_name_offsets: FxHashMap<Slot, u32>,
     /// Replacements for the usual header fields of the sections that the writer makes.
     pub tables: FxHashMap<Slot, TableHeader>,
-    /// The least file offset of a section. Sections are otherwise placed in slot order, each after the one before.
+    /// Where a section starts in the file, unless an earlier one has grown past there. Sections are placed in slot
+    /// order, or in the order of these offsets if every section has one.
     pub offsets: FxHashMap<Slot, u64>,
     /// Sections start at any file offset, whatever their alignment, as in Tesla cubins.
     pub packed: bool,

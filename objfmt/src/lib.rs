@@ -2,6 +2,7 @@
 
 pub mod elf;
 mod layout;
+pub mod metadata;
 mod model;
 mod note;
 

@@ -1,19 +1,14 @@
 //! Reading and writing ELF. The `object` crate is used in this module and nowhere else.
 
 mod constants;
+mod read;
+mod strings;
+mod write;
 
 pub use constants::*;
-
-use crate::{Error, Object};
+pub use read::read;
+pub use write::write;
 
 pub fn is_elf(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"\x7fELF")
-}
-
-pub fn write(_object: &Object) -> Result<Vec<u8>, Error> {
-    Err(Error::new("writing ELF is not implemented"))
-}
-
-pub fn read(_bytes: &[u8]) -> Result<Object, Error> {
-    Err(Error::new("reading ELF is not implemented"))
+    bytes.starts_with(&object::elf::ELFMAG)
 }
