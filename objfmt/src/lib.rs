@@ -1,5 +1,6 @@
 //! Object files. Knows no instruction and no span.
 
+pub mod amd;
 pub mod elf;
 mod layout;
 pub mod metadata;

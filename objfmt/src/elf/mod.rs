@@ -1,6 +1,7 @@
 //! Reading and writing ELF. The `object` crate is used in this module and nowhere else.
 
 mod constants;
+pub(crate) mod dynamic;
 mod read;
 mod strings;
 mod write;

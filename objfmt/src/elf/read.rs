@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use object::read::elf::{FileHeader, Sym as _};
+use object::read::elf::{FileHeader, Sym};
 use object::write::elf::{ProgramHeader, Rel, SectionHeader};
 use object::{LittleEndian as LE, Pod, elf, pod};
 
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Names may share their bytes, so they may add up to more than the file; but not to this many times more.
-const MOST_NAME_SHARING: usize = 32;
+pub(super) const MOST_NAME_SHARING: usize = 32;
 /// The types of global and shared memory in a relocatable cubin, which have a size and no bytes.
 const CUDA_RESERVED_TYPES: [u32; 3] = [0x7000_0007, 0x7000_0009, 0x7000_000a];
 
@@ -144,6 +144,18 @@ fn section_headers<Elf: FileHeader<Endian = LE>>(file: &[u8], raw: &Elf) -> Resu
         index => index.0.into(),
     };
     Ok((headers, names))
+}
+
+pub(super) fn symbol(raw: &impl Sym<Endian = LE>, name: &str, place: Place) -> Symbol {
+    Symbol {
+        name: name.into(),
+        place,
+        value: raw.st_value(LE).into(),
+        size: raw.st_size(LE).into(),
+        binding: raw.st_info().0 >> 4,
+        kind: raw.st_info().0 & 0xf,
+        other: raw.st_other().0,
+    }
 }
 
 struct Reader<'a> {
@@ -299,15 +311,7 @@ impl<'a> Reader<'a> {
                 special if u32::from(special.0) >= FIRST_RESERVED_INDEX => Place::Special(special.0),
                 section => Place::Section(self.section_id(section.0.into(), &user)?),
             };
-            let id = self.object.add_symbol(Symbol {
-                name: name.into(),
-                place,
-                value: raw.st_value(LE).into(),
-                size: raw.st_size(LE).into(),
-                binding: raw.st_info().0 >> 4,
-                kind: raw.st_info().0 & 0xf,
-                other: raw.st_other().0,
-            });
+            let id = self.object.add_symbol(symbol(raw, name, place));
             self.object.layout.symbols.push(id);
             if usual_offsets.add(name, None)? != raw.st_name(LE) {
                 self.object.layout.symbol_name_offsets.insert(id, raw.st_name(LE));

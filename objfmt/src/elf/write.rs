@@ -10,7 +10,7 @@ use super::strings::StringTable;
 use super::{shf, sht, stb};
 use crate::{
     Class, Contents, Error, Extent, Link, Numbering, Object, Place, Position, Section, SectionId, Segment, Slot,
-    SymbolId, TableHeader,
+    Symbol, SymbolId, TableHeader,
 };
 
 /// File offsets are aligned no further, so that a large alignment in memory does not make a large file.
@@ -214,22 +214,8 @@ impl<'a> Writer<'a> {
             // A negative constant is stored as its low 32 bits.
             let value = if i32::try_from(symbol.value as i64).is_ok() { 0 } else { symbol.value };
             self.check_width(&symbol.name, &[value, symbol.size])?;
-            let (section, st_shndx) = match symbol.place {
-                Place::Section(id) => (Some(self.numbering.section(id)), elf::SHN_UNDEF),
-                Place::Undefined => (None, elf::SHN_UNDEF),
-                Place::Absolute => (None, elf::SHN_ABS),
-                Place::Common => (None, elf::SHN_COMMON),
-                Place::Special(index) => (None, elf::SymbolSection(index)),
-            };
-            let record = Sym {
-                section,
-                st_name: strings.add(&symbol.name, self.object.layout.symbol_name_offsets.get(id))?,
-                st_info: elf::SymbolInfo(symbol.binding << 4 | symbol.kind & 0xf),
-                st_other: elf::SymbolOther(symbol.other),
-                st_shndx,
-                st_value: symbol.value,
-                st_size: symbol.size,
-            };
+            let name = strings.add(&symbol.name, self.object.layout.symbol_name_offsets.get(id))?;
+            let record = symbol_record(symbol, name, &self.numbering);
             extended.extend(self.encoder.symbol(&mut table, &record).unwrap_or(0).to_le_bytes());
         }
         Ok((table, extended))
@@ -370,6 +356,19 @@ impl<'a> Writer<'a> {
         }
         Ok(bytes)
     }
+}
+
+pub(super) fn symbol_record(symbol: &Symbol, st_name: u32, numbering: &Numbering) -> Sym {
+    let (section, st_shndx) = match symbol.place {
+        Place::Section(id) => (Some(numbering.section(id)), elf::SHN_UNDEF),
+        Place::Undefined => (None, elf::SHN_UNDEF),
+        Place::Absolute => (None, elf::SHN_ABS),
+        Place::Common => (None, elf::SHN_COMMON),
+        Place::Special(index) => (None, elf::SymbolSection(index)),
+    };
+    let (st_info, st_other) =
+        (elf::SymbolInfo(symbol.binding << 4 | symbol.kind & 0xf), elf::SymbolOther(symbol.other));
+    Sym { section, st_name, st_info, st_other, st_shndx, st_value: symbol.value, st_size: symbol.size }
 }
 
 /// The offset, file size and memory size of a run of sections.

@@ -1,0 +1,147 @@
+//! A linked code object turned back into a relocatable one, so that it can be listed, edited and linked again.
+
+use rustc_hash::FxHashMap;
+
+use super::relocation::{ABS64, RELATIVE64, Type};
+use super::require_amd;
+use crate::elf::{dynamic, et, sht, stb, stt, stv};
+use crate::{Error, Header, Link, Object, Place, Relocation, Section, SectionId, Symbol, SymbolId};
+
+pub struct Unlinked {
+    /// Without the sections and symbols that linking adds. The loader's relocations are ordinary ones again; those
+    /// that the linker applied are for [`Unlinked::restore`] to bring back.
+    pub object: Object,
+    /// The address that each section had.
+    addresses: Vec<u64>,
+    /// The loaded sections, by address.
+    loaded: Vec<SectionId>,
+    /// What the entry of the global offset table at each address points to.
+    got: FxHashMap<u64, (SymbolId, i64)>,
+    section_symbols: FxHashMap<SectionId, SymbolId>,
+    /// The symbols that a relocation may name, by address.
+    labels: FxHashMap<u64, SymbolId>,
+}
+
+fn is_added_by_linking(section: &Section) -> bool {
+    matches!(section.kind, sht::DYNSYM | sht::GNU_HASH | sht::HASH | sht::STRTAB | sht::RELA | sht::DYNAMIC)
+        || matches!(&*section.name, ".got" | ".relro_padding")
+}
+
+impl Unlinked {
+    pub fn new(linked: &Object) -> Result<Self, Error> {
+        require_amd(linked, "unlinked")?;
+        let mut this = Unlinked {
+            object: Object::new(Header { kind: et::REL, ..linked.header }),
+            addresses: Vec::new(),
+            loaded: Vec::new(),
+            got: FxHashMap::default(),
+            section_symbols: FxHashMap::default(),
+            labels: FxHashMap::default(),
+        };
+        let mut new_ids = vec![None; linked.sections.len()];
+        for (id, section) in linked.each_section().filter(|(_, section)| !is_added_by_linking(section)) {
+            let copy =
+                Section { address: 0, link: Link::None, info: Link::None, relocations: Vec::new(), ..section.clone() };
+            if matches!(copy.contents, crate::Contents::Group { .. } | crate::Contents::SymbolList(_)) {
+                continue;
+            }
+            let new_id = this.object.add_section(copy);
+            new_ids[id.0 as usize] = Some(new_id);
+            this.addresses.push(section.address);
+            this.loaded.extend((section.is_loaded() && section.size() != 0).then_some(new_id));
+        }
+        this.loaded.sort_by_key(|id| this.addresses[id.0 as usize]);
+
+        let exported = dynamic::read_symbols(linked)?;
+        let mut globals = FxHashMap::default();
+        for symbol in linked.symbols.iter().chain(&exported) {
+            if symbol.binding == stb::LOCAL {
+                this.add_symbol(symbol, &new_ids);
+            } else if !globals.contains_key(&symbol.name) {
+                globals.insert(&symbol.name, this.add_symbol(symbol, &new_ids));
+            }
+        }
+
+        let got = linked.find_section(".got").map(|id| linked.section(id));
+        for entry in dynamic::read_relocations(linked, exported.len())? {
+            let target = match (entry.kind, entry.symbol) {
+                (RELATIVE64, _) => this.refer_to(entry.addend as u64),
+                (ABS64, Some(position)) => {
+                    globals.get(&exported[position].name).copied().flatten().map(|id| (id, entry.addend))
+                }
+                _ => None,
+            };
+            let restored = target.is_some_and(|target| {
+                if got.is_some_and(|got| entry.address.wrapping_sub(got.address) < got.size()) {
+                    this.got.insert(entry.address, target);
+                    return true;
+                }
+                this.locate(entry.address).is_some_and(|(section, offset)| this.restore(section, offset, ABS64, target))
+            });
+            if !restored {
+                return Err(Error::new(format!(
+                    "the dynamic relocation of type {} at {:#x} cannot be written as source",
+                    entry.kind, entry.address
+                )));
+            }
+        }
+        Ok(this)
+    }
+
+    fn add_symbol(&mut self, linked: &Symbol, new_ids: &[Option<SectionId>]) -> Option<SymbolId> {
+        let mut symbol = linked.clone();
+        if let Place::Section(id) = linked.place {
+            let id = new_ids[id.0 as usize]?;
+            (symbol.place, symbol.value) =
+                (Place::Section(id), symbol.value.wrapping_sub(self.addresses[id.0 as usize]));
+        }
+        let is_label = matches!(symbol.place, Place::Section(id) if self.object.section(id).is_loaded() && symbol.value < self.object.section(id).size())
+            && symbol.kind != stt::SECTION
+            && (symbol.binding == stb::LOCAL || symbol.other & stv::MASK != stv::DEFAULT);
+        let id = self.object.add_symbol(symbol);
+        if is_label {
+            self.labels.entry(linked.value).or_insert(id);
+        }
+        Some(id)
+    }
+
+    pub fn address(&self, section: SectionId) -> u64 {
+        self.addresses[section.0 as usize]
+    }
+
+    /// The section that held `address` or ended there, and the offset in it.
+    fn locate(&self, address: u64) -> Option<(SectionId, u64)> {
+        let id = *self.loaded[..self.loaded.partition_point(|&id| self.address(id) <= address)].last()?;
+        Some((id, address - self.address(id))).filter(|&(_, offset)| offset <= self.object.section(id).size())
+    }
+
+    /// A symbol and an addend that stand for `address`.
+    pub fn refer_to(&mut self, address: u64) -> Option<(SymbolId, i64)> {
+        if let Some(&label) = self.labels.get(&address) {
+            return Some((label, 0));
+        }
+        let (section, offset) = self.locate(address)?;
+        let symbol = *self.section_symbols.entry(section).or_insert_with(|| {
+            self.object.add_symbol(Symbol { place: Place::Section(section), kind: stt::SECTION, ..Symbol::default() })
+        });
+        Some((symbol, offset as i64))
+    }
+
+    /// The symbol whose entry in the global offset table was at `address`.
+    pub fn got_symbol(&self, address: u64) -> Option<SymbolId> {
+        self.got.get(&address).filter(|(_, addend)| *addend == 0).map(|&(symbol, _)| symbol)
+    }
+
+    /// Replaces a field's value by a relocation. False if there is no such field.
+    pub fn restore(&mut self, section: SectionId, offset: u64, kind: u32, (symbol, addend): (SymbolId, i64)) -> bool {
+        let section = self.object.section_mut(section);
+        let size = Type::of(kind).map_or(0, Type::size);
+        let Some(field) = section.bytes_mut().and_then(|bytes| bytes.get_mut(offset as usize..)?.get_mut(..size))
+        else {
+            return false;
+        };
+        field.fill(0);
+        section.relocations.push(Relocation { offset, kind, symbol: Some(symbol), addend: Some(addend) });
+        true
+    }
+}
