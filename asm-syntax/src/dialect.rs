@@ -9,3 +9,10 @@ pub enum Dialect {
     Cudasm,
     Applegpu,
 }
+
+impl Dialect {
+    /// Whether a dot cuts a word, as in `FADD.FTZ`.
+    pub(crate) fn has_suffixes(self) -> bool {
+        matches!(self, Self::Sass | Self::Cudasm | Self::Applegpu)
+    }
+}

@@ -6,6 +6,7 @@
 pub mod diag;
 mod dialect;
 mod host;
+mod lex;
 pub mod limits;
 pub mod literal;
 mod parse;

@@ -15,3 +15,4 @@ pub const EXPANSION_DEPTH: usize = 256;
 /// Bytes that macros and repetitions may produce. Each line, call and argument counts a little extra.
 pub const EXPANSION_BYTES: u64 = 256 << 20;
 pub const INCLUDES: usize = 1 << 16;
+pub const MACRO_PARAMETERS: usize = 256;

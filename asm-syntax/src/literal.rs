@@ -9,7 +9,23 @@ use crate::source::stray_byte;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum BadInteger {
     TooWide,
-    Digit { radix: u32 },
+    Digit,
+}
+
+/// The value of the usual integers: short, with no suffix, decimal or hex. [`read_integer`] takes the others.
+#[inline]
+pub(crate) fn short_integer(text: &[u8]) -> Option<u64> {
+    let (digits, radix) = match text {
+        [b'0', b'x', digits @ ..] => (digits, 16),
+        [b'0', _, ..] => return None,
+        _ => (text, 10),
+    };
+    if digits.len() > 16 {
+        return None;
+    }
+    digits
+        .iter()
+        .try_fold(0, |value, &digit| Some(value * u64::from(radix) + u64::from(char::from(digit).to_digit(radix)?)))
 }
 
 pub(crate) fn read_integer(text: &str, octal: bool) -> Result<u128, BadInteger> {
@@ -22,7 +38,7 @@ pub(crate) fn read_integer(text: &str, octal: bool) -> Result<u128, BadInteger> 
     };
     u128::from_str_radix(digits, radix).map_err(|error| match error.kind() {
         IntErrorKind::PosOverflow => BadInteger::TooWide,
-        _ => BadInteger::Digit { radix },
+        _ => BadInteger::Digit,
     })
 }
 

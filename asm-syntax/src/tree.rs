@@ -105,6 +105,7 @@ pub enum Kind {
     /// A token that only a target can read, such as the control prefix `01:-:-:Y:d`.
     Raw,
     /// A mark that is an item by itself: `@` before a guard, envy's `#`, applegpu's `$`.
+    /// A comma stands for an argument of a directive that was left out, as in `.p2align 4,,12`.
     Punct(u8),
     Unary(UnaryOp, NodeId),
     Binary(BinaryOp, NodeId, NodeId),
@@ -154,6 +155,11 @@ impl Tree {
         }
         self.nodes[list.last.0 as usize].next = item;
         List { first: list.first, last: item }
+    }
+
+    pub(crate) fn replace(&mut self, id: NodeId, kind: Kind, span: Span) {
+        let node = &mut self.nodes[id.0 as usize];
+        (node.kind, node.span) = (kind, span);
     }
 
     /// The item after `item` in its list.

@@ -1,17 +1,135 @@
 //! Walks the source statement by statement, and deals with macros, repetition, conditions and includes.
 
-use crate::{FileId, Host, SourceMap};
+mod arguments;
+mod conditions;
+mod cursor;
+mod frames;
+mod keyword;
+mod macros;
+mod repeat;
+mod statement;
+mod template;
 
-/// The directives that the reader handles itself.
-pub const DIRECTIVES: &[&str] = &[];
+use std::rc::Rc;
 
-pub(crate) struct Macros;
+use arguments::Argument;
+use conditions::Condition;
+use cursor::Cursor;
+use frames::{Frame, FrameKind};
+pub use keyword::DIRECTIVES;
+use macros::Macro;
+pub(crate) use macros::Macros;
+use repeat::Repetition;
+use template::Expansion;
 
-impl Macros {
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::empty()
+use crate::diag::Diagnostic;
+use crate::lex::{self, Token};
+use crate::source::Origin;
+use crate::tree::Tree;
+use crate::{FileId, Host, SourceMap, Span, limits};
+
+/// Reads `file` to its end, or until the host stops it.
+pub fn read(sources: &mut SourceMap, file: FileId, host: &mut impl Host) {
+    let mut reader = Reader {
+        host,
+        tree: Tree::default(),
+        frames: Vec::new(),
+        conditions: Vec::new(),
+        macros: Macros::default(),
+        alternate: false,
+        calls: 0,
+        includes: 0,
+        budget: limits::EXPANSION_BYTES,
+        body_tokens: Vec::new(),
+        store: String::new(),
+        bound: Vec::new(),
+        expansion: Expansion::default(),
+    };
+    let mut tokens = Vec::new();
+    reader.push(sources, FrameKind::File, sources.buffer_of(file));
+    while !reader.frames.is_empty() {
+        let action = reader.run(sources, &mut tokens);
+        if let Err(error) = reader.apply(sources, action) {
+            let goes_on = reader.host.report(error);
+            reader.leave(usize::from(goes_on));
+        }
     }
 }
 
-/// Reads `file` to its end, or until the host stops it.
-pub fn read(_: &mut SourceMap, _: FileId, _: &mut impl Host) {}
+struct Reader<'h, H> {
+    host: &'h mut H,
+    tree: Tree,
+    frames: Vec<Frame>,
+    conditions: Vec<Condition>,
+    macros: Macros,
+    /// `.altmacro`
+    alternate: bool,
+    /// Macro calls begun so far.
+    calls: u64,
+    includes: usize,
+    /// What is left of [`limits::EXPANSION_BYTES`].
+    budget: u64,
+
+    // Buffers, kept so that a call allocates nothing.
+    body_tokens: Vec<Token>,
+    /// The text of the arguments being read.
+    store: String,
+    bound: Vec<Option<Argument>>,
+    expansion: Expansion,
+}
+
+/// What follows a statement. All but `Continue` change the frames or the source map.
+enum Action {
+    Continue,
+    /// The innermost frame has been read to its end.
+    Finish,
+    Stop,
+    /// `.exitm`, with the frame that it leaves.
+    Leave(usize),
+    /// A limit was passed.
+    Abandon(Diagnostic),
+    Call(Origin, Rc<Macro>),
+    Repeat(Box<Repetition>),
+    Include(Span, String, Vec<u8>),
+    Mark(u32, u32, Option<String>),
+}
+
+impl<H: Host> Reader<'_, H> {
+    /// Reads the innermost frame until something else must be done.
+    fn run(&mut self, sources: &SourceMap, tokens: &mut Vec<Token>) -> Action {
+        let index = self.frames.len() - 1;
+        let frame = &self.frames[index];
+        let mut text = sources.buffer_text(frame.buffer);
+        text.text = &text.text[..frame.unread.end];
+        let mut cursor = Cursor { sources, text, offset: frame.unread.start, dialect: self.host.dialect() };
+        while !cursor.at_end() {
+            cursor.dialect = self.host.dialect();
+            match cursor.scan(tokens).and_then(|()| self.statement(&mut cursor, tokens)) {
+                Ok(Action::Continue) => {}
+                Ok(action) => {
+                    self.frames[index].unread.start = cursor.offset;
+                    return action;
+                }
+                Err(error) => {
+                    // An open comment or block has swallowed any `.endif`.
+                    let swallowed = error.code == lex::OPEN_COMMENT || error.code == cursor::OPEN_BLOCK;
+                    if !self.host.report(self.explain_parameter(&cursor, error)) {
+                        return Action::Stop;
+                    } else if swallowed {
+                        return Action::Finish;
+                    }
+                }
+            }
+        }
+        let open = &self.conditions[self.frames[index].conditions..];
+        match open.last() {
+            Some(condition) if !self.host.report(cursor.unclosed(condition.opened_at, ".endif")) => Action::Stop,
+            _ => Action::Finish,
+        }
+    }
+}
+
+fn over_budget(at: Span) -> Diagnostic {
+    Diagnostic::error("E0209", at, "macros and repetitions produce too much text")
+        .label(format!("this passes the limit of {} MiB", limits::EXPANSION_BYTES >> 20))
+}

@@ -1,0 +1,87 @@
+//! The tokens that all the lexers share.
+
+use crate::Span;
+use crate::tree::{BinaryOp, Bracket, Joint, UnaryOp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub kind: TokenKind,
+    pub span: Span,
+}
+
+impl Token {
+    /// Whether nothing stands between this token and the next.
+    pub fn touches(self, next: Self) -> bool {
+        self.span.end == next.span.start
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Atom {
+    Word,
+    Int,
+    Char,
+    Float,
+    Str,
+    /// `1b`, `1f`
+    LocalLabel,
+    /// `#name`, `` `(name) ``
+    Symbol,
+    Raw,
+    Punct,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Character,
+    Number,
+    OpenString,
+    Quote,
+    /// `\name`
+    Parameter,
+    /// `@bits` where it does not belong.
+    Bits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum TokenKind {
+    Atom(Atom),
+    Binary(BinaryOp),
+    Joint(Joint),
+    Prefix(UnaryOp),
+    Open(Bracket),
+    Close(Bracket),
+    Comma,
+    /// An error, if the statement is ever parsed.
+    Bad(Fault),
+
+    // The roles of these depend on their neighbours, and the grammar never sees them.
+    At,
+    /// `.name` in a dialect with suffixes.
+    Dotted,
+
+    // These are roles, and no lexer makes them.
+    /// The bracket of `neg(v0)` or `s[0:1]`.
+    Apply(Bracket),
+    OpenBar,
+    CloseBar,
+    Suffix,
+    Specifier,
+    /// `32@lo`
+    Part,
+    /// A comma after a comma.
+    Gap,
+
+    // These never leave the scanner.
+    End,
+    LineComment,
+    BlockComment,
+    NestingComment,
+    Hash,
+    /// nvdisasm's `(*"BRANCH_TARGETS ..."*)`
+    Annotation,
+
+    /// A whole line that may be a cpp line marker.
+    Marker,
+}

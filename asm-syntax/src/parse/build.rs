@@ -1,0 +1,163 @@
+//! The actions of the grammar.
+
+use super::errors;
+use crate::diag::Diagnostic;
+use crate::lex::Atom;
+use crate::literal::{self, BadInteger};
+use crate::tree::{BinaryOp, Joint, Kind, List, NodeId, Text, Tree};
+use crate::{Dialect, Span};
+
+pub struct Builder<'a> {
+    pub tree: &'a mut Tree,
+    pub text: Text<'a>,
+    pub dialect: Dialect,
+    /// The first literal that has no value.
+    pub error: Option<Diagnostic>,
+    /// Whether a bracket was closed by one of another kind.
+    pub mismatched: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Infix {
+    Binary(BinaryOp),
+    Joint(Joint),
+}
+
+impl From<BinaryOp> for Infix {
+    fn from(op: BinaryOp) -> Self {
+        Self::Binary(op)
+    }
+}
+
+impl From<Joint> for Infix {
+    fn from(joint: Joint) -> Self {
+        Self::Joint(joint)
+    }
+}
+
+impl Infix {
+    fn of(kind: Kind) -> Option<(Self, NodeId, NodeId)> {
+        match kind {
+            Kind::Binary(op, left, right) => Some((op.into(), left, right)),
+            Kind::Joined(joint, left, right) => Some((joint.into(), left, right)),
+            _ => None,
+        }
+    }
+
+    fn kind(self, left: NodeId, right: NodeId) -> Kind {
+        match self {
+            Self::Binary(op) => Kind::Binary(op, left, right),
+            Self::Joint(joint) => Kind::Joined(joint, left, right),
+        }
+    }
+
+    /// Higher binds tighter. Envy has C's order, and the others GNU as's.
+    fn precedence(self, dialect: Dialect) -> u8 {
+        use BinaryOp::*;
+        let (gnu, c) = match self {
+            Self::Joint(Joint::Equals) => (0, 0),
+            Self::Joint(_) => (1, 1),
+            Self::Binary(LogicalOr) => (2, 2),
+            Self::Binary(LogicalAnd) => (3, 3),
+            Self::Binary(Or | OrNot) => (6, 4),
+            Self::Binary(Xor) => (6, 5),
+            Self::Binary(And) => (6, 6),
+            Self::Binary(Equal | NotEqual) => (4, 7),
+            Self::Binary(Less | LessOrEqual | Greater | GreaterOrEqual) => (4, 8),
+            Self::Binary(ShiftLeft | ShiftRight) => (7, 9),
+            Self::Binary(Add | Subtract) => (5, 10),
+            Self::Binary(Multiply | Divide | Remainder) => (7, 11),
+        };
+        if dialect == Dialect::Envy { c } else { gnu }
+    }
+}
+
+impl Builder<'_> {
+    #[inline]
+    pub fn atom(&mut self, atom: Atom, span: Span) -> NodeId {
+        let kind = if atom == Atom::Word { Kind::Word } else { self.literal(atom, span) };
+        self.tree.add(kind, span)
+    }
+
+    fn literal(&mut self, atom: Atom, span: Span) -> Kind {
+        let text = self.text.at(span);
+        match atom {
+            Atom::Word => Kind::Word,
+            Atom::Int => literal::short_integer(text.as_bytes()).map_or_else(|| self.integer(text, span), Kind::Int),
+            Atom::Char => Kind::Int(literal::character(text).into()),
+            Atom::Float => Kind::Float,
+            Atom::Str => Kind::Str,
+            Atom::Raw => Kind::Raw,
+            Atom::Punct => Kind::Punct(text.bytes().next().unwrap_or_default()),
+            Atom::LocalLabel => self.local_label(text, span),
+            Atom::Symbol => {
+                let name = symbol_name(text, span);
+                match self.text.at(name) {
+                    local if is_local_label(local) => self.local_label(local, span),
+                    _ => Kind::Symbol(name),
+                }
+            }
+        }
+    }
+
+    fn integer(&mut self, text: &str, span: Span) -> Kind {
+        // applegpu reads `010` as ten.
+        match literal::read_integer(text, self.dialect != Dialect::Applegpu) {
+            Ok(value) => u64::try_from(value).map_or(Kind::BigInt, Kind::Int),
+            Err(BadInteger::TooWide) => Kind::BigInt,
+            Err(BadInteger::Digit) => self.fail(errors::bad_number(text, span)),
+        }
+    }
+
+    fn local_label(&mut self, text: &str, span: Span) -> Kind {
+        match label_number(&text[..text.len() - 1], span) {
+            Ok(number) => Kind::LocalLabel { number, forward: text.ends_with('f') },
+            Err(error) => self.fail(error),
+        }
+    }
+
+    fn fail(&mut self, error: Diagnostic) -> Kind {
+        self.error.get_or_insert(error);
+        Kind::Word
+    }
+
+    pub fn bracketed(&mut self, kind: Kind, matched: bool, span: Span) -> NodeId {
+        self.mismatched |= !matched;
+        self.tree.add(kind, span)
+    }
+
+    pub fn gap(&mut self, list: List, comma: Span) -> List {
+        let gap = self.tree.add(Kind::Punct(b','), comma);
+        self.tree.append(list, gap, true)
+    }
+
+    /// Adds `op right` to the end of a chain. It recurses once for each level of precedence at most.
+    pub fn extend(&mut self, chain: NodeId, op: Infix, right: NodeId) -> NodeId {
+        let span = self.tree[chain].span.to(self.tree[right].span);
+        match Infix::of(self.tree[chain].kind) {
+            Some((looser, first, last)) if looser.precedence(self.dialect) < op.precedence(self.dialect) => {
+                let last = self.extend(last, op, right);
+                self.tree.replace(chain, looser.kind(first, last), span);
+                chain
+            }
+            _ => self.tree.add(op.kind(chain, right), span),
+        }
+    }
+}
+
+/// The name inside `#name` or `` `(name) ``.
+pub fn symbol_name(text: &str, span: Span) -> Span {
+    if text.starts_with('#') { Span::new(span.start + 1, span.end) } else { Span::new(span.start + 2, span.end - 1) }
+}
+
+pub fn is_local_label(text: &str) -> bool {
+    text.strip_suffix(['b', 'f'])
+        .is_some_and(|digits| !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit()))
+}
+
+pub fn label_number(digits: &str, span: Span) -> Result<u32, Diagnostic> {
+    digits.parse().map_err(|_| {
+        Diagnostic::error("E0002", span, "invalid number for a label")
+            .label(format!("expected decimal digits, 0 to {}", u32::MAX))
+    })
+}

@@ -1,0 +1,153 @@
+//! A place in the text being read, and the shapes that a statement can start with.
+
+use super::keyword::Keyword;
+use crate::diag::{Diagnostic, Result};
+use crate::lex::{self, Atom, Token, TokenKind};
+use crate::parse::errors;
+use crate::tree::{Joint, Text};
+use crate::{Dialect, SourceMap, Span};
+
+pub const OPEN_BLOCK: &str = "E0201";
+
+pub struct Cursor<'a> {
+    pub sources: &'a SourceMap,
+    pub text: Text<'a>,
+    /// Where the next statement starts.
+    pub offset: usize,
+    pub dialect: Dialect,
+}
+
+/// A name at the start of some tokens.
+#[derive(Clone, Copy)]
+pub struct Name {
+    /// Without quotes.
+    pub span: Span,
+    pub tokens: usize,
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub fn at_end(&self) -> bool {
+        self.offset >= self.text.text.len()
+    }
+
+    pub fn position(&self) -> u32 {
+        self.text.base + self.offset as u32
+    }
+
+    #[inline]
+    pub fn scan(&mut self, tokens: &mut Vec<Token>) -> Result<()> {
+        lex::statement(self.dialect, self.text, &mut self.offset, tokens)
+    }
+
+    #[inline]
+    pub fn word(&self, tokens: &[Token]) -> Option<Name> {
+        let length = match self.dialect.has_suffixes() {
+            true => lex::name_length(self.text, tokens),
+            false => usize::from(tokens.first()?.kind == TokenKind::Atom(Atom::Word)),
+        };
+        (length > 0).then(|| Name { span: lex::extent(&tokens[..length], 0), tokens: length })
+    }
+
+    /// A word or a quoted name.
+    #[inline]
+    pub fn name(&self, tokens: &[Token]) -> Option<Name> {
+        self.word(tokens).or_else(|| Some(Name { span: string_contents(*tokens.first()?)?, tokens: 1 }))
+    }
+
+    /// The name or number before a colon.
+    #[inline]
+    pub fn label(&self, tokens: &[Token]) -> Option<Name> {
+        let name = match *tokens.first()? {
+            Token { kind: TokenKind::Atom(Atom::Int), span } => Name { span, tokens: 1 },
+            _ => self.name(tokens)?,
+        };
+        (tokens.get(name.tokens)?.kind == TokenKind::Joint(Joint::Colon)).then_some(name)
+    }
+
+    /// The reader's own directive in a statement that is not being obeyed, its span, and the index of the token after it.
+    pub fn keyword(&self, tokens: &[Token]) -> Option<(Keyword, Span, usize)> {
+        let mut start = 0;
+        while let Some(label) = self.label(&tokens[start..]) {
+            start += label.tokens + 1;
+        }
+        let word = self.word(&tokens[start..])?;
+        Some((Keyword::of(self.text.at(word.span))?, word.span, start + word.tokens))
+    }
+
+    pub fn expected(&self, tokens: &[Token], wanted: &str, before: Span) -> Diagnostic {
+        errors::expected(self.text, tokens.first().copied(), wanted, before)
+    }
+
+    pub fn expect_end(&self, tokens: &[Token]) -> Result<()> {
+        match tokens {
+            [] => Ok(()),
+            _ => Err(self.expected(tokens, "the end of the statement", Span::default())),
+        }
+    }
+
+    /// Moves past the directive that closes `opener`, and gives the span of the body and of that directive.
+    pub fn body(&mut self, opener: Keyword, opened_at: Span, tokens: &mut Vec<Token>) -> Result<(Span, Span)> {
+        let (closer, closer_name) =
+            if opener.repeats() { (Keyword::EndRepeat, ".endr") } else { (Keyword::EndMacro, ".endm") };
+        let start = self.position();
+        let mut depth = 0_usize;
+        let mut near_miss = None;
+        while !self.at_end() {
+            self.scan(tokens)?;
+            let Some((keyword, span, rest)) = self.keyword(tokens) else { continue };
+            if keyword == closer && depth == 0 {
+                self.expect_end(&tokens[rest..])?;
+                return Ok((Span::new(start, span.start), span));
+            } else if keyword == closer {
+                depth -= 1;
+                near_miss = Some((span, "this one closes an inner block"));
+            } else if keyword == opener || keyword.repeats() && opener.repeats() {
+                depth += 1;
+            } else if keyword == Keyword::EndMacro {
+                near_miss = near_miss.or(Some((span, "this closes a macro")));
+            }
+        }
+        let error = self.unclosed(opened_at, closer_name);
+        Err(near_miss.into_iter().fold(error, |error, (span, text)| error.also(span, text)))
+    }
+
+    /// Moves past the line that starts with `closer`, and gives the span of the lines before it and of the directive.
+    pub fn raw_lines(&mut self, closer: &str, opened_at: Span) -> Result<(Span, Span)> {
+        let start = self.position();
+        for line in self.text.text[self.offset..].split_inclusive('\n') {
+            let line_start = self.position();
+            self.offset += line.len();
+            let trimmed = line.trim_ascii_start();
+            if let Some((word, rest)) = trimmed.split_at_checked(closer.len())
+                && word.eq_ignore_ascii_case(closer)
+                && !rest.starts_with(|next: char| next.is_ascii_alphanumeric() || next == '_')
+            {
+                let at = line_start + (line.len() - trimmed.len()) as u32;
+                return Ok((Span::new(start, line_start), Span::new(at, at + closer.len() as u32)));
+            }
+        }
+        Err(self.unclosed(opened_at, closer))
+    }
+
+    pub fn unclosed(&self, opened_at: Span, closer: &str) -> Diagnostic {
+        let end = self.text.base + self.text.text.trim_ascii_end().len() as u32;
+        Diagnostic::error(OPEN_BLOCK, opened_at, format!("this `{}` has no `{closer}`", self.text.at(opened_at)))
+            .label("opened here")
+            .also(Span::new(end, end), format!("expected `{closer}` by here"))
+    }
+}
+
+pub fn string_contents(token: Token) -> Option<Span> {
+    (token.kind == TokenKind::Atom(Atom::Str)).then(|| Span::new(token.span.start + 1, token.span.end - 1))
+}
+
+/// The line number and file name of `# 7 "k.S" 2` or `#line 7`.
+pub fn line_marker(line: &str) -> Option<(u32, Option<String>)> {
+    let explicit = line.strip_prefix("#line");
+    let rest = explicit.unwrap_or(&line[1..]).trim_ascii();
+    let (number, name) = rest.split_once(' ').unwrap_or((rest, ""));
+    let name = name.trim_ascii_start().strip_prefix('"').and_then(|name| Some(name.rsplit_once('"')?.0));
+    let name = name.map(|name| name.replace("\\\\", "\\").replace("\\\"", "\""));
+    (name.is_some() || explicit.is_some()).then_some((number.parse().ok()?, name))
+}
