@@ -1,1 +1,30 @@
-//! Compiles `.isa` descriptions to tables.
+//! Compiles `.isa` descriptions to tables. `docs/isa-language.md` describes the language.
+
+mod ast;
+mod compile;
+mod elaborate;
+mod emit;
+mod error;
+mod field;
+mod index;
+mod lex;
+mod model;
+mod parse;
+mod readings;
+mod scope;
+pub mod tables;
+mod template;
+
+pub use emit::Output;
+pub use error::Source;
+
+/// Checks the description of the instruction set `name`. The error lists every fault with its place.
+pub fn compile(name: &str, sources: &[Source]) -> Result<Output, String> {
+    let run = || {
+        let declarations = parse::files(sources).map_err(|error| vec![error])?;
+        let model = elaborate::model(&declarations)?;
+        readings::check(&model, sources)?;
+        Ok(emit::output(name, &model, compile::tables(&model)))
+    };
+    run().map_err(|errors| error::render(errors, sources))
+}

@@ -1,7 +1,7 @@
 //! An instruction's text as the matcher sees it: a flat run of classified tokens.
 
 use gpuas_syntax::Span;
-use gpuas_syntax::tree::NodeId;
+use gpuas_syntax::tree::{NodeId, Text};
 
 /// A register, or a run of them. What `index` counts is up to the class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +51,22 @@ pub struct Atom {
     pub value: Value,
     /// The number of this word or punctuation in the tables, or 0.
     pub(super) word: u16,
+    /// The character of a punctuation mark, or 0.
+    pub(super) mark: u8,
     /// The bits by which rows are skipped without being tried.
     pub(super) sort: u64,
     pub span: Span,
+}
+
+impl Atom {
+    pub(super) const INCREMENT: u8 = 1;
+
+    pub fn text<'a>(&self, source: Text<'a>) -> &'a str {
+        const MARKS: &str = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~";
+        match self.mark {
+            0 => source.at(self.span),
+            Self::INCREMENT => "++",
+            mark => MARKS.find(char::from(mark)).map_or("", |at| &MARKS[at..=at]),
+        }
+    }
 }

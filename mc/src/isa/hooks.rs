@@ -7,6 +7,7 @@ use gpuas_syntax::tree::Text;
 use super::{Atom, Reg, Value};
 
 /// A `syntax` argument is one of the generated `syntax::*` constants.
+#[allow(clippy::type_complexity)]
 pub struct Hooks {
     /// The register that a word names. Every word passes through here, so it must be quick.
     pub register: fn(word: &str, syntax: u8) -> Option<Reg>,
@@ -19,6 +20,8 @@ pub struct Hooks {
     pub normalize: Option<fn(atoms: &mut Vec<Atom>, text: Text, syntax: u8)>,
     /// What stands at `offset`, where the answer is not simply the bytes there.
     pub fetch: Option<fn(code: &[u8], offset: usize, syntax: u8) -> Slot>,
+    /// Completes the text at `line[start..]`: an instruction if `known`, otherwise an `.inst`.
+    pub finish: Option<fn(word: u128, syntax: u8, known: bool, line: &mut String, start: usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,7 +108,7 @@ impl<'a> Operands<'a> {
 
     /// The source text of the next atom.
     pub fn peek_text(&self) -> &'a str {
-        self.text.at(self.peek().span)
+        self.peek().text(self.text)
     }
 
     /// Takes the next atom if it is this word or punctuation.

@@ -1,7 +1,36 @@
 //! One engine for every instruction set, driven by the tables that `isagen` compiles.
 
 mod atom;
+mod decode;
+mod encoder;
+mod explain;
+mod field;
+pub mod float;
 mod hooks;
+mod lower;
+mod machine;
+mod matcher;
+mod miss;
+mod print;
+mod sample;
 
 pub use atom::{Atom, Float, Reg, Value};
+pub use decode::{Inst, Operand, OperandValue};
+pub use encoder::{Encoder, Encoding, Fixup, Pending};
+pub use field::{Field, Misfit};
+pub use float::FLOAT_PRECISION;
+pub use gpuas_isagen::tables::{self, Access};
 pub use hooks::{Check, Codec, Coded, Hooks, Mode, Operands, Refusal, Shown, Slot, Violation};
+pub use lower::{NoNames, Scope};
+pub use machine::{Class, Isa, Machine, Syntax};
+pub use print::{NoSymbols, Symbols, push_digits};
+pub use sample::sample;
+
+/// What a module written by `isagen` refers to.
+#[allow(unused_imports)]
+pub(crate) mod generated {
+    pub use gpuas_isagen::tables::{Access::*, Argument::*, FieldKind::*, FloatKind::*, Op::*, Radix::*, Rule::*};
+    pub use gpuas_isagen::tables::{Branch, CodecUse, FieldSpec, Pieces, Row, Run, Str, TableSpec};
+
+    pub use super::{Class, Field, Isa, Syntax};
+}

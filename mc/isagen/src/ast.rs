@@ -1,0 +1,154 @@
+//! A description as it was written.
+
+use crate::error::Place;
+use crate::tables::Access;
+
+#[derive(Debug)]
+pub enum Expr {
+    Int(i128),
+    Str(String),
+    Name(String),
+    Binary(Place, String, Box<Expr>, Box<Expr>),
+    Call(Place, String, Vec<Expr>),
+    Range(Place, Box<Expr>, Box<Expr>),
+    List(Place, Vec<Expr>),
+    Slice(Place, Box<Expr>, Box<Expr>),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub name: String,
+    pub arguments: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub enum Type {
+    /// `uint`, `int`, `bits` or `reg`, with options. A register's class is the option `class`.
+    Value(String, Vec<(String, Option<Expr>)>),
+    Flag,
+    Names(String),
+    Codec(Call),
+    /// An operand, a choice, or a parameter that holds one.
+    Named(Call),
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    pub access: Access,
+    pub kind: Type,
+    pub bits: Option<Expr>,
+    pub default: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Spelling {
+    pub syntax: Option<String>,
+    pub usage: u8,
+    pub template: String,
+    pub pins: Vec<(Expr, Expr)>,
+}
+
+#[derive(Debug)]
+pub enum Item {
+    Fixed(Expr, Expr),
+    Field(Field),
+    Use(Call),
+    Bytes(Expr, Option<(Expr, Expr)>),
+    Unused(Expr, Option<Expr>),
+    UnusedRest,
+    If(Expr, Expr),
+    Unless(Expr, Expr, String),
+    Shared(Expr),
+    When(Vec<String>),
+    First,
+    Check(Call),
+    Tag(Vec<String>),
+    Spelling(Spelling),
+}
+
+#[derive(Debug, Default)]
+pub struct Row {
+    pub place: Place,
+    pub loops: Vec<(String, Expr)>,
+    pub items: Vec<(Place, Item)>,
+}
+
+#[derive(Debug)]
+pub struct Body {
+    pub common: Row,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Format,
+    Operand,
+    Prefix,
+}
+
+#[derive(Debug)]
+pub struct Table {
+    pub role: Role,
+    pub parameters: Vec<String>,
+    pub noun: String,
+    pub body: Body,
+}
+
+#[derive(Debug)]
+pub struct Choice {
+    pub noun: String,
+    pub lists: Vec<(Option<String>, String)>,
+}
+
+#[derive(Debug)]
+pub enum Definition {
+    Let(Expr),
+    Table(Table),
+    Choice(Choice),
+}
+
+#[derive(Debug)]
+pub struct Instruction {
+    pub place: Place,
+    pub name: String,
+    pub summary: String,
+    pub body: Body,
+}
+
+#[derive(Debug, Default)]
+pub struct Syntax {
+    pub name: String,
+    pub commas: bool,
+    pub dotted: bool,
+    pub upper: bool,
+    pub caseless: bool,
+    pub keywords: bool,
+    pub input: bool,
+    pub hex: bool,
+    pub symbol: String,
+    pub local: String,
+}
+
+#[derive(Debug)]
+pub struct Class {
+    pub name: String,
+    pub size: u16,
+    pub noun: String,
+    pub step: u8,
+}
+
+#[derive(Debug, Default)]
+pub struct Declarations {
+    pub cpus: Vec<String>,
+    pub stages: Vec<String>,
+    pub features: Vec<(String, Vec<String>)>,
+    pub unit: u8,
+    pub pairs: u8,
+    pub relax: bool,
+    pub beside: Option<(Place, Expr)>,
+    pub syntaxes: Vec<Syntax>,
+    pub classes: Vec<Class>,
+    pub definitions: rustc_hash::FxHashMap<String, Definition>,
+    pub instructions: Vec<Instruction>,
+}

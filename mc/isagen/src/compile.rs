@@ -1,0 +1,411 @@
+//! From the checked model to flat tables: one set to read, one to print, one to decode.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use crate::ast::Syntax;
+use crate::lex::integer;
+use crate::model::{self, Kind, Model, Names, Part, Pattern};
+use crate::tables::{Argument, CodecUse, FieldKind, FieldSpec, Op, Radix, Row, Rule, Run, Str, TableSpec, sort, usage};
+use crate::template::is_word_character;
+
+/// Items that are each stored once.
+pub struct Pool<T> {
+    pub items: Vec<T>,
+    places: FxHashMap<Vec<T>, u32>,
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), places: FxHashMap::default() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Pool<T> {
+    pub fn run(&mut self, items: &[T]) -> Run {
+        let start = *self.places.entry(items.into()).or_insert_with(|| {
+            self.items.extend_from_slice(items);
+            (self.items.len() - items.len()) as u32
+        });
+        Run(start, items.len() as u32)
+    }
+
+    pub fn add(&mut self, item: T) -> u16 {
+        self.run(&[item]).0.try_into().expect("a description has fewer than 65,536 of each kind of item")
+    }
+}
+
+#[derive(Default)]
+pub struct Tables {
+    pub strings: Pool<u8>,
+    pub words: Pool<String>,
+    pub numbers: Pool<i64>,
+    pub fields: Pool<FieldSpec>,
+    pub ops: Pool<Op>,
+    pub rows: Pool<Row>,
+    pub tables: Pool<TableSpec>,
+    pub codecs: Pool<String>,
+    pub codec_uses: Pool<CodecUse>,
+    pub checks: Pool<String>,
+    pub arguments: Pool<Argument>,
+    pub rules: Pool<Rule>,
+    pub prefixes: Vec<u16>,
+    /// The rows of all instructions: for each syntax to read and to print, and to decode.
+    pub readers: Vec<Run>,
+    pub printers: Vec<Run>,
+    pub decoder: Run,
+}
+
+impl Tables {
+    pub fn string(&mut self, text: &str) -> Str {
+        let Run(start, length) = self.strings.run(text.as_bytes());
+        Str(start, length)
+    }
+
+    pub fn rows_of(&self, table: u16) -> &[Row] {
+        self.tables.items[usize::from(table)].rows.of(&self.rows.items)
+    }
+
+    /// The steps of a row, with jumps followed.
+    pub fn steps(&self, row: &Row) -> Vec<Op> {
+        let (mut steps, mut at) = (Vec::new(), row.ops as usize);
+        loop {
+            match self.ops.items[at] {
+                Op::End => return steps,
+                Op::Jump(to) => at = to as usize,
+                op => {
+                    steps.push(op);
+                    at += 1;
+                }
+            }
+        }
+    }
+
+    /// Stores steps. Instructions of one format differ only in their mnemonic, and share the rest.
+    fn sequence(&mut self, ops: &[Op]) -> u32 {
+        match ops.iter().position(|op| matches!(op, Op::Word(_) | Op::Text(..))).filter(|at| ops.len() > at + 3) {
+            Some(at) => {
+                let tail = self.ops.run(&[&ops[at + 1..], &[Op::End]].concat()).0;
+                self.ops.run(&[&ops[..=at], &[Op::Jump(tail)]].concat()).0
+            }
+            None => self.ops.run(&[ops, &[Op::End]].concat()).0,
+        }
+    }
+
+    fn table(&mut self, rows: &[Row], noun: &str) -> u16 {
+        let table = TableSpec { rows: self.rows.run(rows), noun: self.string(noun) };
+        self.tables.add(table)
+    }
+
+    /// The sorts that the first atom of a step can have, and whether it can take none.
+    fn starts(&self, op: Op) -> (u64, bool) {
+        match op {
+            Op::Word(word) => (sort::word(word), false),
+            Op::Reg(field) => (sort::class(self.fields.items[usize::from(field)].class), false),
+            Op::Number(..) | Op::Constant(..) => (sort::NUMBER, false),
+            Op::Table(table) | Op::AnyOrder(table) => {
+                let rows = self.rows_of(table);
+                let nullable = |row: &Row| row.nullable == 1;
+                let empty = if op == Op::Table(table) { rows.iter().any(nullable) } else { rows.iter().all(nullable) };
+                (rows.iter().fold(0, |all, row| all | row.sorts), empty)
+            }
+            Op::Codec(_) => (u64::MAX, true),
+            Op::Digits(_) => (u64::MAX, false),
+            _ => (0, true),
+        }
+    }
+
+    /// Completes a row with its steps; None if one of them has no rows in this syntax.
+    fn row(&mut self, row: Row, ops: &[Op]) -> Option<Row> {
+        if ops
+            .iter()
+            .any(|op| matches!(*op, Op::Table(table) | Op::Operand(table, ..) if self.rows_of(table).is_empty()))
+        {
+            return None;
+        }
+        let (mut sorts, mut nullable) = (0, true);
+        for &op in ops {
+            if nullable {
+                let starts = self.starts(op);
+                (sorts, nullable) = (sorts | starts.0, starts.1);
+            }
+        }
+        Some(Row { ops: self.sequence(ops), sorts, nullable: nullable.into(), ..row })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Direction {
+    Read(usize),
+    Print(usize),
+    Decode,
+}
+
+pub fn tables(model: &Model) -> Tables {
+    let mut compiler =
+        Compiler { model, out: Tables::default(), operands: FxHashMap::default(), names: FxHashMap::default() };
+    compiler.out.words.add(String::new());
+    for syntax in 0..model.declarations.syntaxes.len() {
+        let mut readers = compiler.rows(&model.rows, Direction::Read(syntax));
+        for row in &mut readers {
+            let needed = |op: Op| {
+                Some(compiler.out.starts(op)).filter(|&(sorts, nullable)| !nullable && sorts.is_power_of_two())
+            };
+            row.sorts = compiler.out.steps(row).into_iter().filter_map(needed).fold(0, |all, (sorts, _)| all | sorts);
+        }
+        let printers = compiler.rows(&model.rows, Direction::Print(syntax));
+        let out = &mut compiler.out;
+        out.readers.push(out.rows.run(&readers));
+        out.printers.push(out.rows.run(&printers));
+    }
+    let decoders = compiler.rows(&model.rows, Direction::Decode);
+    compiler.out.decoder = compiler.out.rows.run(&decoders);
+    compiler.out
+}
+
+struct Compiler<'a> {
+    model: &'a Model<'a>,
+    out: Tables,
+    operands: FxHashMap<(usize, Direction), u16>,
+    names: FxHashMap<(&'a Names, Direction), u16>,
+}
+
+fn bare_row(pattern: Pattern, variants: u32) -> Row {
+    let usage = usage::READ | usage::WIDENED | usage::PRINTED;
+    Row { value: pattern.value, mask: pattern.mask, variants, usage, ..Row::default() }
+}
+
+impl<'a> Compiler<'a> {
+    fn rows(&mut self, rows: &'a [model::Row], direction: Direction) -> Vec<Row> {
+        let mut compiled = Vec::new();
+        for row in rows {
+            let (long_bytes, long_bit) = row.long.unwrap_or_default();
+            let base = Row {
+                instruction: row.instruction as u16,
+                bytes: row.bytes,
+                long_bytes,
+                long_bit,
+                tags: row.tags,
+                ..bare_row(row.fixed, row.variants)
+            };
+            let rules = self.rules(row, direction);
+            let (syntax, wanted, preset) = match direction {
+                Direction::Read(syntax) => (syntax, usage::WIDENED, row.preset),
+                Direction::Print(syntax) => (syntax, usage::PRINTED, 0),
+                Direction::Decode => {
+                    if let Some(printed) = row.spellings.iter().find(|spelling| spelling.usage & usage::PRINTED != 0) {
+                        let ops =
+                            [rules, row.fields.iter().flat_map(|field| self.decode(field, printed.syntax)).collect()]
+                                .concat();
+                        compiled.extend(self.out.row(base, &ops));
+                    }
+                    continue;
+                }
+            };
+            for spelling in
+                row.spellings.iter().filter(|spelling| spelling.syntax == syntax && spelling.usage & wanted != 0)
+            {
+                let (value, mask) = (spelling.pattern.value | preset, spelling.pattern.mask | preset);
+                let parts = self.parts(&spelling.parts, direction);
+                let ops = if wanted == usage::PRINTED {
+                    [&rules[..], &parts].concat()
+                } else {
+                    [&parts[..], &rules].concat()
+                };
+                compiled.extend(self.out.row(Row { value, mask, usage: spelling.usage, ..base }, &ops));
+            }
+        }
+        compiled
+    }
+
+    fn rules(&mut self, row: &model::Row, direction: Direction) -> Vec<Op> {
+        let out = &mut self.out;
+        let compile = |rule: &model::Rule| {
+            let rule = match (rule, direction) {
+                (model::Rule::Unless(pattern, why), _) => {
+                    Rule::Unless { value: pattern.value, mask: pattern.mask, why: out.string(why) }
+                }
+                (model::Rule::Check(name, arguments), Direction::Read(_)) => {
+                    Rule::Call { check: out.checks.add(name.clone()), arguments: out.arguments.run(arguments) }
+                }
+                _ => return None,
+            };
+            Some(Op::Check(out.rules.add(rule)))
+        };
+        row.rules.iter().filter_map(compile).collect()
+    }
+
+    fn operand(&mut self, number: usize, direction: Direction) -> u16 {
+        if let Some(&table) = self.operands.get(&(number, direction)) {
+            return table;
+        }
+        let operand = &self.model.operands[number];
+        let rows = self.rows(&operand.rows, direction);
+        let table = self.out.table(&rows, &operand.noun);
+        if operand.prefix {
+            self.out.prefixes.push(table);
+        }
+        self.operands.insert((number, direction), table);
+        table
+    }
+
+    fn decode(&mut self, field: &model::Field, syntax: usize) -> Vec<Op> {
+        match &field.kind {
+            Kind::Operand(operand) => {
+                vec![Op::Operand(self.operand(*operand, Direction::Decode), field.spec.name, field.access)]
+            }
+            Kind::Codec(codec) => vec![self.codec(field.spec, codec, syntax)],
+            Kind::Choice(lists) if lists.iter().flatten().all(|names| names.numbers.is_none()) => {
+                let mut valid: Vec<_> = lists
+                    .iter()
+                    .flatten()
+                    .flat_map(|names| &names.entries)
+                    .map(|entry| (entry.pattern, entry.variants))
+                    .collect();
+                valid.sort();
+                valid.dedup();
+                let total = valid.iter().filter(|(_, variants)| *variants == u32::MAX).count() as i128 > field.spec.max;
+                let rows: Vec<_> = valid
+                    .into_iter()
+                    .filter_map(|(pattern, variants)| self.out.row(bare_row(pattern, variants), &[]))
+                    .collect();
+                (!total)
+                    .then(|| Op::Table(self.out.table(&rows, "")))
+                    .into_iter()
+                    .chain([self.value(field.spec, Radix::Dec)])
+                    .collect()
+            }
+            _ => vec![self.value(field.spec, Radix::Dec)],
+        }
+    }
+
+    fn value(&mut self, spec: FieldSpec, radix: Radix) -> Op {
+        let field = self.out.fields.add(spec);
+        if spec.kind == FieldKind::Register { Op::Reg(field) } else { Op::Number(field, radix) }
+    }
+
+    fn codec(&mut self, spec: FieldSpec, codec: &model::Codec, syntax: usize) -> Op {
+        let (field, number) = (self.out.fields.add(spec), self.out.codecs.add(codec.name.clone()));
+        Op::Codec(self.out.codec_uses.add(CodecUse {
+            codec: number,
+            field,
+            syntax: syntax as u8,
+            arguments: codec.arguments,
+        }))
+    }
+
+    fn parts(&mut self, parts: &'a [Part], direction: Direction) -> Vec<Op> {
+        let (Direction::Read(syntax) | Direction::Print(syntax)) = direction else { return Vec::new() };
+        let reading = direction == Direction::Read(syntax);
+        let mut ops = Vec::new();
+        for part in parts {
+            match part {
+                Part::Printed(_) if reading => {}
+                Part::Text(text) | Part::Printed(text) => ops.extend(self.text(text, false, direction)),
+                Part::Literal(text) => ops.extend(self.text(text, true, direction)),
+                Part::Value(spec, radix) => ops.push(self.value(*spec, *radix)),
+                Part::Codec(spec, codec) => ops.push(self.codec(*spec, codec, syntax)),
+                Part::Names(names) => ops.push(Op::Table(self.names(names, direction))),
+                Part::Operand(operand) => ops.push(Op::Table(self.operand(*operand, direction))),
+                Part::Optional(inner, absent) => {
+                    let inner = self.parts(inner, direction);
+                    let mut rows = [
+                        self.out.row(bare_row(*absent, u32::MAX), &[]),
+                        self.out.row(bare_row(Pattern::default(), u32::MAX), &inner),
+                    ];
+                    if reading {
+                        rows.reverse();
+                    }
+                    ops.push(Op::Table(self.out.table(&rows.into_iter().flatten().collect::<Vec<_>>(), "")));
+                }
+                Part::AnyOrder(inner) if reading => {
+                    let (members, mut rows) = (self.parts(inner, direction), Vec::new());
+                    for member in members {
+                        let row = self.out.row(bare_row(Pattern::default(), u32::MAX), &[member]);
+                        // A member that is not a table gets one, so that all are read alike.
+                        let table = match member {
+                            Op::Table(table) => table,
+                            _ => self.out.table(row.as_slice(), ""),
+                        };
+                        rows.extend(self.out.row(bare_row(Pattern::default(), u32::MAX), &[Op::Table(table)]));
+                    }
+                    ops.push(Op::AnyOrder(self.out.table(&rows, "")));
+                }
+                Part::AnyOrder(inner) => ops.extend(self.parts(inner, direction)),
+            }
+        }
+        ops
+    }
+
+    fn names(&mut self, names: &'a Names, direction: Direction) -> u16 {
+        if let Some(&table) = self.names.get(&(names, direction)) {
+            return table;
+        }
+        let reading = matches!(direction, Direction::Read(_));
+        let mut rows = Vec::new();
+        for entry in names.entries.iter().filter(|entry| reading || !entry.alias) {
+            let ops = self.text(&entry.text, false, direction);
+            let mut row = bare_row(entry.pattern, entry.variants);
+            row.usage |= if entry.alias { usage::ALIAS } else { 0 };
+            rows.extend(self.out.row(row, &ops));
+        }
+        if let Some((spec, radix)) = names.numbers {
+            let ops = [self.value(spec, radix)];
+            rows.extend(self.out.row(bare_row(Pattern::default(), u32::MAX), &ops));
+        }
+        if reading {
+            rows.sort_by_key(|row| row.nullable);
+        }
+        let table = self.out.table(&rows, &names.noun);
+        self.names.insert((names, direction), table);
+        table
+    }
+
+    fn text(&mut self, text: &str, literal: bool, direction: Direction) -> Vec<Op> {
+        let Direction::Read(syntax) = direction else {
+            // A blank at the start may follow another; those inside never do.
+            let trimmed = text.trim_start();
+            let Str(start, length) = self.out.string(trimmed);
+            let blank = (trimmed.len() < text.len()).then_some(Op::Blank);
+            return blank.into_iter().chain((length > 0).then_some(Op::Text(start, length as u8))).collect();
+        };
+        let read = |token: &str| {
+            let digits = token.trim_start_matches('-');
+            let leading_zeros =
+                digits.len() > 1 && digits.starts_with('0') && digits.bytes().all(|byte| byte.is_ascii_digit());
+            match integer(digits)
+                .filter(|_| digits.starts_with(|first: char| first.is_ascii_digit()) && !digits.contains('_'))
+            {
+                Some(_) if leading_zeros => Op::Digits(self.out.words.add(token.into())),
+                Some(value) => {
+                    Op::Constant(self.out.numbers.add(if digits == token { value } else { -value } as i64), literal)
+                }
+                None => Op::Word(self.out.words.add(if token == "+=" { "++" } else { token }.into())),
+            }
+        };
+        tokens(text, &self.model.declarations.syntaxes[syntax]).into_iter().map(read).collect()
+    }
+}
+
+/// Cuts a template's text as the lexer and the lowering cut a source line.
+fn tokens<'t>(mut text: &'t str, syntax: &Syntax) -> Vec<&'t str> {
+    let continues = |character: char| is_word_character(character) || character == '.' && !syntax.dotted;
+    let mut tokens = Vec::new();
+    while let Some(first) = text.chars().next() {
+        let rest = &text[first.len_utf8()..];
+        let starts_word = is_word_character(first)
+            || first == '.'
+            || first == '-' && rest.starts_with(|next: char| next.is_ascii_digit());
+        let rest = match first {
+            _ if starts_word => rest.trim_start_matches(continues),
+            '+' => rest.strip_prefix(['+', '=']).unwrap_or(rest),
+            _ => rest,
+        };
+        if !first.is_whitespace() && (first != ',' || syntax.commas) {
+            tokens.push(&text[..text.len() - rest.len()]);
+        }
+        text = rest;
+    }
+    tokens
+}

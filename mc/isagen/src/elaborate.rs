@@ -1,0 +1,366 @@
+//! Copies formats into rows, places operands on their bits, and accounts for every bit.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::ast::{self, Body, Call, Declarations, Definition, Item, Role, Type};
+use crate::error::{Error, Place, Result, bit_list};
+use crate::model::{Codec, Field, Kind, Model, Operand, Pattern, Row, Rule};
+use crate::scope::{Bindings, Bits, Scope, Value};
+use crate::tables::{Argument, FieldKind, FieldSpec, MAX_ARGUMENTS, sort};
+use crate::{field, template};
+
+const MAX_DEPTH: usize = 32;
+
+pub fn model(declarations: &Declarations) -> std::result::Result<Model<'_>, Vec<Error>> {
+    let start = Place::default();
+    let variants = declarations.cpus.len() * declarations.stages.len().max(1);
+    if !(1..=32).contains(&variants)
+        || declarations.syntaxes.is_empty()
+        || declarations.unit == 0
+        || declarations.classes.len() > sort::MAX_CLASSES
+    {
+        return Err(vec![start.error("a description needs 1 to 32 variants, a syntax, a unit and at most 20 classes")]);
+    }
+    let scope = Scope { declarations, bindings: &[], fields: &[] };
+    let beside = declarations.beside.as_ref().map_or(Ok(0), |(place, bits)| Ok(scope.bits(bits, *place)?.mask()));
+    let model = Model {
+        declarations,
+        beside: beside.map_err(|error| vec![error])?,
+        operands: Vec::new(),
+        rows: Vec::new(),
+        instructions: Vec::new(),
+        field_names: Default::default(),
+        tags: Default::default(),
+        relocations: Default::default(),
+    };
+    let mut builder = Builder { model, placed: FxHashMap::default(), errors: Vec::new(), nesting: 0 };
+    let mut numbers = FxHashMap::default();
+    for instruction in &declarations.instructions {
+        let number = *numbers.entry(&instruction.name).or_insert_with(|| {
+            builder.model.instructions.push((&instruction.name, &instruction.summary));
+            builder.model.instructions.len() - 1
+        });
+        let known = builder.errors.len();
+        if let Err(error) = builder.instruction(instruction, number) {
+            builder.errors.push(error);
+        }
+        let found = builder.errors.split_off(known);
+        builder.errors.extend(found.into_iter().map(|error| error.within(&instruction.name)));
+    }
+    if builder.errors.is_empty() { Ok(builder.model) } else { Err(builder.errors) }
+}
+
+struct Builder<'a> {
+    model: Model<'a>,
+    /// Operands that already stand on some bits, by name and arguments.
+    placed: FxHashMap<(String, Bindings), usize>,
+    /// Faults that do not stop a row from being built.
+    errors: Vec<Error>,
+    nesting: usize,
+}
+
+/// A row while its items are being read.
+#[derive(Clone)]
+struct Draft<'a> {
+    row: Row,
+    /// What owns which bits.
+    claims: Vec<(Place, String, u128)>,
+    /// Items that may name fields that come later, with the rank that settles which spellings count.
+    late: Vec<(Place, &'a Item, Bindings, usize)>,
+    unused_rest: bool,
+}
+
+impl Draft<'_> {
+    fn new() -> Self {
+        Self {
+            row: Row { variants: u32::MAX, ..Row::default() },
+            claims: Vec::new(),
+            late: Vec::new(),
+            unused_rest: false,
+        }
+    }
+
+    fn fix(&mut self, pattern: Pattern, place: Place) -> Result<()> {
+        self.row.fixed =
+            self.row.fixed.and(pattern).ok_or_else(|| place.error("these bits already have another value"))?;
+        Ok(())
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn scope<'s>(&self, bindings: &'s [(String, Value)], fields: &'s [Field]) -> Scope<'s>
+    where
+        'a: 's,
+    {
+        Scope { declarations: self.model.declarations, bindings, fields }
+    }
+
+    fn instruction(&mut self, instruction: &'a ast::Instruction, number: usize) -> Result<()> {
+        let bindings = Rc::new(vec![("name".into(), Value::Str(instruction.name.clone()))]);
+        for draft in self.body(&instruction.body, &bindings, &Draft::new(), 0)? {
+            let unused_rest = draft.unused_rest;
+            let row = Row { instruction: number, ..self.finish(draft)? };
+            let bytes = row.long.map_or(row.bytes, |(long, _)| long);
+            if !(1..=16).contains(&bytes) {
+                return Err(instruction.place.error("an instruction needs `bytes`, from 1 to 16"));
+            }
+            let within = u128::MAX >> (128 - 8 * bytes);
+            let (missing, past) = (within & !row.owned, row.fixed.mask & !within & !self.model.beside);
+            if missing != 0 && !unused_rest {
+                self.errors.push(row.place.error(format!("nothing accounts for bits {}", bit_list(missing))));
+            }
+            if past != 0 {
+                self.errors.push(row.place.error(format!("bits {} lie past the end", bit_list(past))));
+            }
+            self.model.rows.push(row);
+        }
+        Ok(())
+    }
+
+    fn body(&mut self, body: &'a Body, bindings: &Bindings, start: &Draft<'a>, depth: usize) -> Result<Vec<Draft<'a>>> {
+        if depth > MAX_DEPTH {
+            return Err(body.common.place.error("a format uses itself"));
+        }
+        let mut all = Vec::new();
+        let only = body.rows.is_empty().then_some(None);
+        for row in body.rows.iter().map(Some).chain(only) {
+            let mut turns = vec![bindings.clone()];
+            for (name, values) in body.common.loops.iter().chain(row.iter().flat_map(|row| &row.loops)) {
+                for outer in std::mem::take(&mut turns) {
+                    let values = self.scope(&outer, &[]).sequence(values, body.common.place)?;
+                    turns.extend(
+                        values.into_iter().map(|value| Rc::new([&outer[..], &[(name.clone(), value)]].concat())),
+                    );
+                }
+            }
+            for bindings in turns {
+                let mut draft = start.clone();
+                if depth == 0 {
+                    draft.row.place = row.unwrap_or(&body.common).place;
+                }
+                let drafts = self.items(&body.common, &bindings, vec![draft], 2 * depth + 1)?;
+                all.extend(match row {
+                    Some(row) => self.items(row, &bindings, drafts, 2 * depth)?,
+                    None => drafts,
+                });
+            }
+        }
+        Ok(all)
+    }
+
+    fn items(
+        &mut self,
+        row: &'a ast::Row,
+        bindings: &Bindings,
+        mut drafts: Vec<Draft<'a>>,
+        rank: usize,
+    ) -> Result<Vec<Draft<'a>>> {
+        for (place, item) in &row.items {
+            if let Item::Use(call) = item {
+                for draft in std::mem::take(&mut drafts) {
+                    let scope = self.scope(bindings, &draft.row.fields);
+                    let format = self.table(call, scope, *place)?;
+                    let mut arguments = arguments(call, &format.parameters.iter().collect::<Vec<_>>(), scope, *place)?;
+                    if let Some(name) = scope.binding("name") {
+                        arguments.insert(0, ("name".into(), name.clone()));
+                    }
+                    drafts.extend(self.body(&format.body, &Rc::new(arguments), &draft, rank / 2 + 1)?);
+                }
+            } else {
+                drafts.iter_mut().try_for_each(|draft| self.item(*place, item, bindings, draft, rank))?;
+            }
+        }
+        Ok(drafts)
+    }
+
+    fn item(
+        &mut self,
+        place: Place,
+        item: &'a Item,
+        bindings: &Bindings,
+        draft: &mut Draft<'a>,
+        rank: usize,
+    ) -> Result<()> {
+        let scope = self.scope(bindings, &draft.row.fields);
+        match item {
+            Item::Fixed(bits, value) => {
+                let pattern = scope.pattern(bits, value, place)?;
+                draft.claims.push((place, "fixed bits".into(), pattern.mask));
+                draft.fix(pattern, place)?;
+            }
+            Item::Field(written) => {
+                let field = self.field(written, scope, place)?;
+                if scope.fields.iter().any(|other| other.name == field.name) {
+                    return Err(place.error(format!("the row already has a field `{}`", field.name)));
+                }
+                if let Kind::Operand(operand) = field.kind {
+                    draft.row.shared |= self.model.operands[operand].rows.iter().fold(0, |all, row| all | row.shared);
+                }
+                draft.claims.push((place, format!("`{}`", field.name), field.owned));
+                draft.row.fields.push(field);
+            }
+            Item::Bytes(short, long) => {
+                let long =
+                    long.as_ref().map(|(long, bit)| Ok((scope.small(long, place)?, scope.small::<u8>(bit, place)?)));
+                (draft.row.bytes, draft.row.long) = (scope.small(short, place)?, long.transpose()?);
+                if let Some((_, bit)) = draft.row.long {
+                    draft.claims.push((place, "the length bit".into(), 1 << bit));
+                }
+            }
+            Item::Unused(bits, value) => {
+                let pattern = scope.pattern(bits, value.as_ref().unwrap_or(&ast::Expr::Int(0)), place)?;
+                draft.claims.push((place, "unused bits".into(), pattern.mask));
+                draft.row.preset |= pattern.value;
+            }
+            Item::UnusedRest => draft.unused_rest = true,
+            Item::When(names) => draft.row.variants &= scope.variants(names, place)?,
+            Item::First => draft.row.first = true,
+            Item::Tag(names) => {
+                let numbers: Vec<_> = names.iter().map(|name| self.model.tags.number(scope.resolve(name))).collect();
+                for number in numbers {
+                    draft.row.tags |=
+                        1u64.checked_shl(number as u32).ok_or_else(|| place.error("there are at most 64 tags"))?;
+                }
+            }
+            _ => draft.late.push((place, item, bindings.clone(), rank)),
+        }
+        Ok(())
+    }
+
+    fn field(&mut self, written: &'a ast::Field, scope: Scope, place: Place) -> Result<Field> {
+        let at = written.bits.as_ref().map(|bits| scope.bits(bits, place)).transpose()?;
+        let mut bits = at.clone().unwrap_or_default();
+        let mut owned = bits.mask();
+        let plain = |kind| field::unsigned(&bits, kind, place);
+        let choice = |noun: &str, lists: &[(Option<String>, String)]| {
+            let spec = plain(FieldKind::Choice)?;
+            let for_syntax = |syntax: &ast::Syntax| {
+                let own = lists.iter().find(|(name, _)| name.as_ref() == Some(&syntax.name));
+                let list = own.or_else(|| lists.iter().find(|(name, _)| name.is_none()));
+                list.map(|(_, list)| field::names(list, noun, &bits, spec, scope, place)).transpose()
+            };
+            Ok((Kind::Choice(scope.declarations.syntaxes.iter().map(for_syntax).collect::<Result<_>>()?), spec))
+        };
+        let (kind, spec) = match &written.kind {
+            Type::Value(kind, options) => {
+                (Kind::Value, field::value(kind, options, &bits, scope, &mut self.model.relocations, place)?)
+            }
+            Type::Flag if bits.0.len() == 1 => (Kind::Flag, plain(FieldKind::Choice)?),
+            Type::Flag => return Err(place.error("a flag is one bit")),
+            Type::Names(list) => choice("", &[(None, list.clone())])?,
+            Type::Codec(call) => (Kind::Codec(codec(call, scope, place)?), plain(FieldKind::Coded)?),
+            Type::Named(call) => {
+                match (scope.binding(&call.name), scope.declarations.definitions.get(scope.resolve(&call.name))) {
+                    (Some(Value::Str(list)), _) => choice("", &[(None, list.clone())])?,
+                    (_, Some(Definition::Choice(named))) => choice(&named.noun, &named.lists)?,
+                    _ => {
+                        let operand = self.operand(call, at.clone(), scope, place)?;
+                        owned = self.model.operands[operand].rows.iter().fold(0, |all, row| all | row.owned);
+                        bits = at.unwrap_or_else(|| Bits::of_mask(owned));
+                        (Kind::Operand(operand), FieldSpec::default())
+                    }
+                }
+            }
+        };
+        let spec =
+            FieldSpec { name: self.model.field_names.number(&written.name) as u16, access: written.access, ..spec };
+        // A default is written as the value, not as the bits that hold it.
+        let stored = |value: i128| (value >> spec.shift) + i128::from(spec.bias);
+        let default =
+            written.default.as_ref().map(|value| bits.holding(stored(scope.int(value, place)?), place)).transpose()?;
+        Ok(Field { name: written.name.clone(), access: written.access, kind, spec, bits, owned, default })
+    }
+
+    fn table(&self, call: &Call, scope: Scope, place: Place) -> Result<&'a ast::Table> {
+        let name = scope.resolve(&call.name);
+        match self.model.declarations.definitions.get(name) {
+            Some(Definition::Table(table)) => Ok(table),
+            _ => Err(place.error(format!("`{name}` is no format or operand"))),
+        }
+    }
+
+    fn operand(&mut self, call: &Call, at: Option<Bits>, scope: Scope, place: Place) -> Result<usize> {
+        let name = scope.resolve(&call.name);
+        let table = self.table(call, scope, place)?;
+        let at = at.map(|bits| ("at".to_string(), Value::Bits(bits)));
+        let parameters: Vec<_> =
+            table.parameters.iter().filter(|&parameter| at.is_none() || parameter != "at").collect();
+        let mut bindings = arguments(call, &parameters, scope, place)?;
+        bindings.extend(at);
+        let key = (name.to_string(), Rc::new(bindings));
+        if let Some(&operand) = self.placed.get(&key) {
+            return Ok(operand);
+        }
+        if self.nesting > MAX_DEPTH {
+            return Err(place.error(format!("`{name}` contains itself")));
+        }
+        self.nesting += 1;
+        let drafts = self.body(&table.body, &key.1, &Draft::new(), 0);
+        let rows = drafts.and_then(|drafts| drafts.into_iter().map(|draft| self.finish(draft)).collect());
+        self.nesting -= 1;
+        self.model.operands.push(Operand { noun: table.noun.clone(), prefix: table.role == Role::Prefix, rows: rows? });
+        self.placed.insert(key, self.model.operands.len() - 1);
+        Ok(self.model.operands.len() - 1)
+    }
+
+    fn finish(&mut self, mut draft: Draft<'a>) -> Result<Row> {
+        let mut spellings = Vec::new();
+        for (place, item, bindings, rank) in std::mem::take(&mut draft.late) {
+            let scope = self.scope(&bindings, &draft.row.fields);
+            match item {
+                Item::If(bits, value) => draft.fix(scope.pattern(bits, value, place)?, place)?,
+                Item::Unless(bits, value, why) => {
+                    draft.row.rules.push(Rule::Unless(scope.pattern(bits, value, place)?, why.clone()))
+                }
+                Item::Shared(bits) => draft.row.shared |= scope.bits(bits, place)?.mask(),
+                Item::Check(call) => draft.row.rules.push(check(call, scope, place)?),
+                Item::Spelling(spelling) => spellings.push(template::Written { place, spelling, bindings, rank }),
+                _ => {}
+            }
+        }
+        let mut row = draft.row;
+        for (index, (place, what, mask)) in draft.claims.iter().enumerate() {
+            if let Some((_, other, bits)) =
+                draft.claims[..index].iter().find(|(_, _, other)| other & mask & !row.shared != 0)
+            {
+                self.errors.push(
+                    place.error(format!("{what} and {other} overlap in bits {}", bit_list(bits & mask & !row.shared))),
+                );
+            }
+            row.owned |= mask;
+        }
+        row.spellings = template::spellings(&spellings, &row, self.model.declarations, &mut self.errors);
+        Ok(row)
+    }
+}
+
+fn arguments(call: &Call, parameters: &[&String], scope: Scope, place: Place) -> Result<Vec<(String, Value)>> {
+    if call.arguments.len() != parameters.len() {
+        return Err(place.error(format!("`{}` takes {} arguments", scope.resolve(&call.name), parameters.len())));
+    }
+    parameters.iter().zip(&call.arguments).map(|(&name, argument)| Ok((name.clone(), scope.value(argument)?))).collect()
+}
+
+pub fn codec(call: &Call, scope: Scope, place: Place) -> Result<Codec> {
+    let mut codec = Codec { name: scope.resolve(&call.name).into(), arguments: [0; 4] };
+    if call.arguments.len() > codec.arguments.len() {
+        return Err(place.error("a codec takes at most 4 arguments"));
+    }
+    for (slot, argument) in codec.arguments.iter_mut().zip(&call.arguments) {
+        *slot = scope.small(argument, place)?;
+    }
+    Ok(codec)
+}
+
+fn check(call: &Call, scope: Scope, place: Place) -> Result<Rule> {
+    if call.arguments.len() > MAX_ARGUMENTS {
+        return Err(place.error(format!("a check takes at most {MAX_ARGUMENTS} arguments")));
+    }
+    let argument = |expr| match scope.value(expr)? {
+        Value::Int(value) => Ok(Argument::Fixed(value as i64)),
+        _ => Ok(Argument::Bits(scope.bits(expr, place)?.pieces(place)?)),
+    };
+    Ok(Rule::Check(scope.resolve(&call.name).into(), call.arguments.iter().map(argument).collect::<Result<_>>()?))
+}

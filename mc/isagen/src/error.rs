@@ -1,0 +1,54 @@
+//! Faults in a description, and where they are.
+
+/// One `.isa` file.
+pub struct Source {
+    pub path: String,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub file: usize,
+    pub offset: usize,
+}
+
+impl Place {
+    pub fn describe(self, sources: &[Source]) -> String {
+        let source = &sources[self.file];
+        format!("{}:{}", source.path, source.text[..self.offset].matches('\n').count() + 1)
+    }
+
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { place: self, message: message.into(), context: String::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Error {
+    pub place: Place,
+    pub message: String,
+    /// The instruction that was being built, since a format serves many.
+    pub context: String,
+}
+
+impl Error {
+    pub fn within(self, instruction: &str) -> Self {
+        Self { context: format!(" (in `{instruction}`)"), ..self }
+    }
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+pub fn render(mut errors: Vec<Error>, sources: &[Source]) -> String {
+    const SHOWN: usize = 100;
+    errors.sort();
+    errors.dedup_by(|a, b| a.place == b.place && a.message == b.message);
+    let line = |error: &Error| format!("{}: {}{}\n", error.place.describe(sources), error.message, error.context);
+    errors.iter().take(SHOWN).map(line).collect::<String>() + &format!("{} faults", errors.len())
+}
+
+/// A mask as the language writes it: `3,8..12`.
+pub fn bit_list(mask: u128) -> String {
+    let piece = |(low, width): (u8, u8)| if width == 1 { low.to_string() } else { format!("{low}..{}", low + width) };
+    crate::scope::Bits::of_mask(mask).runs().into_iter().map(piece).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,111 @@
+//! What makes rows quick to find: mnemonics to rows, words to their numbers, and bits to rows.
+
+use crate::compile::{Pool, Tables};
+use crate::tables::{Branch, Op, Row, Run, word_slot};
+
+/// An open-addressed hash table of word numbers; 0 is an empty slot.
+pub fn word_slots(words: &[String]) -> Vec<u16> {
+    let mut slots = vec![0; (words.len() * 3).next_power_of_two()];
+    for (number, word) in words.iter().enumerate().skip(1) {
+        let mut slot = word_slot(word.as_bytes(), slots.len().ilog2());
+        while slots[slot] != 0 {
+            slot = (slot + 1) % slots.len();
+        }
+        slots[slot] = number as u16;
+    }
+    slots
+}
+
+/// For each word, the rows of `readers` whose mnemonic it is; and the words that can stand before a mnemonic.
+pub fn mnemonics(tables: &Tables, readers: Run, candidates: &mut Pool<u16>) -> (Vec<Run>, Vec<u16>) {
+    let mut by_word = vec![Vec::new(); tables.words.items.len()];
+    let mut before = Vec::new();
+    for (index, row) in readers.of(&tables.rows.items).iter().enumerate() {
+        let mut words = Vec::new();
+        first_words(tables, row, &mut words, &mut before);
+        words.sort_unstable();
+        words.dedup();
+        words.into_iter().for_each(|word| by_word[usize::from(word)].push(index as u16));
+    }
+    before.sort_unstable();
+    before.dedup();
+    (by_word.iter().map(|rows| if rows.is_empty() { Run(0, 0) } else { candidates.run(rows) }).collect(), before)
+}
+
+/// True if the row always has such a word.
+fn first_words(tables: &Tables, row: &Row, words: &mut Vec<u16>, before: &mut Vec<u16>) -> bool {
+    tables.steps(row).into_iter().any(|op| match op {
+        Op::Word(word) if tables.words.items[usize::from(word)].starts_with(char::is_alphabetic) => {
+            words.push(word);
+            true
+        }
+        Op::Table(table) | Op::AnyOrder(table) => {
+            let mut found = Vec::new();
+            let rows = tables.rows_of(table);
+            let always = rows.iter().filter(|row| first_words(tables, row, &mut found, before)).count() == rows.len();
+            let is_mnemonic = always && !tables.prefixes.contains(&table);
+            if is_mnemonic {
+                words.extend(found)
+            } else {
+                before.extend(found)
+            }
+            is_mnemonic
+        }
+        _ => false,
+    })
+}
+
+/// Adds a decision tree over `rows`, and returns its root.
+pub fn decision_tree(rows: &[Row], branches: &mut Vec<Branch>, candidates: &mut Pool<u16>) -> u32 {
+    // The bits past a short form's end belong to the next instruction, and decide nothing.
+    let known = |row: &Row| if row.long_bytes == 0 { row.mask } else { row.mask & !(u128::MAX << (8 * row.bytes)) };
+    let patterns: Vec<_> = rows.iter().map(|row| (row.value, known(row))).collect();
+    let root = branches.len();
+    branches.push(Branch::default());
+    let mut pending = vec![(root, (0..rows.len() as u16).collect::<Vec<_>>(), 0u128)];
+    while let Some((node, members, tested)) = pending.pop() {
+        let Some((low, width)) = best_window(members.iter().map(|&member| patterns[usize::from(member)]), tested)
+        else {
+            let Run(children, count) = candidates.run(&members);
+            branches[node] = Branch { children, count: count as u16, low: 0, width: 0 };
+            continue;
+        };
+        let window = ((1u128 << width) - 1) << low;
+        branches[node] = Branch { children: branches.len() as u32, count: 0, low, width };
+        for value in 0..1u128 << width {
+            let fits = |member: &u16| {
+                (patterns[usize::from(*member)].0 ^ value << low) & patterns[usize::from(*member)].1 & window == 0
+            };
+            pending.push((branches.len(), members.iter().copied().filter(fits).collect(), tested | window));
+            branches.push(Branch::default());
+        }
+    }
+    root as u32
+}
+
+/// The neighbouring bits that most rows fix and that tell some of them apart.
+fn best_window(patterns: impl Iterator<Item = (u128, u128)> + Clone, tested: u128) -> Option<(u8, u8)> {
+    const MAX_WIDTH: u8 = 8;
+    const LEAF: usize = 3;
+    let count = patterns.clone().count();
+    if count <= LEAF {
+        return None;
+    }
+    let (ones, zeros) =
+        patterns.clone().fold((0, 0), |(ones, zeros), (value, mask)| (ones | value & mask, zeros | !value & mask));
+    let telling = ones & zeros & !tested;
+    let fixing = |bit: u8| {
+        if telling >> bit & 1 == 0 { 0 } else { patterns.clone().filter(|(_, mask)| mask >> bit & 1 == 1).count() }
+    };
+    let scores: Vec<_> = (0..128).map(fixing).collect();
+    let best = (0..128).max_by_key(|&bit| scores[bit]).filter(|&bit| scores[bit] * 3 > count)?;
+    let (mut low, mut high) = (best, best + 1);
+    let room = |low: usize, high: usize| high - low < usize::from(MAX_WIDTH) && 1 << (high - low) < count;
+    while low > 0 && room(low, high) && scores[low - 1] == scores[best] {
+        low -= 1;
+    }
+    while high < 128 && room(low, high) && scores[high] == scores[best] {
+        high += 1;
+    }
+    Some((low as u8, (high - low) as u8))
+}

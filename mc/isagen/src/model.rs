@@ -1,0 +1,152 @@
+//! A description with every format copied in and every parameter filled.
+
+use crate::ast::Declarations;
+use crate::error::Place;
+use crate::scope::Bits;
+use crate::tables::{Access, Argument, FieldSpec, Radix, usage};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pattern {
+    pub value: u128,
+    pub mask: u128,
+}
+
+impl Pattern {
+    /// Both at once, unless they contradict each other.
+    pub fn and(self, other: Self) -> Option<Self> {
+        let agree = (self.value ^ other.value) & self.mask & other.mask == 0;
+        agree.then_some(Self { value: self.value | other.value, mask: self.mask | other.mask })
+    }
+}
+
+/// One text that a choice can be.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub text: String,
+    pub pattern: Pattern,
+    pub variants: u32,
+    pub alias: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Names {
+    pub noun: String,
+    pub entries: Vec<Entry>,
+    /// The field that takes any value as a number.
+    pub numbers: Option<(FieldSpec, Radix)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Codec {
+    pub name: String,
+    pub arguments: [i32; 4],
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    /// A number or a register.
+    Value,
+    Flag,
+    /// For each syntax.
+    Choice(Vec<Option<Names>>),
+    Codec(Codec),
+    Operand(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    pub access: Access,
+    pub kind: Kind,
+    pub spec: FieldSpec,
+    pub bits: Bits,
+    pub owned: u128,
+    pub default: Option<Pattern>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Text(String),
+    Printed(String),
+    Literal(String),
+    Value(FieldSpec, Radix),
+    Codec(FieldSpec, Codec),
+    Names(Names),
+    Operand(usize),
+    /// With the bits that it stands for when it is left out.
+    Optional(Vec<Part>, Pattern),
+    AnyOrder(Vec<Part>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Spelling {
+    pub syntax: usize,
+    pub usage: u8,
+    pub parts: Vec<Part>,
+    /// The row's fixed bits, the pins, and the defaults of fields that are not mentioned.
+    pub pattern: Pattern,
+}
+
+#[derive(Clone, Debug)]
+pub enum Rule {
+    Unless(Pattern, String),
+    Check(String, Vec<Argument>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    pub place: Place,
+    pub instruction: usize,
+    pub fixed: Pattern,
+    /// Unused bits that are written as 1.
+    pub preset: u128,
+    pub owned: u128,
+    pub shared: u128,
+    pub fields: Vec<Field>,
+    pub bytes: u8,
+    /// The long length, and the bit that selects it.
+    pub long: Option<(u8, u8)>,
+    pub variants: u32,
+    pub first: bool,
+    pub rules: Vec<Rule>,
+    pub tags: u64,
+    pub spellings: Vec<Spelling>,
+}
+
+impl Row {
+    pub fn printed(&self, syntax: usize) -> impl Iterator<Item = &Spelling> {
+        self.spellings.iter().filter(move |spelling| spelling.syntax == syntax && spelling.usage & usage::PRINTED != 0)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Operand {
+    pub noun: String,
+    pub prefix: bool,
+    pub rows: Vec<Row>,
+}
+
+/// Names numbered in order of first use.
+#[derive(Debug, Default)]
+pub struct Numbering(pub Vec<String>);
+
+impl Numbering {
+    pub fn number(&mut self, name: &str) -> usize {
+        self.0.iter().position(|known| known == name).unwrap_or_else(|| {
+            self.0.push(name.into());
+            self.0.len() - 1
+        })
+    }
+}
+
+pub struct Model<'a> {
+    pub declarations: &'a Declarations,
+    pub beside: u128,
+    pub operands: Vec<Operand>,
+    pub rows: Vec<Row>,
+    /// Names and summaries. Declarations that share a name are one instruction.
+    pub instructions: Vec<(&'a str, &'a str)>,
+    pub field_names: Numbering,
+    pub tags: Numbering,
+    pub relocations: Numbering,
+}

@@ -1,0 +1,256 @@
+//! The compiled form of a description, shared by the compiler and the engine.
+//!
+//! It holds indexes and no pointers, so a program starts without relocating it.
+
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+/// A piece of the one string that holds all text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Str(pub u32, pub u32);
+
+/// Part of another array: its start and length.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Run(pub u32, pub u32);
+
+impl Run {
+    #[inline]
+    pub fn of<T>(self, items: &[T]) -> &[T] {
+        &items[self.0 as usize..][..self.1 as usize]
+    }
+}
+
+pub const MAX_PIECES: usize = 10;
+
+/// Where a value lies in a word: the lowest bit and the width of each piece, low piece first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Pieces(pub [(u8, u8); MAX_PIECES]);
+
+impl Pieces {
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (u8, u8)> + '_ {
+        self.0.iter().copied().take_while(|&(_, width)| width != 0)
+    }
+
+    #[inline]
+    pub fn gather(&self, word: u128) -> u64 {
+        let (low, width) = self.0[0];
+        if self.0[1].1 == 0 {
+            return (word >> low) as u64 & ones(width);
+        }
+        let (mut value, mut at) = (0, 0);
+        for (low, width) in self.iter() {
+            value |= ((word >> low) as u64 & ones(width)) << at;
+            at += width;
+        }
+        value
+    }
+
+    #[inline]
+    pub fn scatter(&self, mut value: u64) -> u128 {
+        let mut word = 0;
+        for (low, width) in self.iter() {
+            word |= u128::from(value & ones(width)) << low;
+            value = value.unbounded_shr(width.into());
+        }
+        word
+    }
+}
+
+#[inline]
+pub fn ones(width: u8) -> u64 {
+    !u64::MAX.unbounded_shl(width.into())
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Access {
+    /// As the enclosing operand says; read if none does.
+    #[default]
+    Inherit,
+    In,
+    Out,
+    InOut,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum FieldKind {
+    #[default]
+    Unsigned,
+    Signed,
+    Register,
+    Choice,
+    Coded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FloatKind {
+    F16,
+    F32,
+    F64,
+    F64High,
+}
+
+/// The bits hold `(value >> shift) + bias`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct FieldSpec {
+    pub mask: u128,
+    pub min: i128,
+    pub max: i128,
+    pub bias: i64,
+    /// For a distance: what is added to the instruction's address before it is subtracted.
+    pub origin: Option<i32>,
+    pub pieces: Pieces,
+    pub name: u16,
+    pub kind: FieldKind,
+    pub access: Access,
+    pub width: u8,
+    pub shift: u8,
+    pub class: u8,
+    pub count: u8,
+    pub covers: u8,
+    pub align: u8,
+    pub wrap: u8,
+    pub float: Option<FloatKind>,
+    pub known: bool,
+    pub address: bool,
+    pub label: bool,
+    pub reloc: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Radix {
+    Dec,
+    Hex,
+    UpperHex,
+    Hex64,
+    Bin,
+}
+
+/// One step of reading, printing or decoding a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    End,
+    Jump(u32),
+    /// A word or punctuation to read.
+    Word(u16),
+    /// A constant to read, by its place in `numbers`; `true` if it must be a plain literal.
+    Constant(u16, bool),
+    /// Digits to read as text, because their leading zeros count. Holds a word.
+    Digits(u16),
+    /// Text to print: its start and length.
+    Text(u32, u8),
+    Blank,
+    Reg(u16),
+    Number(u16, Radix),
+    Codec(u16),
+    Table(u16),
+    /// A table whose rows each hold one `Table`, to be read in any order.
+    AnyOrder(u16),
+    Check(u16),
+    /// A table that decodes the field with this name and access.
+    Operand(u16, u16, Access),
+}
+
+/// When a row takes part.
+pub mod usage {
+    pub const PLAIN: u8 = 1;
+    pub const LISTING: u8 = 2;
+    pub const EXACT: u8 = 4;
+    pub const READ: u8 = 8;
+    pub const WIDENED: u8 = 16;
+    /// Not a use: marks a row that is read and is never the printed spelling.
+    pub const ALIAS: u8 = 32;
+    pub const PRINTED: u8 = PLAIN | LISTING | EXACT;
+}
+
+/// One spelling of one row, for one direction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct Row {
+    pub value: u128,
+    pub mask: u128,
+    /// In an operand, the sorts that its first atom can have. In an instruction, those that the line must have.
+    pub sorts: u64,
+    pub tags: u64,
+    pub variants: u32,
+    pub ops: u32,
+    pub instruction: u16,
+    pub bytes: u8,
+    /// The length with `long_bit` set, or 0 if there is only one.
+    pub long_bytes: u8,
+    pub long_bit: u8,
+    pub usage: u8,
+    /// 1 if the row can be read from no text at all.
+    pub nullable: u8,
+    pub padding: u8,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TableSpec {
+    pub rows: Run,
+    pub noun: Str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CodecUse {
+    pub codec: u16,
+    pub field: u16,
+    pub syntax: u8,
+    pub arguments: [i32; 4],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    Bits(Pieces),
+    Fixed(i64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rule {
+    Unless { value: u128, mask: u128, why: Str },
+    Call { check: u16, arguments: Run },
+}
+
+pub const MAX_ARGUMENTS: usize = 16;
+
+/// A node of a decision tree. With `width` 0 it is a leaf, and `children` are candidates.
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct Branch {
+    pub children: u32,
+    pub count: u16,
+    pub low: u8,
+    pub width: u8,
+}
+
+/// Each atom has a bit or two that rows are filtered by: register classes, numbers, and words by hash.
+pub mod sort {
+    pub const MAX_CLASSES: usize = 20;
+    pub const NUMBER: u64 = 1 << 20;
+    pub const OTHER: u64 = 1 << 21;
+
+    #[inline]
+    pub fn class(class: u8) -> u64 {
+        1 << class
+    }
+
+    #[inline]
+    pub fn word(word: u16) -> u64 {
+        1 << (22 + word % 42)
+    }
+}
+
+/// The slot at which the search for a word begins, in a table of `1 << bits` slots.
+#[inline]
+pub fn word_slot(word: &[u8], bits: u32) -> usize {
+    const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mix = |hash: u64, part: u64| (hash.rotate_left(23) ^ part).wrapping_mul(MULTIPLIER);
+    let hash = match word.last_chunk() {
+        Some(&last) => word
+            .as_chunks()
+            .0
+            .iter()
+            .fold(mix(0, u64::from_le_bytes(last)), |hash, &chunk| mix(hash, u64::from_le_bytes(chunk))),
+        None => mix(0, word.iter().fold(0, |packed, &byte| packed << 8 | u64::from(byte))),
+    };
+    (hash >> (64 - bits)) as usize
+}

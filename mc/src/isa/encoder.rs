@@ -1,0 +1,197 @@
+//! From an instruction's tree to its encodings.
+
+use arrayvec::ArrayVec;
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::tree::{Instruction, NodeId, Text, Tree};
+
+use super::lower::Lowering;
+use super::matcher::{Found, Matcher, Scratch};
+use super::miss::Log;
+use super::{Atom, Field, Machine, Mode, NoSymbols, Reg, Scope, Value, explain};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Encoding {
+    pub word: u128,
+    pub bytes: u8,
+    pub fixups: ArrayVec<Fixup, { Self::MAX_FIXUPS }>,
+    pub(super) beside: u128,
+}
+
+impl Encoding {
+    pub const MAX_FIXUPS: usize = 4;
+
+    /// A finished word.
+    pub fn raw(word: u128, bytes: u8) -> Self {
+        Self { word, bytes, fixups: ArrayVec::new(), beside: u128::MAX }
+    }
+
+    /// Whether this length has room for every bit of `word`.
+    #[inline]
+    pub fn holds(&self, word: u128) -> bool {
+        (word & !self.beside).unbounded_shr(8 * u32::from(self.bytes)) == 0
+    }
+}
+
+/// A field that is filled in during layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fixup {
+    pub field: &'static Field,
+    pub value: Pending,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pending {
+    Expression(NodeId),
+    /// A number in a pc-relative field, which still needs the instruction's address.
+    Constant(i64),
+}
+
+/// Holds the buffers that are reused from line to line.
+pub struct Encoder {
+    machine: Machine,
+    atoms: Vec<Atom>,
+    scratch: Scratch,
+    found: Found,
+    log: Log,
+}
+
+impl Encoder {
+    pub fn new(machine: Machine) -> Self {
+        Self { machine, atoms: Vec::new(), scratch: Scratch::default(), found: Found::default(), log: Log::default() }
+    }
+
+    pub fn machine(&self) -> Machine {
+        self.machine
+    }
+
+    pub fn is_mnemonic(&self, word: &str) -> bool {
+        self.machine.is_mnemonic(word)
+    }
+
+    /// In order of preference. There are several where layout chooses: by a symbol's value, or to pair.
+    pub fn encodings(&self) -> &[Encoding] {
+        &self.found.encodings
+    }
+
+    pub fn take_warnings(&mut self) -> impl Iterator<Item = Diagnostic> + '_ {
+        self.found.warnings.drain(..)
+    }
+
+    /// The registers that the last line names.
+    pub fn registers(&self) -> impl Iterator<Item = Reg> + '_ {
+        self.atoms.iter().filter_map(|atom| match atom.value {
+            Value::Reg(reg) => Some(reg),
+            _ => None,
+        })
+    }
+
+    /// The register that a directive's argument names.
+    pub fn register(&mut self, tree: &mut Tree, text: Text, node: NodeId, scope: &impl Scope) -> Result<Reg> {
+        let (machine, span) = (self.machine, tree[node].span);
+        let lowering = Lowering { machine, tree, text, scope, atoms: &mut self.atoms, words_are_symbols: false };
+        let not_one = || Diagnostic::error("E0102", span, format!("expected a register, found `{}`", text.at(span)));
+        let reg = lowering.register(node)?.ok_or_else(not_one)?;
+        explain::missing_register(machine, reg, text.at(span), span).map_or(Ok(reg), Err)
+    }
+
+    pub fn encode(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction, scope: &impl Scope) -> Result<()> {
+        if !self.attempt(tree, text, instruction, scope, false)? {
+            // A label may be spelled like a modifier; that reading is only tried second.
+            let may_be_symbol = !self.machine.spelling().keywords
+                && self.atoms[1..].iter().any(|atom| atom.word != 0 && atom.mark == 0);
+            if !(may_be_symbol && self.attempt(tree, text, instruction, scope, true).unwrap_or(false)) {
+                self.lower(tree, text, instruction, scope, false)?;
+                return Err(explain::failure(self.machine, &self.atoms, text));
+            }
+        }
+        if self.found.has_unplaced_warning {
+            self.found = Found::default();
+            Matcher::<true>::new(
+                self.machine,
+                &self.atoms,
+                text,
+                &mut self.scratch,
+                &mut self.found,
+                &mut Log::default(),
+            )
+            .search();
+        }
+        if self.found.encodings.iter().all(|encoding| encoding.bytes < self.machine.isa.pairs) {
+            self.matcher(text).widening().search();
+        }
+        match instruction.bits {
+            Some((mask, span)) => self.flip(mask, span),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn matcher<'a>(&'a mut self, text: Text<'a>) -> Matcher<'a, false> {
+        Matcher::new(self.machine, &self.atoms, text, &mut self.scratch, &mut self.found, &mut self.log)
+    }
+
+    #[inline]
+    fn lower(
+        &mut self,
+        tree: &mut Tree,
+        text: Text,
+        instruction: &Instruction,
+        scope: &impl Scope,
+        words_are_symbols: bool,
+    ) -> Result<()> {
+        let machine = self.machine;
+        self.atoms.clear();
+        Lowering { machine, tree, text, scope, atoms: &mut self.atoms, words_are_symbols }.items(instruction.items)?;
+        if let Some(normalize) = machine.isa.hooks.normalize {
+            normalize(&mut self.atoms, text, machine.syntax);
+        }
+        self.atoms.push(Atom::new(Value::End, 0, Span::new(instruction.span.end, instruction.span.end)));
+        Ok(())
+    }
+
+    #[inline]
+    fn attempt(
+        &mut self,
+        tree: &mut Tree,
+        text: Text,
+        instruction: &Instruction,
+        scope: &impl Scope,
+        words_are_symbols: bool,
+    ) -> Result<bool> {
+        self.found.encodings.clear();
+        self.found.warnings.clear();
+        self.found.has_unplaced_warning = false;
+        self.lower(tree, text, instruction, scope, words_are_symbols)?;
+        self.matcher(text).search();
+        Ok(!self.found.encodings.is_empty())
+    }
+
+    /// Applies `@bits(mask)`, which may only lead to another encoding of the same text.
+    fn flip(&mut self, mask: u128, span: Span) -> Result<()> {
+        let machine = self.machine;
+        let printer = Machine { syntax: if machine.spelling().input_only { 0 } else { machine.syntax }, ..machine };
+        let print = |word| {
+            let mut text = String::new();
+            printer.print(word, 16, 0, Mode::Listing, &NoSymbols, &mut text).map(|bytes| (text, bytes))
+        };
+        let first = &self.found.encodings[0];
+        let (before, after) = (print(first.word), print(first.word ^ mask));
+        let waiting = first.fixups.iter().fold(0, |all, fixup| all | fixup.field.mask);
+        let error = Diagnostic::error("E0111", span, "these bits would change the instruction");
+        let error = match (before, after) {
+            (Some((before, _)), Some((after, bytes))) if before == after => {
+                let flipped = Encoding { word: first.word ^ mask, bytes, ..first.clone() };
+                if flipped.holds(flipped.word | waiting) && mask & waiting == 0 {
+                    self.found.encodings = vec![flipped];
+                    return Ok(());
+                }
+                error.label(format!("they must lie within its {bytes} bytes, and outside the fields that symbols fill"))
+            }
+            (_, Some((after, _))) => error.label(format!("it would become `{after}`")),
+            _ => error.label("it would become a word that is no instruction"),
+        };
+        Err(error.note("`@bits` only chooses among encodings with the same text; `.inst` writes any word"))
+    }
+}

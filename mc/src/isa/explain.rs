@@ -1,0 +1,375 @@
+//! Turns the near misses of a failed line into one message.
+
+use gpuas_isagen::tables::{FieldKind, Op};
+use gpuas_syntax::diag::Diagnostic;
+use gpuas_syntax::tree::Text;
+use gpuas_syntax::{Span, suggest};
+
+use super::matcher::{Found, Matcher, Scratch, Trouble};
+use super::miss::{Culprit, Log, Miss, Reason};
+use super::{Atom, Field, Machine, Misfit, Reg, Value};
+
+pub(super) fn failure(machine: Machine, atoms: &[Atom], text: Text) -> Diagnostic {
+    let line = Line { machine, atoms, text };
+    line.unknown_instruction()
+        .or_else(|| line.missing_register())
+        .or_else(|| line.other_variant())
+        .unwrap_or_else(|| line.near_miss())
+}
+
+/// The error for a register past the end of its class.
+pub(super) fn missing_register(machine: Machine, reg: Reg, written: &str, span: Span) -> Option<Diagnostic> {
+    let class = &machine.isa.classes[usize::from(reg.class)];
+    (u32::from(reg.index) + u32::from(reg.count) * u32::from(class.step) > class.size.into()).then(|| {
+        let last = machine.register_name(Reg::new(reg.class, class.size - u16::from(class.step), 1));
+        Diagnostic::error("E0103", span, format!("there is no `{written}`"))
+            .label(format!("the last {} is `{last}`", class.noun))
+    })
+}
+
+pub(super) fn broken_rule(
+    atoms: &[Atom],
+    message: &str,
+    blame: &(Culprit, &str),
+    other: Option<&(Culprit, &str)>,
+) -> Diagnostic {
+    let error =
+        Diagnostic::error("E0110", cover(atoms, blame.0.clone().unwrap_or(0..atoms.len())), message).label(blame.1);
+    match other {
+        Some((Some(place), label)) => error.also(cover(atoms, place.clone()), *label),
+        Some((None, label)) if !label.is_empty() => error.note(*label),
+        _ => error,
+    }
+}
+
+fn cover(atoms: &[Atom], range: std::ops::Range<usize>) -> Span {
+    atoms[range.clone()].iter().fold(atoms[range.start].span, |span, atom| span.to(atom.span))
+}
+
+/// "a, b or c"
+fn either(items: &[String]) -> String {
+    const SHOWN: usize = 8;
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        _ if items.len() > SHOWN => {
+            format!("{} or one of {} more", items[..SHOWN - 1].join(", "), items.len() - SHOWN + 1)
+        }
+        [rest @ .., last] => format!("{} or {last}", rest.join(", ")),
+    }
+}
+
+fn unique(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut all = Vec::new();
+    for item in items {
+        if !all.contains(&item) {
+            all.push(item);
+        }
+    }
+    all
+}
+
+fn with_article(noun: &str) -> String {
+    format!("{} {noun}", if noun.starts_with(['a', 'e', 'i', 'o']) { "an" } else { "a" })
+}
+
+struct Line<'a> {
+    machine: Machine,
+    atoms: &'a [Atom],
+    text: Text<'a>,
+}
+
+impl Line<'_> {
+    fn written(&self, position: usize) -> &str {
+        const LONGEST: usize = 60;
+        let text = self.atoms[position].text(self.text);
+        &text[..text.floor_char_boundary(LONGEST)]
+    }
+
+    /// The first word outside brackets that is not part of a prefix.
+    fn mnemonic(&self) -> usize {
+        let (mut depth, before) = (0, self.machine.spelling().before_mnemonic);
+        let mut outside = self.atoms.iter().enumerate().filter(|(position, atom)| {
+            depth += i32::from(b"([{".contains(&atom.mark)) - i32::from(b")]}".contains(&atom.mark));
+            depth == 0
+                && !matches!(atom.value, Value::Reg(_) | Value::Raw)
+                && self.written(*position).starts_with(char::is_alphabetic)
+        });
+        outside
+            .find(|(_, atom)| !before.contains(&atom.word) || self.machine.readers(atom.word).len() > 0)
+            .map_or(0, |(position, _)| position)
+    }
+
+    fn unknown_instruction(&self) -> Option<Diagnostic> {
+        let position = self.mnemonic();
+        let atom = self.atoms[position];
+        (self.machine.readers(atom.word).len() == 0).then(|| {
+            let written = self.written(position);
+            let dotted = written.split_once('.').filter(|(stem, _)| !stem.is_empty());
+            let name = dotted.map_or(written, |(stem, _)| stem);
+            let span = if dotted.is_some() {
+                Span::new(atom.span.start, atom.span.start + name.len() as u32)
+            } else {
+                atom.span
+            };
+            Diagnostic::error("E0101", span, format!("unknown instruction `{name}`"))
+                .did_you_mean(suggest::nearest(name, self.machine.mnemonics()))
+        })
+    }
+
+    fn missing_register(&self) -> Option<Diagnostic> {
+        self.atoms.iter().enumerate().find_map(|(position, atom)| match atom.value {
+            Value::Reg(reg) => missing_register(self.machine, reg, self.written(position), atom.span),
+            _ => None,
+        })
+    }
+
+    fn explain(&self, machine: Machine) -> (bool, Log) {
+        let (mut found, mut log) = (Found::default(), Log::default());
+        Matcher::<true>::new(machine, self.atoms, self.text, &mut Scratch::default(), &mut found, &mut log).search();
+        (!found.encodings.is_empty(), log)
+    }
+
+    fn matches(&self, machine: Machine) -> bool {
+        let mut found = Found::default();
+        Matcher::<false>::new(machine, self.atoms, self.text, &mut Scratch::default(), &mut found, &mut Log::default())
+            .search();
+        !found.encodings.is_empty()
+    }
+
+    fn other_variant(&self) -> Option<Diagnostic> {
+        let machine = self.machine;
+        let (cpus, stages) = (machine.isa.cpus(), machine.isa.stages());
+        let on = |cpu: usize, stage: usize| self.matches(Machine { cpu: cpu as u8, stage: stage as u8, ..machine });
+        let fitting = |names: &[&str], fits: &dyn Fn(usize) -> bool| {
+            (0..names.len()).filter(|&index| fits(index)).map(|index| names[index].to_string()).collect::<Vec<_>>()
+        };
+        let (cpu, stage) = (usize::from(machine.cpu), usize::from(machine.stage));
+        let other_stages = fitting(stages, &|other| on(cpu, other));
+        let (message, label) = if other_stages.is_empty() {
+            let other_cpus = fitting(cpus, &|other| (0..stages.len().max(1)).any(|stage| on(other, stage)));
+            other_cpus.first()?;
+            (format!("{} does not have this", cpus[cpu]), format!("it needs {}", either(&other_cpus)))
+        } else {
+            (
+                format!("the stage {} does not have this", stages[stage]),
+                format!("it needs the stage {}", either(&other_stages)),
+            )
+        };
+        let log = self.explain(machine).1;
+        let position =
+            if log.misses.is_empty() || log.position + 1 >= self.atoms.len() { self.mnemonic() } else { log.position };
+        Some(Diagnostic::error("E0109", self.atoms[position].span, message).label(label))
+    }
+
+    fn near_miss(&self) -> Diagnostic {
+        let log = self.explain(self.machine).1;
+        let reasons = || log.misses.iter().map(|miss| &miss.reason);
+        let position = log.position.min(self.atoms.len() - 1);
+        let specific = reasons().find_map(|reason| match reason {
+            Reason::Broken(message, blame, other) => Some(broken_rule(self.atoms, message, blame, other.as_ref())),
+            Reason::Wrong(span, message) => Some(Diagnostic::error("E0112", *span, message)),
+            _ => None,
+        });
+        let clash = || {
+            reasons().find_map(|reason| match reason {
+                Reason::Clash(atoms, other) => Some(self.clash(cover(self.atoms, atoms.clone()), other)),
+                _ => None,
+            })
+        };
+        specific
+            .or_else(clash)
+            .or_else(|| self.misfit(position, &log.misses))
+            .unwrap_or_else(|| self.unexpected(position, &log))
+    }
+
+    fn clash(&self, span: Span, other: &Culprit) -> Diagnostic {
+        let written = self.text.at(span);
+        match other {
+            Some(atoms) => {
+                let other = cover(self.atoms, atoms.clone());
+                Diagnostic::error(
+                    "E0113",
+                    span,
+                    format!("`{written}` cannot be encoded together with `{}`", self.text.at(other)),
+                )
+                .label("this needs the same bits of the instruction")
+                .also(other, "this has already set them")
+            }
+            None => Diagnostic::error(
+                "E0113",
+                span,
+                format!("this form of `{}` cannot take `{written}`", self.written(self.mnemonic())),
+            )
+            .label("the rest of the line rules this out"),
+        }
+    }
+
+    /// An operand of the right kind, with a value that no row can hold.
+    fn misfit(&self, position: usize, misses: &[Miss]) -> Option<Diagnostic> {
+        let misfits = misses.iter().filter_map(|miss| match miss.reason {
+            Reason::Misfit(field, trouble) => Some((field, trouble)),
+            _ => None,
+        });
+        let nearness = |&(field, trouble): &(&Field, Trouble)| {
+            let kind = match trouble {
+                Trouble::Value(Misfit::Alignment, _) | Trouble::Float(_) => 3,
+                Trouble::Value(Misfit::Range, _) => 2,
+                Trouble::Count | Trouble::Unknown => 1,
+            };
+            (kind, field.max - field.min)
+        };
+        let (field, trouble) = misfits.clone().max_by_key(nearness)?;
+        let (span, written) = (self.atoms[position].span, self.written(position));
+        let name = |index: i128| self.machine.register_name(Reg::new(field.class, index as u16, field.count));
+        Some(match trouble {
+            Trouble::Count => {
+                let counts = unique(misfits.map(|(field, _)| field.count.to_string()));
+                let Value::Reg(reg) = self.atoms[position].value else { return None };
+                let plural = if counts == ["1"] { "register" } else { "registers" };
+                let error = Diagnostic::error(
+                    "E0107",
+                    span,
+                    format!("expected {} {plural}, and `{written}` is {}", either(&counts), reg.count),
+                );
+                match field.encode(reg.index.into()) {
+                    Ok(_) => error.label(format!("try `{}`", name(reg.index.into()))),
+                    Err(_) => error.label(format!("such as `{}`", name(field.min))),
+                }
+            }
+            Trouble::Value(Misfit::Alignment, index) if field.kind == FieldKind::Register => {
+                let multiple = field.multiple() as i64;
+                Diagnostic::error("E0106", span, format!("`{written}` is not aligned")).label(format!(
+                    "it must start at a multiple of {multiple}, as `{}` does",
+                    name((index - index % multiple).into())
+                ))
+            }
+            Trouble::Value(..) if field.kind == FieldKind::Register && field.min == field.max => return None,
+            Trouble::Value(..) if field.kind == FieldKind::Register => {
+                let last = field.max - field.max % i128::from(field.multiple());
+                Diagnostic::error("E0104", span, format!("`{written}` is out of reach here")).label(format!(
+                    "this operand takes `{}` to `{}`",
+                    name(field.min),
+                    name(last)
+                ))
+            }
+            Trouble::Value(Misfit::Alignment, _) if matches!(self.atoms[position].value, Value::Float(_)) => {
+                Diagnostic::error("E0114", span, format!("`{written}` cannot be held exactly"))
+                    .label(format!("this immediate keeps only the top {} bits of a float", field.width))
+            }
+            Trouble::Value(misfit, value) => field.misfit(misfit, value, span),
+            Trouble::Float(format) => Diagnostic::error("E0114", span, format!("`{written}` is out of range"))
+                .label(format!("a {}-bit float cannot hold it", format.width())),
+            Trouble::Unknown => {
+                if let Some(word) = self.suggestion(position, misses) {
+                    return Some(
+                        Diagnostic::error("E0102", span, format!("unknown name `{written}`")).did_you_mean(Some(&word)),
+                    );
+                }
+                Diagnostic::error("E0108", span, format!("`{written}` has no value yet"))
+                    .label("this operand must be known when the line is read")
+            }
+        })
+    }
+
+    fn describe(&self, op: Op) -> String {
+        let isa = self.machine.isa;
+        match op {
+            Op::Word(word) | Op::Digits(word) => format!("`{}`", isa.word_text(word)),
+            Op::Constant(number, _) => format!("`{}`", isa.numbers[usize::from(number)]),
+            Op::Reg(field) => match isa.field(field) {
+                field if field.min == field.max => {
+                    format!("`{}`", self.machine.register_name(Reg::new(field.class, field.min as u16, field.count)))
+                }
+                field if field.count == 1 => with_article(isa.classes[usize::from(field.class)].noun),
+                field => format!("{} {}s", field.count, isa.classes[usize::from(field.class)].noun),
+            },
+            Op::Number(field, _) if isa.field(field).is_target() => "a label".into(),
+            Op::Number(field, _) if isa.field(field).float.is_some() => "a number".into(),
+            Op::Number(..) => "an integer".into(),
+            Op::Codec(codec) => isa.codecs[usize::from(isa.codec_uses[usize::from(codec)].codec)].noun.into(),
+            _ => "the end of the instruction".into(),
+        }
+    }
+
+    /// The word or register that fits the place and is nearest to what was written.
+    fn suggestion(&self, position: usize, misses: &[Miss]) -> Option<String> {
+        let isa = self.machine.isa;
+        let mut words = Vec::new();
+        for miss in misses {
+            match miss.reason {
+                Reason::Expected(Op::Word(word)) => words.push(isa.word_text(word).to_string()),
+                Reason::Expected(Op::Codec(codec)) => words.extend(
+                    isa.codecs[usize::from(isa.codec_uses[usize::from(codec)].codec)]
+                        .words
+                        .iter()
+                        .map(|word| word.to_string()),
+                ),
+                Reason::Expected(Op::Reg(field)) => {
+                    let field = isa.field(field);
+                    let legal = (field.min..=field.max).filter(|&index| field.encode(index as i64).is_ok());
+                    words.extend(
+                        legal.map(|index| self.machine.register_name(Reg::new(field.class, index as u16, field.count))),
+                    );
+                }
+                _ => {}
+            }
+        }
+        suggest::nearest(self.written(position), words.iter().map(String::as_str)).map(String::from)
+    }
+
+    fn unexpected(&self, position: usize, log: &Log) -> Diagnostic {
+        let atom = self.atoms[position];
+        let (mnemonic, written) = (self.written(self.mnemonic()), self.written(position));
+        let wanted = |optional: bool| {
+            unique(log.misses.iter().filter(|miss| miss.optional == optional).filter_map(|miss| match miss.reason {
+                Reason::Expected(Op::End) => None,
+                _ if !miss.noun.is_empty() => Some(miss.noun.into()),
+                Reason::Expected(op) => Some(self.describe(op)),
+                Reason::Misfit(field, _) => Some(format!(
+                    "`{}`",
+                    self.machine.register_name(Reg::new(field.class, field.min as u16, field.count))
+                )),
+                _ => None,
+            }))
+        };
+        let (required, optional) = (wanted(false), wanted(true));
+        if atom.value == Value::End {
+            let error = Diagnostic::error(
+                "E0115",
+                cover(self.atoms, 0..position),
+                format!("too few operands for `{mnemonic}`"),
+            );
+            return match required.iter().filter(|&wanted| wanted != "`,`").cloned().collect::<Vec<_>>()[..] {
+                [] => error.label("expected another operand after this"),
+                ref required => error.label(format!("expected {} after this", either(required))),
+            };
+        }
+        let is_word = atom.mark == 0 && matches!(atom.value, Value::None | Value::Symbolic(_));
+        let suggestion = self.suggestion(position, &log.misses).filter(|_| is_word);
+        let may_end = log.misses.iter().any(|miss| miss.reason == Reason::Expected(Op::End));
+        if may_end
+            && suggestion.is_none()
+            && (required.is_empty() || atom.mark == b',')
+            && (optional.is_empty() || !is_word)
+        {
+            let extra = position + usize::from(atom.mark == b',' && position + 2 < self.atoms.len());
+            let error = Diagnostic::error(
+                "E0116",
+                cover(self.atoms, extra..self.atoms.len() - 1),
+                format!("too many operands for `{mnemonic}`"),
+            );
+            return error.label("the instruction is complete without this");
+        }
+        let expected =
+            if required.is_empty() || is_word { unique(required.into_iter().chain(optional)) } else { required };
+        let error = Diagnostic::error("E0102", atom.span, format!("expected {}, found `{written}`", either(&expected)));
+        let error = match atom.value {
+            Value::Reg(reg) => {
+                error.label(format!("this is {}", with_article(self.machine.isa.classes[usize::from(reg.class)].noun)))
+            }
+            _ => error.label(format!("`{mnemonic}` does not take this here")),
+        };
+        error.did_you_mean(suggestion.as_deref())
+    }
+}

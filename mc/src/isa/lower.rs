@@ -1,0 +1,417 @@
+//! From a generic tree to atoms: each word is classified once, and each expression becomes one value.
+
+use gpuas_isagen::tables::sort;
+use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::tree::{BinaryOp, Bracket, Joint, Kind, List, NodeId, Text, Tree, UnaryOp};
+use gpuas_syntax::{Span, suggest};
+
+use super::{Atom, Float, Machine, Reg, Value};
+
+/// What names mean where an instruction stands. Asking has no side effects.
+pub trait Scope {
+    /// None if the value has to wait for layout.
+    fn constant(&self, tree: &Tree, text: Text, node: NodeId) -> Result<Option<i64>>;
+
+    /// A user's name for a register or a run of them.
+    fn register(&self, name: &str) -> Option<Reg>;
+
+    /// The error for an expression that has to be known now, and is not.
+    fn unknown(&self, tree: &Tree, text: Text, node: NodeId) -> Diagnostic {
+        let span = tree[node].span;
+        Diagnostic::error("E0108", span, format!("`{}` has no value yet", text.at(span)))
+            .label("this must be known when the line is read")
+    }
+}
+
+/// A scope in which nothing is defined.
+pub struct NoNames;
+
+impl Scope for NoNames {
+    fn constant(&self, tree: &Tree, _: Text, node: NodeId) -> Result<Option<i64>> {
+        fn literal(tree: &Tree, node: NodeId) -> Option<i64> {
+            match tree[node].kind {
+                Kind::Int(value) => Some(value as i64),
+                Kind::Unary(UnaryOp::Minus, inner) => literal(tree, inner).map(i64::wrapping_neg),
+                Kind::Binary(BinaryOp::Add, a, b) => Some(literal(tree, a)?.wrapping_add(literal(tree, b)?)),
+                Kind::Binary(BinaryOp::Subtract, a, b) => Some(literal(tree, a)?.wrapping_sub(literal(tree, b)?)),
+                Kind::Group(Bracket::Round, items) => literal(tree, items.only()?),
+                _ => None,
+            }
+        }
+        Ok(literal(tree, node))
+    }
+
+    fn register(&self, _: &str) -> Option<Reg> {
+        None
+    }
+}
+
+pub(super) struct Lowering<'a, S> {
+    pub machine: Machine,
+    pub tree: &'a mut Tree,
+    pub text: Text<'a>,
+    pub scope: &'a S,
+    pub atoms: &'a mut Vec<Atom>,
+    /// Whether a word of the tables may also be a symbol, as a label named `add` is.
+    pub words_are_symbols: bool,
+}
+
+impl Atom {
+    #[inline]
+    pub(super) fn new(value: Value, word: u16, span: Span) -> Self {
+        let of_value = match value {
+            Value::Reg(reg) => sort::class(reg.class),
+            Value::Int { .. } | Value::Float(_) | Value::Symbolic(_) => sort::NUMBER,
+            Value::None | Value::Raw | Value::End => sort::OTHER,
+        };
+        Self { value, word, mark: 0, sort: if word == 0 { of_value } else { of_value | sort::word(word) }, span }
+    }
+}
+
+fn point(at: u32) -> Span {
+    Span::new(at, at + 1)
+}
+
+impl<S: Scope> Lowering<'_, S> {
+    pub fn items(&mut self, list: List) -> Result<()> {
+        let commas = self.machine.spelling().commas;
+        let mut next = list.first();
+        while let Some(item) = next {
+            if commas && self.tree[item].after_comma {
+                self.mark(b',', point(self.atoms.last().map_or(0, |last| last.span.end)));
+            }
+            self.item(item)?;
+            next = self.tree.next(item);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn push(&mut self, value: Value, span: Span) {
+        self.atoms.push(Atom::new(value, 0, span));
+    }
+
+    fn mark(&mut self, mark: u8, span: Span) {
+        let isa = self.machine.isa;
+        let word = if mark == Atom::INCREMENT { isa.word("++") } else { isa.marks[usize::from(mark & 127)] };
+        self.atoms.push(Atom { mark, ..Atom::new(Value::None, word, span) });
+    }
+
+    pub fn item(&mut self, node: NodeId) -> Result<()> {
+        let (kind, span) = (self.tree[node].kind, self.tree[node].span);
+        match kind {
+            Kind::Word => return self.word(node, span),
+            Kind::Int(value) => self.push(Value::Int { value: value as i64, literal: true }, span),
+            Kind::Float => self.push(Value::Float(Float { negative: false, digits: span }), span),
+            Kind::Raw => self.push(Value::Raw, span),
+            Kind::Punct(mark) => self.mark(mark, span),
+            Kind::Unary(UnaryOp::Minus | UnaryOp::Plus, inner) if self.is_number(inner) => {
+                self.signed(inner, span.start, kind == Kind::Unary(UnaryOp::Minus, inner));
+            }
+            _ if self.is_expression(node) => return self.expression(node),
+            _ => return self.structure(node),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn word(&mut self, node: NodeId, span: Span) -> Result<()> {
+        let (Machine { isa, syntax, .. }, text) = (self.machine, self.text.at(span));
+        if let Some(reg) = (isa.hooks.register)(text, syntax) {
+            self.push(Value::Reg(reg), span);
+            return Ok(());
+        }
+        let spelling = self.machine.spelling();
+        let mut word = isa.word(text);
+        if word == 0 && spelling.caseless && self.atoms.is_empty() {
+            word = isa.word(&text.to_ascii_lowercase());
+        }
+        let value = match self.scope.register(text) {
+            Some(reg) => Value::Reg(reg),
+            None if spelling.keywords || word != 0 && !self.words_are_symbols || self.atoms.is_empty() => Value::None,
+            None => self.evaluate(node)?,
+        };
+        self.atoms.push(Atom::new(value, word, span));
+        Ok(())
+    }
+
+    fn evaluate(&self, node: NodeId) -> Result<Value> {
+        let known = self.scope.constant(self.tree, self.text, node)?;
+        Ok(known.map_or(Value::Symbolic(node), |value| Value::Int { value, literal: false }))
+    }
+
+    fn expression(&mut self, node: NodeId) -> Result<()> {
+        match self.evaluate(node) {
+            Ok(value) => self.push(value, self.tree[node].span),
+            // `lgkmcnnt(0)` is a mistyped operand, not an unknown function.
+            Err(_) if matches!(self.tree[node].kind, Kind::Apply(callee, ..) if self.resembles_word(callee)) => {
+                self.structure(node)?
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn resembles_word(&self, node: NodeId) -> bool {
+        let isa = self.machine.isa;
+        let words = isa
+            .words
+            .iter()
+            .map(|&word| isa.string(word))
+            .chain(isa.codecs.iter().flat_map(|codec| codec.words).copied());
+        suggest::nearest(self.text.at(self.tree[node].span), words).is_some()
+    }
+
+    /// A literal, with or without suffixes.
+    fn is_number(&self, node: NodeId) -> bool {
+        match self.tree[node].kind {
+            Kind::Suffix(base, _) => self.is_number(base),
+            kind => matches!(kind, Kind::Int(_) | Kind::Float),
+        }
+    }
+
+    fn signed(&mut self, node: NodeId, start: u32, negative: bool) {
+        let digits = self.tree[node].span;
+        let value = match self.tree[node].kind {
+            Kind::Suffix(base, suffix) => {
+                self.signed(base, start, negative);
+                return self.suffix(suffix);
+            }
+            Kind::Int(value) => {
+                Value::Int { value: if negative { value.wrapping_neg() } else { value } as i64, literal: true }
+            }
+            _ => Value::Float(Float { negative, digits }),
+        };
+        self.push(value, Span::new(start, digits.end));
+    }
+
+    fn suffix(&mut self, span: Span) {
+        self.atoms.push(Atom::new(Value::None, self.machine.isa.word(self.text.at(span)), span));
+    }
+
+    fn named_register(&self, node: NodeId) -> Option<Reg> {
+        match self.tree[node].kind {
+            Kind::Word => {
+                let text = self.text.at(self.tree[node].span);
+                (self.machine.isa.hooks.register)(text, self.machine.syntax).or_else(|| self.scope.register(text))
+            }
+            Kind::Symbol(name) => self.scope.register(self.text.at(name)),
+            _ => None,
+        }
+    }
+
+    fn is_table_word(&self, span: Span) -> bool {
+        let (isa, text) = (self.machine.isa, self.text.at(span));
+        isa.word(text) != 0 || isa.codecs.iter().any(|codec| codec.words.contains(&text))
+    }
+
+    fn is_expression(&self, node: NodeId) -> bool {
+        let keywords = self.machine.spelling().keywords;
+        match self.tree[node].kind {
+            Kind::Int(_) | Kind::BigInt | Kind::Str | Kind::LocalLabel { .. } | Kind::Specifier(..) => true,
+            Kind::Word => {
+                (!keywords || self.text.at(self.tree[node].span) == ".") && self.named_register(node).is_none()
+            }
+            Kind::Symbol(_) => self.named_register(node).is_none(),
+            Kind::Unary(_, inner) => self.is_expression(inner),
+            Kind::Binary(_, left, right) => self.is_expression(right) && self.is_expression(left),
+            Kind::Group(Bracket::Round, items) => {
+                items.only().is_some_and(|inner| self.is_expression(inner) && !self.is_dotted_word(inner))
+            }
+            Kind::Group(Bracket::Square, items) if self.machine.isa.hooks.register_lists => {
+                items.only().is_some_and(|inner| self.tree[inner].kind != Kind::Word && self.is_expression(inner))
+            }
+            Kind::Apply(callee, Bracket::Round, _) => {
+                self.tree[callee].kind == Kind::Word
+                    && !self.is_table_word(self.tree[callee].span)
+                    && self.is_expression(callee)
+            }
+            // `kernel.offset` is a symbol, unless it begins with a word of the tables.
+            Kind::Suffix(..) => {
+                !self.is_number(node) && !self.is_dotted_word(node) && self.is_expression(self.stem(node))
+            }
+            _ => false,
+        }
+    }
+
+    fn stem(&self, node: NodeId) -> NodeId {
+        match self.tree[node].kind {
+            Kind::Suffix(base, _) => self.stem(base),
+            _ => node,
+        }
+    }
+
+    fn is_dotted_word(&self, node: NodeId) -> bool {
+        let is_suffixed = matches!(self.tree[node].kind, Kind::Suffix(..));
+        is_suffixed
+            && (self.atoms.is_empty() || !self.words_are_symbols || self.is_mnemonic(node))
+            && self.is_table_word(self.tree[self.stem(node)].span)
+    }
+
+    /// Whether `node` is the first word of the line that can be a mnemonic.
+    fn is_mnemonic(&self, node: NodeId) -> bool {
+        let has_mnemonic = self.atoms.iter().any(|atom| self.machine.readers(atom.word).len() > 0);
+        !has_mnemonic && self.machine.is_mnemonic(self.text.at(self.tree[self.stem(node)].span))
+    }
+
+    fn structure(&mut self, node: NodeId) -> Result<()> {
+        let span = self.tree[node].span;
+        if let Some(reg) = self.register(node)? {
+            self.push(Value::Reg(reg), span);
+            return Ok(());
+        }
+        match self.tree[node].kind {
+            Kind::Unary(operator, inner) => {
+                self.mark(b"+-~!"[operator as usize], point(span.start));
+                self.item(inner)?;
+            }
+            Kind::Binary(BinaryOp::Add | BinaryOp::Subtract, ..) => self.sum(node)?,
+            Kind::Binary(_, left, right) | Kind::Joined(Joint::Colon | Joint::Equals, left, right) => {
+                self.item(left)?;
+                let between = Span::new(self.tree[left].span.end, self.tree[right].span.start);
+                for (at, mark) in
+                    (between.start..).zip(self.text.at(between).bytes()).filter(|(_, mark)| mark.is_ascii_punctuation())
+                {
+                    self.mark(mark, point(at));
+                }
+                self.item(right)?;
+            }
+            Kind::Joined(joint, left, right) => {
+                self.item(left)?;
+                self.mark(Atom::INCREMENT, Span::new(self.tree[left].span.end, self.tree[right].span.start));
+                let step = if joint == Joint::Decrement { self.negated(right) } else { right };
+                self.item(step)?;
+            }
+            Kind::Group(bracket, items) => self.bracketed(bracket, items, span)?,
+            Kind::Apply(callee, bracket, items) => {
+                self.item(callee)?;
+                self.bracketed(bracket, items, Span::new(self.tree[callee].span.end, span.end))?;
+            }
+            Kind::Bars(inner) => {
+                self.mark(b'|', point(span.start));
+                self.item(inner)?;
+                self.mark(b'|', point(span.end - 1));
+            }
+            Kind::Suffix(base, suffix) => {
+                if matches!(self.tree[base].kind, Kind::Suffix(..)) {
+                    self.structure(base)?
+                } else {
+                    self.item(base)?
+                }
+                self.suffix(suffix);
+            }
+            _ => self.push(Value::None, span),
+        }
+        Ok(())
+    }
+
+    fn bracketed(&mut self, bracket: Bracket, items: List, span: Span) -> Result<()> {
+        let [open, close] = *[b"()", b"[]", b"{}"][bracket as usize];
+        self.mark(open, point(span.start));
+        self.items(items)?;
+        self.mark(close, point(span.end - 1));
+        Ok(())
+    }
+
+    fn negated(&mut self, node: NodeId) -> NodeId {
+        self.tree.add(Kind::Unary(UnaryOp::Minus, node), self.tree[node].span)
+    }
+
+    /// Registers first, then `+` and the sum of the other terms.
+    fn sum(&mut self, node: NodeId) -> Result<()> {
+        let mut constant = None;
+        self.terms(node, false, self.atoms.len(), &mut constant)?;
+        let Some(constant) = constant else { return Ok(()) };
+        self.mark(b'+', point(self.tree[constant].span.start));
+        self.item(constant)
+    }
+
+    fn terms(&mut self, node: NodeId, negative: bool, start: usize, constant: &mut Option<NodeId>) -> Result<()> {
+        let span = self.tree[node].span;
+        if let Kind::Binary(operator @ (BinaryOp::Add | BinaryOp::Subtract), left, right) = self.tree[node].kind {
+            self.terms(left, negative, start, constant)?;
+            return self.terms(right, negative != (operator == BinaryOp::Subtract), start, constant);
+        }
+        if !self.is_expression(node) {
+            if negative || self.atoms.len() > start {
+                self.mark(if negative { b'-' } else { b'+' }, point(span.start.saturating_sub(1)));
+            }
+            return self.item(node);
+        }
+        let term = if negative { self.negated(node) } else { node };
+        *constant = Some(match *constant {
+            Some(sum) => self.tree.add(Kind::Binary(BinaryOp::Add, sum, term), self.tree[sum].span.to(span)),
+            None => term,
+        });
+        Ok(())
+    }
+
+    /// `name`, `file[first:last]`, `name[index]` or `[first, second]`.
+    pub fn register(&self, node: NodeId) -> Result<Option<Reg>> {
+        let Machine { isa, syntax, .. } = self.machine;
+        let span = self.tree[node].span;
+        let step = |reg: Reg| u16::from(isa.classes[usize::from(reg.class)].step);
+        match self.tree[node].kind {
+            Kind::Apply(callee, Bracket::Square, items) => {
+                let name = match self.tree[callee].kind {
+                    Kind::Symbol(name) => self.text.at(name),
+                    _ => self.text.at(self.tree[callee].span),
+                };
+                let file = (isa.hooks.register_file)(name, syntax);
+                let run = || self.scope.register(name).filter(|run| run.count > 1 || isa.word(name) == 0);
+                let (Some(base), Some(index)) = (file.or_else(run), items.only()) else { return Ok(None) };
+                let (first, last) = match self.tree[index].kind {
+                    Kind::Joined(Joint::Colon, first, last) => (self.index(first)?, self.index(last)?),
+                    _ => self.index(index).map(|only| (only, only))?,
+                };
+                if last < first || last - first >= u8::MAX.into() {
+                    return Err(Diagnostic::error("E0107", span, "this is not a run of registers")
+                        .label(format!("it goes from {first} to {last}")));
+                }
+                if file.is_none() && last >= base.count.into() {
+                    return Err(Diagnostic::error("E0107", span, format!("`{name}` has no register {last}"))
+                        .label(format!("the index must be 0 to {}", base.count - 1)));
+                }
+                Ok(Some(Reg::new(
+                    base.class,
+                    base.index.saturating_add(first.saturating_mul(step(base))),
+                    (last - first + 1) as u8,
+                )))
+            }
+            Kind::Group(Bracket::Square, items) if isa.hooks.register_lists => {
+                let mut run: Option<Reg> = None;
+                for item in self.tree.items(items) {
+                    let Some(reg) = self.register(item)? else { return Ok(None) };
+                    let first = run.unwrap_or(Reg { count: 0, ..reg });
+                    let next = first.index.saturating_add(u16::from(first.count) * step(first));
+                    if reg != Reg::new(first.class, next, 1) || first.count == u8::MAX {
+                        let expected = self.machine.register_name(Reg::new(first.class, next, 1));
+                        let error = Diagnostic::error(
+                            "E0107",
+                            self.tree[item].span,
+                            "a list holds single registers that follow each other",
+                        );
+                        return Err(error.label(format!("expected `{expected}`")));
+                    }
+                    run = Some(Reg { count: first.count + 1, ..first });
+                }
+                Ok(run)
+            }
+            _ => Ok(self.named_register(node)),
+        }
+    }
+
+    fn index(&self, node: NodeId) -> Result<u16> {
+        let span = self.tree[node].span;
+        let value = match self.tree[node].kind {
+            Kind::Int(value) => value as i64,
+            _ => self
+                .scope
+                .constant(self.tree, self.text, node)?
+                .ok_or_else(|| self.scope.unknown(self.tree, self.text, node))?,
+        };
+        u16::try_from(value).map_err(|_| {
+            Diagnostic::error("E0103", span, format!("there is no register {value}")).label("not a register number")
+        })
+    }
+}

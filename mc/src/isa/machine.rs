@@ -1,0 +1,252 @@
+//! The tables of one instruction set, and the choice of cpu, stage and syntax within them.
+
+use gpuas_isagen::tables::{Argument, Branch, CodecUse, Op, Row, Rule, Run, Str, TableSpec, word_slot};
+use gpuas_syntax::Dialect;
+
+use super::{Check, Codec, Field, Hooks, Reg, Slot};
+
+pub struct Isa {
+    pub name: &'static str,
+    pub syntaxes: &'static [Syntax],
+    pub classes: &'static [Class],
+    /// Bytes in the shortest instruction.
+    pub unit: u8,
+    /// Instructions of this length must be aligned to it; 0 if there is no such rule.
+    pub pairs: u8,
+    pub relax: bool,
+    /// The bits of a word that are stored outside the instruction's bytes.
+    pub beside: u128,
+    pub hooks: &'static Hooks,
+    pub tag_names: &'static [&'static str],
+    pub(crate) cpu_names: &'static [&'static str],
+    pub(crate) stage_names: &'static [&'static str],
+    pub(crate) strings: &'static str,
+    pub(crate) words: &'static [Str],
+    pub(crate) word_slots: &'static [u16],
+    /// The word of each ASCII character.
+    pub(crate) marks: &'static [u16; 128],
+    pub(crate) field_names: &'static [Str],
+    pub(crate) instruction_names: &'static [Str],
+    pub(crate) summaries: &'static [Str],
+    pub(crate) rows: &'static [Row],
+    pub(crate) branches: &'static [Branch],
+    pub(crate) candidates: &'static [u16],
+    pub(crate) decoders: Run,
+    pub(crate) decoder_tree: u32,
+    pub(crate) numbers: &'static [i64],
+    pub(crate) fields: &'static [Field],
+    pub(crate) ops: &'static [Op],
+    pub(crate) tables: &'static [TableSpec],
+    pub(crate) codecs: &'static [&'static Codec],
+    pub(crate) codec_uses: &'static [CodecUse],
+    pub(crate) checks: &'static [Check],
+    pub(crate) arguments: &'static [Argument],
+    pub(crate) rules: &'static [Rule],
+}
+
+pub struct Syntax {
+    pub name: &'static str,
+    pub dialect: Dialect,
+    pub input_only: bool,
+    /// What stands before and after a symbol's name where it is used.
+    pub symbol: (&'static str, &'static str),
+    /// How the labels that a listing invents begin.
+    pub local: &'static str,
+    pub(crate) commas: bool,
+    pub(crate) caseless: bool,
+    pub(crate) keywords: bool,
+    pub(crate) readers: Run,
+    pub(crate) printers: Run,
+    pub(crate) tree: u32,
+    /// For each word, the candidates among `readers` that it is the mnemonic of.
+    pub(crate) mnemonics: &'static [(u32, u32)],
+    pub(crate) before_mnemonic: &'static [u16],
+}
+
+pub struct Class {
+    pub noun: &'static str,
+    pub size: u16,
+    /// How far the index moves from one register of a run to the next.
+    pub step: u8,
+}
+
+impl Isa {
+    pub fn cpus(&self) -> &'static [&'static str] {
+        self.cpu_names
+    }
+
+    pub fn stages(&self) -> &'static [&'static str] {
+        self.stage_names
+    }
+
+    pub fn field_name(&self, name: u16) -> &'static str {
+        self.string(self.field_names[usize::from(name)])
+    }
+
+    pub fn instruction_name(&self, id: u16) -> &'static str {
+        self.string(self.instruction_names[usize::from(id)])
+    }
+
+    /// One line on what an instruction does.
+    pub fn summary(&self, id: u16) -> &'static str {
+        self.string(self.summaries[usize::from(id)])
+    }
+
+    pub fn field(&self, field: u16) -> &'static Field {
+        &self.fields[usize::from(field)]
+    }
+
+    #[inline]
+    pub(crate) fn string(&self, Str(start, length): Str) -> &'static str {
+        &self.strings[start as usize..(start + length) as usize]
+    }
+
+    pub(crate) fn word_text(&self, word: u16) -> &'static str {
+        self.string(self.words[usize::from(word)])
+    }
+
+    /// The number of a word, or 0.
+    #[inline]
+    pub(crate) fn word(&self, text: &str) -> u16 {
+        let mut slot = word_slot(text.as_bytes(), self.word_slots.len().trailing_zeros());
+        loop {
+            let word = self.word_slots[slot];
+            let Str(start, length) = self.words[usize::from(word)];
+            if word == 0 || Run(start, length).of(self.strings.as_bytes()) == text.as_bytes() {
+                return word;
+            }
+            slot = (slot + 1) & (self.word_slots.len() - 1);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn rows_of(&self, table: u16) -> &'static [Row] {
+        self.tables[usize::from(table)].rows.of(self.rows)
+    }
+
+    pub(crate) fn noun(&self, table: u16) -> &'static str {
+        self.string(self.tables[usize::from(table)].noun)
+    }
+
+    /// The steps of a row, with jumps followed.
+    pub(crate) fn steps(&self, row: &Row) -> impl Iterator<Item = Op> + use<> {
+        let (ops, mut at) = (self.ops, row.ops as usize);
+        std::iter::from_fn(move || {
+            if let Op::Jump(to) = ops[at] {
+                at = to as usize;
+            }
+            at += 1;
+            Some(ops[at - 1]).filter(|&op| op != Op::End)
+        })
+    }
+
+    /// The rows that `word` may be, in order of priority.
+    #[inline]
+    pub(crate) fn rows_for(&self, word: u128, tree: u32, rows: Run) -> impl Iterator<Item = &'static Row> + use<> {
+        let mut branch = self.branches[tree as usize];
+        while branch.width != 0 {
+            branch =
+                self.branches[branch.children as usize + ((word >> branch.low) as usize & ((1 << branch.width) - 1))];
+        }
+        let rows = rows.of(self.rows);
+        Run(branch.children, branch.count.into()).of(self.candidates).iter().map(move |&row| &rows[usize::from(row)])
+    }
+
+    /// `word` without the bytes that follow an instruction of this length.
+    #[inline]
+    pub fn cut(&self, word: u128, bytes: u8) -> u128 {
+        word & (!u128::MAX.unbounded_shl(8 * u32::from(bytes)) | self.beside)
+    }
+
+    /// `word` as this row sees it, and the row's least length for it.
+    #[inline]
+    pub(crate) fn sized(&self, row: &Row, word: u128) -> (u128, u8) {
+        match row.long_bytes {
+            0 => (word, row.bytes),
+            long if word >> row.long_bit & 1 == 1 => (word, long),
+            _ => (self.cut(word, row.bytes), row.bytes),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Machine {
+    pub isa: &'static Isa,
+    pub cpu: u8,
+    pub stage: u8,
+    pub syntax: u8,
+}
+
+impl std::fmt::Debug for Machine {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} in {} syntax", self.isa.cpu_names[usize::from(self.cpu)], self.spelling().name)
+    }
+}
+
+impl PartialEq for Machine {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.isa, other.isa)
+            && (self.cpu, self.stage, self.syntax) == (other.cpu, other.stage, other.syntax)
+    }
+}
+
+impl Eq for Machine {}
+
+impl Machine {
+    #[inline]
+    pub fn spelling(&self) -> &'static Syntax {
+        &self.isa.syntaxes[usize::from(self.syntax)]
+    }
+
+    /// This cpu and stage, as the bit that rows test.
+    #[inline]
+    pub(crate) fn variant(&self) -> u32 {
+        1 << (usize::from(self.cpu) * self.isa.stage_names.len().max(1) + usize::from(self.stage))
+    }
+
+    /// The rows whose mnemonic is `word`.
+    #[inline]
+    pub(crate) fn readers(&self, word: u16) -> impl ExactSizeIterator<Item = &'static Row> + use<> {
+        let syntax = self.spelling();
+        let ((start, count), rows) = (syntax.mnemonics[usize::from(word)], syntax.readers.of(self.isa.rows));
+        Run(start, count).of(self.isa.candidates).iter().map(move |&row| &rows[usize::from(row)])
+    }
+
+    pub fn is_mnemonic(&self, word: &str) -> bool {
+        self.readers(self.isa.word(word)).len() > 0
+    }
+
+    pub fn mnemonics(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let machine = *self;
+        let words = (0..self.isa.words.len() as u16).filter(move |&word| machine.readers(word).len() > 0);
+        words.map(move |word| machine.isa.word_text(word))
+    }
+
+    pub fn register_name(&self, reg: Reg) -> String {
+        let mut name = String::new();
+        (self.isa.hooks.print_register)(reg, self.syntax, &mut name);
+        name
+    }
+
+    /// What stands at `offset`.
+    #[inline]
+    pub fn fetch(&self, code: &[u8], offset: usize) -> Slot {
+        match self.isa.hooks.fetch {
+            Some(fetch) => fetch(code, offset, self.syntax),
+            None => Slot::of_bytes(code.get(offset..).unwrap_or_default(), self.isa.unit),
+        }
+    }
+}
+
+impl Slot {
+    /// The word at the start of `bytes`, or data if they are fewer than `unit`.
+    #[inline]
+    pub fn of_bytes(bytes: &[u8], unit: u8) -> Self {
+        let word = match bytes.first_chunk() {
+            Some(&whole) => u128::from_le_bytes(whole),
+            None if bytes.len() < usize::from(unit) => return Self::Data(bytes.len()),
+            None => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte)),
+        };
+        Self::Word { word, unknown: unit }
+    }
+}

@@ -1,0 +1,81 @@
+//! The record of why rows failed: only the paths that got furthest are kept.
+
+use std::ops::Range;
+
+use gpuas_isagen::tables::{Op, Row};
+use gpuas_syntax::Span;
+
+use super::matcher::{Frame, Trouble};
+use super::{Field, Isa};
+
+/// Some atoms of the line, if any can be blamed.
+pub(super) type Culprit = Option<Range<usize>>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Reason {
+    Expected(Op),
+    Misfit(&'static Field, Trouble),
+    /// A codec's own message.
+    Wrong(Span, String),
+    /// These atoms need bits that those have set otherwise.
+    Clash(Range<usize>, Culprit),
+    Broken(&'static str, (Culprit, &'static str), Option<(Culprit, &'static str)>),
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Miss {
+    pub reason: Reason,
+    /// The noun of the outermost operand that begins at the atom, or nothing.
+    pub noun: &'static str,
+    /// Whether the text that was wanted could also have been left out.
+    pub optional: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Log {
+    pub position: usize,
+    pub misses: Vec<Miss>,
+    /// The instructions' rows that got this far.
+    pub rows: Vec<&'static Row>,
+    /// Which atoms set which bits, on the current path.
+    trail: Vec<(u128, Range<usize>)>,
+}
+
+impl Log {
+    pub fn record(&mut self, isa: &Isa, row: &'static Row, position: usize, frame: Option<&Frame>, reason: Reason) {
+        if position < self.position {
+            return;
+        }
+        if position > self.position {
+            self.position = position;
+            self.misses.clear();
+            self.rows.clear();
+        }
+        let opened_here =
+            std::iter::successors(frame, |frame| frame.parent).take_while(|frame| frame.start == position);
+        let is_optional = |frame: &Frame| isa.rows_of(frame.table).iter().any(|row| row.nullable == 1);
+        let noun = opened_here.clone().map(|frame| isa.noun(frame.table)).filter(|noun| !noun.is_empty()).last();
+        let miss = Miss { reason, noun: noun.unwrap_or_default(), optional: opened_here.clone().any(is_optional) };
+        if !self.misses.contains(&miss) {
+            self.misses.push(miss);
+        }
+        if !self.rows.last().is_some_and(|&last| std::ptr::eq(last, row)) {
+            self.rows.push(row);
+        }
+    }
+
+    pub fn note(&mut self, owned: &mut u16, mask: u128, atoms: Range<usize>) {
+        if !atoms.is_empty() {
+            self.trail.truncate(usize::from(*owned));
+            self.trail.push((mask, atoms));
+            *owned += 1;
+        }
+    }
+
+    /// The atoms that set the most of these bits; the first of equals, widened to its whole operand.
+    pub fn owner(&self, mask: u128, owned: u16) -> Culprit {
+        let trail = self.trail[..usize::from(owned)].iter().filter(|(bits, _)| bits & mask != 0);
+        let (_, inner) = trail.clone().rev().max_by_key(|(bits, _)| (bits & mask).count_ones())?;
+        trail.map(|(_, atoms)| atoms).rfind(|atoms| atoms.start <= inner.start && inner.end <= atoms.end).cloned()
+    }
+}
