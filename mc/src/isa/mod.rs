@@ -26,6 +26,8 @@ pub use machine::{Class, Isa, Machine, Syntax};
 pub use print::{NoSymbols, Symbols, push_digits};
 pub use sample::sample;
 
+pub const CODES: &str = include_str!("codes.md");
+
 /// What a module written by `isagen` refers to.
 #[allow(unused_imports)]
 pub(crate) mod generated {
