@@ -25,7 +25,7 @@ pub enum Statement<'a> {
 
 #[derive(Debug)]
 pub struct Directive<'a> {
-    /// As written, with its dot. Also `{` and `}`, which stand alone in cudasm.
+    /// As written, with its dot. Also cudasm's `{`, `}` and `d.TYPE`.
     pub name: &'a str,
     pub name_span: Span,
     /// The text after the name, without comments at either end.

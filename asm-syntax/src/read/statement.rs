@@ -59,7 +59,7 @@ impl<H: Host> Reader<'_, H> {
             if let Some(called) = self.macros.get(name) {
                 return self.call(cursor, called.clone(), word.span, rest);
             }
-            if name.starts_with('.') {
+            if name.starts_with('.') || cursor.dialect == Dialect::Cudasm && name.starts_with("d.") {
                 return self.directive(cursor, word.span, rest);
             }
         } else if cursor.dialect == Dialect::Cudasm

@@ -104,6 +104,7 @@ fn cudasm() {
                 "x s[$ofs1+=4], %clock, 255f, -1e-3f, 5%2",
                 "x (s Square{(Increment $ofs1 4)}), %clock, <float 255f>, (Minus <float 1e-3f>), (Remainder 5 2)",
             ),
+            ("d: d.u32 1, 2", "label d / d.u32 1, 2"),
             (".entry k\n{\nbra.label 1f\n}", ".entry k / { / (bra .label) <next 1> / }"),
         ],
     );
