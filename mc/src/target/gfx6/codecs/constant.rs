@@ -1,0 +1,233 @@
+//! Constants as sources. A bit pattern that has an operand code is inline; any other needs a literal.
+
+use gpuas_syntax::Span;
+
+use super::expect;
+use crate::isa::float::{self, Format};
+use crate::isa::{Codec, Coded, FLOAT_PRECISION, Operands, Refusal, Shown, Value, push_digits};
+
+const WORDS: &[&str] = &["neg", "abs", "lit"];
+
+/// For an operand that has a literal to fall back on.
+pub const INLINE: Codec = Codec { noun: "a constant", words: WORDS, read: read_inline, print: print_inline };
+pub const INLINE_ONLY: Codec =
+    Codec { noun: "an inline constant", words: &[], read: read_inline_only, print: print_inline };
+pub const LITERAL: Codec = Codec { noun: "a constant", words: WORDS, read: read_literal, print: print_literal };
+
+const ZERO: u64 = 128;
+const LARGEST: u64 = 192;
+const SMALLEST: u64 = 208;
+const FIRST_FLOAT: u64 = 240;
+const FLOATS: [(&str, f32); 8] = [
+    ("0.5", 0.5),
+    ("-0.5", -0.5),
+    ("1.0", 1.0),
+    ("-1.0", -1.0),
+    ("2.0", 2.0),
+    ("-2.0", -2.0),
+    ("4.0", 4.0),
+    ("-4.0", -4.0),
+];
+
+/// How the instruction reads the operand, numbered as in operands.isa.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Type {
+    B32,
+    B64,
+    F16,
+    F32,
+    F64,
+}
+
+impl Type {
+    fn of(arguments: [i32; 4]) -> Self {
+        match arguments[0] {
+            0 => Self::B32,
+            1 => Self::B64,
+            2 => Self::F16,
+            3 => Self::F32,
+            _ => Self::F64,
+        }
+    }
+
+    fn width(self) -> u32 {
+        match self {
+            Self::F16 => 16,
+            Self::B32 | Self::F32 => 32,
+            Self::B64 | Self::F64 => 64,
+        }
+    }
+
+    fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    fn inline_code(self, pattern: u64) -> Option<u64> {
+        let spare = 64 - self.width();
+        let float = match (pattern << spare).cast_signed() >> spare {
+            value @ 0..=64 => return Some(ZERO + value.unsigned_abs()),
+            value @ -16..0 => return Some(LARGEST + value.unsigned_abs()),
+            // The inline floats have 32 or 64 bits, so their low halves are zero.
+            _ if self == Self::F16 => None,
+            _ if self.width() == 32 => FLOATS.iter().position(|(_, float)| u64::from(float.to_bits()) == pattern),
+            _ => FLOATS.iter().position(|&(_, float)| f64::from(float).to_bits() == pattern),
+        };
+        float.map(|index| FIRST_FLOAT + index as u64)
+    }
+}
+
+/// A constant as written, with `neg` and `abs` applied.
+struct Constant {
+    /// At the width of the operand.
+    pattern: u64,
+    is_float: bool,
+    /// Written in `lit()`.
+    forced: bool,
+    span: Span,
+}
+
+impl Constant {
+    /// What the dword after the instruction must hold. A double keeps its high half, which an integer gives directly.
+    fn literal(&self, kind: Type) -> Option<u32> {
+        match (kind, self.is_float) {
+            (Type::F64, true) => Some((self.pattern >> 32) as u32),
+            (Type::B64, true) => None,
+            _ => fits(self.pattern.cast_signed(), 32).then_some(self.pattern as u32),
+        }
+    }
+
+    fn inline_code(&self, kind: Type) -> Option<u64> {
+        let high_half = || kind.inline_code(u64::from(self.literal(kind)?) << 32).filter(|_| !self.is_float);
+        kind.inline_code(self.pattern).or_else(|| (kind == Type::F64).then(high_half)?).filter(|_| !self.forced)
+    }
+}
+
+fn fits(value: i64, width: u32) -> bool {
+    width == 64 || (-1 << (width - 1)..1 << width).contains(&value)
+}
+
+/// Reads `-|x|`, `neg(abs(x))` and the like where the operand is a float, and otherwise only `x`.
+fn read_modified(line: &mut Operands, kind: Type) -> Result<Constant, Refusal> {
+    if !kind.is_float() || matches!(line.peek().value, Value::Int { .. } | Value::Float(_)) {
+        return read_bare(line, kind);
+    }
+    let called = |line: &mut Operands, name| (line.eat(name) && line.eat("(")).then_some(")");
+    let neg = called(line, "neg").or_else(|| line.eat("-").then_some(""));
+    let abs = called(line, "abs").or_else(|| line.eat("|").then_some("|"));
+    let mut constant = read_bare(line, kind)?;
+    // An integer here is not the double's bit pattern, so only VOP3's modifier bits can do this.
+    if kind == Type::F64 && !constant.is_float && neg.or(abs).is_some() {
+        return Err(Refusal::Other);
+    }
+    for close in [abs, neg].into_iter().flatten().filter(|close| !close.is_empty()) {
+        expect(line, close)?;
+    }
+    let sign = 1 << (kind.width() - 1);
+    constant.pattern &= if abs.is_some() { !sign } else { u64::MAX };
+    constant.pattern ^= if neg.is_some() { sign } else { 0 };
+    Ok(constant)
+}
+
+fn read_bare(line: &mut Operands, kind: Type) -> Result<Constant, Refusal> {
+    let start = line.peek().span;
+    let forced = line.peek().value == Value::None && line.eat("lit") && line.eat("(");
+    let (text, atom, width) = (line.peek_text(), line.take(), kind.width());
+    let pattern = match atom.value {
+        Value::Int { .. } if kind.is_float() && text.starts_with("--") => {
+            return Err(line.wrong(atom.span, || "two minus signs are ambiguous here; write `neg(-1)` or `1`".into()));
+        }
+        Value::Int { value, .. } if fits(value, width) => value.cast_unsigned() & u64::MAX >> (64 - width),
+        Value::Int { .. } => return Err(too_wide(line, atom.span, width)),
+        Value::Float(written) => {
+            let format = match width {
+                16 => Format::F16,
+                32 => Format::F32,
+                _ => Format::F64,
+            };
+            let rounded = float::parse(line.text.at(written.digits), written.negative, format).ok_or(Refusal::Other)?;
+            if rounded.overflow || rounded.underflow {
+                let size = if rounded.overflow { "large" } else { "small" };
+                return Err(line.wrong(atom.span, || format!("`{text}` is too {size} for a {width}-bit float")));
+            }
+            if !rounded.faithful {
+                let message = format!("this float loses bits; it becomes {:?}", format.value(rounded.bits));
+                line.warn(FLOAT_PRECISION, atom.span, message);
+            }
+            rounded.bits
+        }
+        _ if forced => return Err(line.wrong(atom.span, || "`lit` takes a number that is known here".into())),
+        _ => return Err(Refusal::Other),
+    };
+    let end = line.peek().span;
+    if forced {
+        expect(line, ")")?;
+    }
+    let span = if forced { start.to(end) } else { atom.span };
+    Ok(Constant { pattern, is_float: matches!(atom.value, Value::Float(_)), forced, span })
+}
+
+fn too_wide(line: &Operands, span: Span, width: u32) -> Refusal {
+    line.wrong(span, || {
+        let (text, min, max) = (line.text.at(span), -1i64 << (width - 1), (1i64 << width) - 1);
+        format!("`{text}` does not fit {width} bits ({min} to {max})")
+    })
+}
+
+fn read_inline(line: &mut Operands) -> Result<Coded, Refusal> {
+    let kind = Type::of(line.arguments);
+    let constant = read_modified(line, kind).map_err(|_| Refusal::Other)?;
+    constant.inline_code(kind).map(Coded::all).ok_or(Refusal::Other)
+}
+
+fn read_inline_only(line: &mut Operands) -> Result<Coded, Refusal> {
+    let kind = Type::of(line.arguments);
+    let constant = read_bare(line, kind)?;
+    constant.inline_code(kind).map(Coded::all).ok_or_else(|| {
+        line.wrong(constant.span, || {
+            format!(
+                "`{}` needs a literal, and this encoding has no room for one here; load it into a register, or use an \
+                 inline constant (-16 to 64, or 0.5, 1.0, 2.0 or 4.0 with either sign)",
+                line.text.at(constant.span)
+            )
+        })
+    })
+}
+
+fn read_literal(line: &mut Operands) -> Result<Coded, Refusal> {
+    let kind = Type::of(line.arguments);
+    let constant = read_modified(line, kind)?;
+    let text = line.text.at(constant.span);
+    let literal = constant.literal(kind).ok_or_else(|| match constant.is_float {
+        true => line.wrong(constant.span, || {
+            format!("a 64-bit integer operand takes only the inline floats (0.5, 1.0, 2.0, 4.0), not `{text}`")
+        }),
+        false => too_wide(line, constant.span, 32),
+    })?;
+    if kind == Type::F64 && constant.is_float && constant.pattern as u32 != 0 {
+        let kept = f64::from_bits(u64::from(literal) << 32);
+        let message = format!("a literal holds only the high half of a double, so `{text}` becomes {kept:?}");
+        line.warn(FLOAT_PRECISION, constant.span, message);
+    }
+    Ok(Coded::all(literal.into()))
+}
+
+fn print_inline(shown: &Shown, out: &mut String) -> bool {
+    match shown.value {
+        ZERO..=LARGEST => push_digits::<10>(out, "", shown.value - ZERO, 1),
+        code @ ZERO..=SMALLEST => push_digits::<10>(out, "-", code - LARGEST, 1),
+        code => match code.checked_sub(FIRST_FLOAT).and_then(|index| FLOATS.get(index as usize)) {
+            Some((text, _)) if Type::of(shown.arguments) != Type::F16 => out.push_str(text),
+            _ => return false,
+        },
+    }
+    true
+}
+
+fn print_literal(shown: &Shown, out: &mut String) -> bool {
+    let (kind, pattern) = (Type::of(shown.arguments), shown.value);
+    let written = Constant { pattern, is_float: false, forced: false, span: Span::default() };
+    let (open, close) = if written.inline_code(kind).is_some() { ("lit(0x", ")") } else { ("0x", "") };
+    push_digits::<16>(out, open, pattern, 1);
+    out.push_str(close);
+    fits(pattern.cast_signed(), kind.width())
+}

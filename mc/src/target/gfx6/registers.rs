@@ -1,0 +1,81 @@
+//! How registers are spelled.
+
+use super::table::class;
+use crate::isa::{Hooks, Reg, push_digits};
+
+pub const HOOKS: Hooks =
+    Hooks { register, register_file, register_lists: true, print_register, normalize: None, fetch: None, finish: None };
+
+pub(super) const VCC: Reg = Reg::new(class::VCC, 0, 2);
+pub(super) const VCCZ: Reg = Reg::new(class::STATUS, 0, 1);
+
+/// The registers that have a name instead of a number. The first name for each is printed.
+const NAMED: [(&str, Reg); 21] = [
+    ("vcc", VCC),
+    ("exec", Reg::new(class::EXEC, 0, 2)),
+    ("m0", Reg::new(class::M0, 0, 1)),
+    ("vcc_lo", Reg::new(class::VCC, 0, 1)),
+    ("vcc_hi", Reg::new(class::VCC, 1, 1)),
+    ("exec_lo", Reg::new(class::EXEC, 0, 1)),
+    ("exec_hi", Reg::new(class::EXEC, 1, 1)),
+    ("tba", Reg::new(class::TRAP, 0, 2)),
+    ("tba_lo", Reg::new(class::TRAP, 0, 1)),
+    ("tba_hi", Reg::new(class::TRAP, 1, 1)),
+    ("tma", Reg::new(class::TRAP, 2, 2)),
+    ("tma_lo", Reg::new(class::TRAP, 2, 1)),
+    ("tma_hi", Reg::new(class::TRAP, 3, 1)),
+    ("src_vccz", VCCZ),
+    ("src_execz", Reg::new(class::STATUS, 1, 1)),
+    ("src_scc", Reg::new(class::STATUS, 2, 1)),
+    ("src_lds_direct", Reg::new(class::LDS_DIRECT, 0, 1)),
+    ("vccz", VCCZ),
+    ("execz", Reg::new(class::STATUS, 1, 1)),
+    ("scc", Reg::new(class::STATUS, 2, 1)),
+    ("lds_direct", Reg::new(class::LDS_DIRECT, 0, 1)),
+];
+
+const FILES: [(&str, u8); 3] = [("v", class::VGPR), ("s", class::SGPR), ("ttmp", class::TTMP)];
+
+fn register(word: &str, _syntax: u8) -> Option<Reg> {
+    let (class, digits) = match word.as_bytes() {
+        [b'v', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => (class::VGPR, digits),
+        [b's', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => (class::SGPR, digits),
+        [b't', b't', b'm', b'p', digits @ ..] if !digits.is_empty() => (class::TTMP, digits),
+        // A mnemonic.
+        [_, b'_', ..] => return None,
+        _ => return NAMED.iter().find(|(name, _)| *name == word).map(|&(_, reg)| reg),
+    };
+    let index = digits.iter().try_fold(0u16, |index, digit| {
+        digit.is_ascii_digit().then(|| index.saturating_mul(10).saturating_add(u16::from(digit - b'0')))
+    })?;
+    Some(Reg::new(class, index, 1))
+}
+
+fn register_file(word: &str, _syntax: u8) -> Option<Reg> {
+    FILES.iter().find(|(prefix, _)| *prefix == word).map(|&(_, class)| Reg::new(class, 0, 1))
+}
+
+pub(super) fn print_register(reg: Reg, syntax: u8, out: &mut String) {
+    let first = u64::from(reg.index);
+    if let Some((prefix, _)) = FILES.iter().find(|&&(_, class)| class == reg.class) {
+        out.push_str(prefix);
+        if reg.count > 1 {
+            push_digits::<10>(out, "[", first, 1);
+            push_digits::<10>(out, ":", first + u64::from(reg.count) - 1, 1);
+            out.push(']');
+        } else {
+            push_digits::<10>(out, "", first, 1);
+        }
+    } else if let Some((name, _)) = NAMED.iter().find(|(_, named)| *named == reg) {
+        out.push_str(name);
+    } else if reg.count > 1 {
+        // Only messages show the rest, such as `[tba_hi, tma_lo]`.
+        for part in 0..reg.count {
+            out.push_str(if part == 0 { "[" } else { ", " });
+            print_register(Reg::new(reg.class, reg.index.saturating_add(part.into()), 1), syntax, out);
+        }
+        out.push(']');
+    } else {
+        out.push_str("none");
+    }
+}
