@@ -104,11 +104,26 @@ struct Wanted {
 
 impl Lister {
     pub fn new(machine: Machine) -> Self {
-        Self { machine, parser: Parser::new(), tree: Tree::default(), encoder: Encoder::new(machine), trial: String::new(), values: RefCell::default() }
+        Self {
+            machine,
+            parser: Parser::new(),
+            tree: Tree::default(),
+            encoder: Encoder::new(machine),
+            trial: String::new(),
+            values: RefCell::default(),
+        }
     }
 
     /// Appends the text of what stands at `offset`, with no line end. The item's `target` is not filled in.
-    pub fn line(&mut self, code: &[u8], offset: usize, address: u64, plain: bool, names: &dyn Names, out: &mut String) -> Item {
+    pub fn line(
+        &mut self,
+        code: &[u8],
+        offset: usize,
+        address: u64,
+        plain: bool,
+        names: &dyn Names,
+        out: &mut String,
+    ) -> Item {
         let (machine, start, available) = (self.machine, out.len(), code.len() - offset);
         let (mut item, word) = fetch(machine, code, offset);
         let mut comment = None;
@@ -120,7 +135,15 @@ impl Lister {
             };
             if let Some(bytes) = printed {
                 (item.length, item.kind) = (bytes.into(), Kind::Instruction);
-                if !plain && !self.pin(Wanted { word: machine.isa.cut(word, bytes), bytes, address }, names, offset, out, start) {
+                if !plain
+                    && !self.pin(
+                        Wanted { word: machine.isa.cut(word, bytes), bytes, address },
+                        names,
+                        offset,
+                        out,
+                        start,
+                    )
+                {
                     (item.kind, comment) = (Kind::Unknown, Some(out.split_off(start)));
                 }
             }
@@ -153,7 +176,9 @@ impl Lister {
         self.machine.print(wanted.word, 16, wanted.address, Mode::Exact, &self.naming(names, offset), &mut exact);
         let pinned = if exact == out[start..] { None } else { self.assemble(&exact, wanted) };
         let mut attempts = [(out[start..].to_string(), usual), (exact, pinned)];
-        attempts.sort_by_key(|(_, made)| made.map(|(word, bytes)| (bytes != wanted.bytes, (word ^ wanted.word).count_ones())));
+        attempts.sort_by_key(|(_, made)| {
+            made.map(|(word, bytes)| (bytes != wanted.bytes, (word ^ wanted.word).count_ones()))
+        });
         for (mut text, made) in attempts {
             let Some((word, _)) = made else { continue };
             if word != wanted.word {
@@ -181,7 +206,9 @@ impl Lister {
             for fixup in &encoding.fixups {
                 let value = match fixup.value {
                     Pending::Constant(value) => value,
-                    Pending::Expression(_) => values.iter().find(|(mask, _)| *mask == fixup.field.mask).or(values.first())?.1,
+                    Pending::Expression(_) => {
+                        values.iter().find(|(mask, _)| *mask == fixup.field.mask).or(values.first())?.1
+                    }
                 };
                 let from = fixup.field.origin.map_or(0, |origin| (wanted.address as i64).wrapping_add(origin.into()));
                 word |= fixup.field.encode(value.wrapping_sub(from)).ok()?;

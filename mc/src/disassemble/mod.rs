@@ -37,7 +37,8 @@ pub fn items(machine: Machine, code: &[u8], range: Range<usize>) -> impl Iterato
 fn items_at(machine: Machine, code: &[u8], range: Range<usize>, base: u64) -> impl Iterator<Item = Item> + '_ {
     let (code, mut offset, mut scratch) = (&code[..range.end.min(code.len())], range.start, String::new());
     std::iter::from_fn(move || {
-        let item = (offset < code.len()).then(|| line::measure(machine, code, offset, base.wrapping_add(offset as u64), &mut scratch))?;
+        let item = (offset < code.len())
+            .then(|| line::measure(machine, code, offset, base.wrapping_add(offset as u64), &mut scratch))?;
         offset += item.length;
         Some(item)
     })
@@ -78,7 +79,9 @@ fn targets(machine: Machine, code: &[u8], base: u64) -> Vec<u64> {
         targets.extend(item.target);
     }
     can_hold_label[code.len()] = !after_implied;
-    targets.retain(|target| target.checked_sub(base).and_then(|offset| can_hold_label.get(usize::try_from(offset).ok()?)) == Some(&true));
+    targets.retain(|target| {
+        target.checked_sub(base).and_then(|offset| can_hold_label.get(usize::try_from(offset).ok()?)) == Some(&true)
+    });
     targets.sort_unstable();
     targets.dedup();
     targets
@@ -87,9 +90,12 @@ fn targets(machine: Machine, code: &[u8], base: u64) -> Vec<u64> {
 /// Passes each line of the text of `code` to `sink`.
 pub fn lines(machine: Machine, code: &[u8], style: &Style, sink: &mut dyn FnMut(Line)) {
     let targets = if style.plain { Vec::new() } else { targets(machine, code, style.base) };
-    let name = |address| style.label.map_or_else(|| format!("{}{address:04x}", machine.spelling().local), |label| label(address));
+    let name = |address| {
+        style.label.map_or_else(|| format!("{}{address:04x}", machine.spelling().local), |label| label(address))
+    };
     let labels = Labels(targets.iter().map(|&address| (address, name(address))).collect());
-    let (mut lister, mut text, mut offset, mut targets) = (Lister::new(machine), String::new(), 0, targets.iter().peekable());
+    let (mut lister, mut text, mut offset, mut targets) =
+        (Lister::new(machine), String::new(), 0, targets.iter().peekable());
     loop {
         let address = style.base.wrapping_add(offset as u64);
         if let Some(target) = targets.next_if_eq(&&address) {

@@ -1,0 +1,141 @@
+//! The directives that all targets share. Macros, repetitions, conditions and `.include` belong to the reader.
+
+mod data;
+mod envy;
+mod kernel;
+mod message;
+mod section;
+mod space;
+mod symbol;
+
+pub(super) use envy::DEFAULT_SECTION as ENVY_DEFAULT;
+use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::{Dialect, SourceMap, Span};
+
+use super::{Arguments, Context, Includes, debug, quoted, suggest_among};
+use crate::target::{Backend, targets};
+
+/// What a directive may need beyond the assembler's state.
+pub(super) struct Environment<'a> {
+    pub backend: &'a mut dyn Backend,
+    pub sources: &'a SourceMap,
+    pub includes: Includes<'a>,
+    pub printed: &'a mut String,
+    pub binaries: &'a mut Vec<String>,
+}
+
+pub(super) type Handler = fn(&mut Context, &mut Arguments, &mut Environment) -> Result<()>;
+
+/// Directives of one kind.
+pub(super) struct Family {
+    pub names: &'static [&'static str],
+    pub find: fn(&str) -> Option<Handler>,
+    /// Whether they emit bytes or change the section, so that the target must flush first.
+    pub flushes: bool,
+}
+
+/// Makes a [`Family`] from arms like those of a `match`, so that each name is written once.
+macro_rules! family {
+    (flushes: $flushes:literal; $($($name:literal)|+ => $handler:expr,)*) => {
+        $crate::assemble::directive::Family {
+            names: &[$($($name),+),*],
+            find: |name| {
+                let handler: $crate::assemble::directive::Handler = match name {
+                    $($($name)|+ => $handler,)*
+                    _ => return None,
+                };
+                Some(handler)
+            },
+            flushes: $flushes,
+        }
+    };
+}
+pub(super) use family;
+
+/// The commonest in compiler output come first.
+const SHARED: [&Family; 10] = [
+    &symbol::FAMILY,
+    &data::FAMILY,
+    &section::FAMILY,
+    &space::FAMILY,
+    &debug::LINES,
+    &debug::FRAMES,
+    &kernel::FAMILY,
+    &message::FAMILY,
+    &data::INSTRUCTIONS,
+    &NAMING,
+];
+
+/// These are taken before they get here.
+const NAMING: Family = Family { names: &[".cpu", ".syntax", ".stage", ".triple"], find: |_| None, flushes: false };
+
+fn families(dialect: Dialect) -> impl Iterator<Item = &'static Family> {
+    envy::FAMILIES.into_iter().filter(move |_| dialect == Dialect::Envy).chain(SHARED)
+}
+
+/// The directives that the assembler takes in a dialect, without the reader's and the target's own.
+pub fn directives(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+    families(dialect).flat_map(|family| family.names).copied()
+}
+
+/// Every directive that may be written here.
+pub(super) fn names(cx: &Context) -> impl Iterator<Item = &'static str> + use<> {
+    directives(cx.dialect()).chain(gpuas_syntax::DIRECTIVES.iter().chain(cx.selection.target.directives).copied())
+}
+
+pub(super) fn run(
+    cx: &mut Context,
+    name: &str,
+    arguments: &mut Arguments,
+    environment: &mut Environment,
+) -> Result<()> {
+    let found = families(cx.dialect()).find_map(|family| Some(((family.find)(name)?, family.flushes)));
+    let (handler, flushes) = found.ok_or_else(|| unknown(cx, name, arguments))?;
+    if flushes {
+        cx.attempt(|cx| environment.backend.flush(cx));
+    }
+    handler(cx, arguments, environment)
+}
+
+fn unknown(cx: &Context, name: &str, arguments: &Arguments) -> Diagnostic {
+    let error =
+        Diagnostic::error("E0320", arguments.span, format!("unknown directive {}", quoted(arguments.directive())));
+    if name == ".word" {
+        return error.label("its width differs between assemblers").note("write `.short` for 2 bytes or `.long` for 4");
+    }
+    if envy::FAMILIES.iter().any(|family| family.names.contains(&name)) {
+        return error.label("this belongs to envy syntax").note("write `.byte`, `.short`, `.long` or `.quad`");
+    }
+    let own = cx.selection.target;
+    match std::iter::once(own).chain(targets()).find(|target| target.directives.contains(&name)) {
+        Some(target) if !std::ptr::eq(target, own) => {
+            error.label(format!("this belongs to {}, and the cpu is {}", target.name, cx.selection.cpu()))
+        }
+        Some(_) => error.label("this cannot stand here, or not in this syntax"),
+        None => error.label("not a directive or a macro").did_you_mean(suggest_among(name, names(cx))),
+    }
+}
+
+/// Reads the file that is named at `span`.
+pub(super) fn load(includes: Includes, sources: &SourceMap, name: &str, span: Span) -> Result<(String, Vec<u8>)> {
+    let from = sources.place(span).map_or("", |place| sources.file(place.file).name());
+    includes(name, from).map_err(|why| {
+        Diagnostic::error("E0335", span, format!("cannot read {}", quoted(name))).label("named here").note(why)
+    })
+}
+
+/// Runs `item` for each argument. One that is wrong does not hide the faults of the rest.
+pub(super) fn each(
+    cx: &mut Context,
+    arguments: &mut Arguments,
+    mut item: impl FnMut(&mut Context, &mut Arguments) -> Result<()>,
+) -> Result<()> {
+    while !arguments.is_empty() && !cx.messages.is_full() {
+        let before = arguments.peek();
+        match item(cx, arguments) {
+            Err(error) if arguments.peek() == before => return Err(error),
+            result => cx.attempt(|_| result),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,218 @@
+//! Data, gaps and alignment at the current position.
+
+use gpuas_objfmt::elf::sht;
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::{Diagnostic, Result};
+
+use super::Context;
+use super::expr::Expr;
+use super::fixup::{Fit, Fixup, Slot};
+use super::section::{Pattern, TailKind};
+use crate::target::Backend;
+
+/// The most bytes that all sections together may hold in the file.
+pub const MAX_OUTPUT: u64 = 256 << 20;
+/// The largest section with no bytes in the file.
+pub const MAX_RESERVED: u64 = 1 << 40;
+/// A larger gap is kept as its size until the end.
+const SMALL_GAP: u64 = 256;
+
+pub(super) fn too_large(span: Span, limit: u64) -> Diagnostic {
+    Diagnostic::error("E0324", span, "the output is too large").label(format!("this passes the limit of {limit} bytes"))
+}
+
+pub(super) fn backwards(span: Span, target: i64, offset: u64) -> Diagnostic {
+    Diagnostic::error("E0323", span, format!("cannot go back to offset {target}"))
+        .label(format!("expected at least {offset}, which the section has reached"))
+}
+
+pub(super) fn negative_size(span: Span, count: i64) -> Diagnostic {
+    Diagnostic::error("E0323", span, format!("a size cannot be {count}")).label("expected 0 or more")
+}
+
+/// The bytes up to the next multiple of `to`, or none if that takes more than `max`.
+pub(super) fn padding(offset: u64, to: u64, max: u64) -> u64 {
+    Some((to - offset % to) % to).filter(|&gap| gap <= max).unwrap_or(0)
+}
+
+pub(super) fn check_pattern(gap: u64, pattern: Option<Pattern>, span: Span) -> Result<()> {
+    match pattern.map(|pattern| u64::from(pattern.width)) {
+        Some(width) if !gap.is_multiple_of(width) => {
+            let message = format!("a gap of {gap} bytes cannot be filled with values of {width} bytes");
+            Err(Diagnostic::error("E0322", span, message).label(format!("align to {width} first")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// In at least `length` bytes.
+pub(super) fn leb128(value: i64, signed: bool, length: usize) -> arrayvec::ArrayVec<u8, 10> {
+    let mut rest = if signed { i128::from(value) } else { i128::from(value as u64) };
+    let mut bytes = arrayvec::ArrayVec::new();
+    loop {
+        let byte = (rest & 0x7f) as u8;
+        rest >>= 7;
+        let sign = -i128::from(signed && byte & 0x40 != 0);
+        if rest == sign && bytes.len() + 1 >= length.min(10) {
+            bytes.push(byte);
+            return bytes;
+        }
+        bytes.push(byte | 0x80);
+    }
+}
+
+impl Context {
+    /// Counts bytes against the limit.
+    fn spend(&mut self, bytes: u64, span: Span) -> Result<()> {
+        let spent = self.spent.saturating_add(bytes);
+        if spent > MAX_OUTPUT {
+            return Err(too_large(span, MAX_OUTPUT));
+        }
+        self.spent = spent;
+        Ok(())
+    }
+
+    /// Adds zeros, and gives them to be filled in.
+    fn grow(&mut self, length: usize, span: Span) -> Result<&mut [u8]> {
+        self.spend(length as u64, span)?;
+        let part = self.current_part();
+        let bytes = &mut self.sections.parts[part as usize].bytes;
+        let start = bytes.len();
+        bytes.resize(start + length, 0);
+        Ok(&mut bytes[start..])
+    }
+
+    pub fn emit_bytes(&mut self, bytes: &[u8], span: Span) -> Result<()> {
+        if bytes.iter().any(|&byte| byte != 0) {
+            self.expect_contents(span)?;
+        }
+        self.grow(bytes.len(), span)?.copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// A value of 1 to 8 bytes, which may be an address or be known only later. It must fit as signed or unsigned.
+    pub fn emit_value(&mut self, value: Expr, bytes: u8) -> Result<()> {
+        self.emit_fitted(value, bytes, Fit::Either)
+    }
+
+    pub(super) fn emit_fitted(&mut self, value: Expr, bytes: u8, fit: Fit) -> Result<()> {
+        let (position, span) = (self.here(), self.span_of(value));
+        self.expect_contents(span)?;
+        self.grow(bytes.into(), span)?;
+        self.fixups.push(Fixup { position, slot: Slot::Data(bytes, fit), value, span });
+        Ok(())
+    }
+
+    pub fn emit_fill(&mut self, count: u64, byte: u8, span: Span) -> Result<()> {
+        self.emit_gap(count, Pattern::byte(byte), span)
+    }
+
+    fn emit_gap(&mut self, size: u64, pattern: Pattern, span: Span) -> Result<()> {
+        if pattern.value != 0 {
+            self.expect_contents(span)?;
+        }
+        if size <= SMALL_GAP {
+            pattern.fill(self.grow(size as usize, span)?);
+        } else {
+            let here = self.here();
+            if self.sections[self.sections.section_of(here)].header.kind != sht::NOBITS {
+                self.spend(size, span)?;
+            } else if self.sections.offset(here).saturating_add(size) > MAX_RESERVED {
+                return Err(too_large(span, MAX_RESERVED));
+            }
+            self.push_tail(TailKind::Fill { count: None, pattern }, size, false, span);
+        }
+        Ok(())
+    }
+
+    /// A tail whose size layout decides.
+    fn emit_open(&mut self, kind: TailKind, size: u64, pattern: Option<Pattern>, span: Span) -> Result<()> {
+        if pattern.is_some_and(|pattern| pattern.value != 0) {
+            self.expect_contents(span)?;
+        }
+        self.push_tail(kind, size, true, span);
+        Ok(())
+    }
+
+    pub(super) fn emit_repeated(&mut self, count: Expr, pattern: Pattern) -> Result<()> {
+        let span = self.span_of(count);
+        match self.evaluate_number(count) {
+            Ok(count) => {
+                let count = u64::try_from(count).map_err(|_| negative_size(span, count))?;
+                self.emit_gap(count.saturating_mul(pattern.width.into()), pattern, span)
+            }
+            Err(_) => self.emit_open(TailKind::Fill { count: Some(count), pattern }, 0, Some(pattern), span),
+        }
+    }
+
+    pub(super) fn emit_leb(&mut self, value: Expr, signed: bool) -> Result<()> {
+        let span = self.span_of(value);
+        match self.evaluate_number(value) {
+            Ok(number) => self.emit_bytes(&leb128(number, signed, 1), span),
+            Err(_) => self.emit_open(TailKind::Leb { value, signed }, 1, Some(Pattern::byte(1)), span),
+        }
+    }
+
+    /// Pads with zeros up to an offset.
+    pub fn org(&mut self, offset: u64, span: Span) -> Result<()> {
+        let target = self.number(offset as i64, span);
+        self.emit_org(target, Pattern::ZERO)
+    }
+
+    /// Pads up to an offset, or to an address in this section.
+    pub(super) fn emit_org(&mut self, target: Expr, pattern: Pattern) -> Result<()> {
+        let (here, span) = (self.here(), self.span_of(target));
+        let gap = self.evaluate(target).ok().filter(|value| value.minus.is_none()).and_then(|value| {
+            let passed = match value.plus {
+                Some(term) => self.sections.distance(self.position_of(term.symbol)?, here, true)?,
+                None => self.sections.known_offset(here, true)? as i64,
+            };
+            u64::try_from(value.number.checked_sub(passed)?).ok().filter(|_| value.specifier.is_none())
+        });
+        match gap {
+            Some(gap) => self.emit_gap(gap, pattern, span),
+            None => self.emit_open(TailKind::Org { target, offset: 0, pattern }, 0, Some(pattern), span),
+        }
+    }
+
+    /// Pads with zeros to a multiple of `to`, and gives the section that alignment.
+    pub fn align(&mut self, to: u64, span: Span) -> Result<()> {
+        self.emit_align(None, to, Some(Pattern::ZERO), u64::MAX, span)
+    }
+
+    /// Like [`Self::align`], with the target's padding.
+    pub fn align_code(&mut self, backend: &dyn Backend, to: u64, span: Span) -> Result<()> {
+        self.emit_align(Some(backend), to, None, u64::MAX, span)
+    }
+
+    pub(super) fn emit_align(
+        &mut self,
+        backend: Option<&dyn Backend>,
+        to: u64,
+        pattern: Option<Pattern>,
+        max: u64,
+        span: Span,
+    ) -> Result<()> {
+        let (to, section, here) = (to.max(1), self.current_section(), self.here());
+        let header = &mut self.sections[section].header;
+        if to.is_power_of_two() {
+            header.align = header.align.max(to);
+        }
+        let pattern = pattern.or((!header.is_code()).then_some(Pattern::ZERO));
+        let last = self.sections.parts[here.part as usize].last_instruction;
+        if last.is_some_and(|last| last.end == here && u64::from(last.aligned).is_multiple_of(to) && self.has_pairs()) {
+            // No gap, and nothing to part a short instruction from the long one after it.
+            return Ok(());
+        }
+        let Some(offset) = self.offset() else {
+            return self.emit_open(TailKind::Align { to, max, pattern }, 0, pattern, span);
+        };
+        let gap = padding(offset, to, max);
+        check_pattern(gap, pattern, span)?;
+        match (pattern, backend) {
+            (None, Some(backend)) => backend.pad(offset, self.grow(gap as usize, span)?),
+            _ => self.emit_gap(gap, pattern.unwrap_or(Pattern::ZERO), span)?,
+        }
+        Ok(())
+    }
+}

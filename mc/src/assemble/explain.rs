@@ -1,0 +1,123 @@
+//! Messages about symbols that have no value.
+
+use gpuas_syntax::diag::Diagnostic;
+use gpuas_syntax::{Dialect, Span};
+
+use super::eval::{Fault, Term};
+use super::report::EXTERNAL_SYMBOLS;
+use super::{Context, reported, suggest_among};
+
+impl Context {
+    pub(super) fn explain(&self, fault: Fault) -> Diagnostic {
+        match fault {
+            Fault::Error(error) => error,
+            _ if self.messages.is_full() => reported(),
+            Fault::Undefined(term) => {
+                let is_declared = self.attributes(term.symbol).binding.is_some();
+                self.undefined(self.symbols.name(term.symbol), term.span, is_declared)
+            }
+            Fault::Address(term) => self.not_a_number(term),
+        }
+    }
+
+    /// Offers a name in place of the symbol's, keeping any `#`, quotes or `` `( ) `` around it.
+    fn offer(error: Diagnostic, name: &str, candidate: Option<&str>) -> Diagnostic {
+        let Some(candidate) = candidate else { return error };
+        let error = error.label(format!("did you mean `{candidate}`?"));
+        let span = error.primary.span;
+        match ((span.end - span.start) as usize).checked_sub(name.len()) {
+            Some(0) => error.fix(span, candidate),
+            Some(1) => error.fix(Span::new(span.start + 1, span.end), candidate),
+            _ => error,
+        }
+    }
+
+    pub(super) fn undefined(&self, name: &str, span: Span, is_declared: bool) -> Diagnostic {
+        if let Some(error) = self.missing_numbered(name, span) {
+            return error;
+        }
+        if self.is_register(name) || self.symbols.register(name).is_some() {
+            return Diagnostic::error("E0304", span, format!("expected a number, found the register `{name}`"))
+                .label("a register has no value in an expression");
+        }
+        let error = Diagnostic::error("E0310", span, format!("undefined symbol `{name}`"));
+        let error = if self.is_reading() {
+            error.label("not defined above").note("this value must be known when the line is read")
+        } else {
+            error.label("never defined")
+        };
+        match self.likely_meant(name) {
+            None if !self.is_reading() && is_declared => {
+                error.note("it is declared, but its address cannot be left to the linker here")
+            }
+            candidate => Self::offer(error, name, candidate.as_deref()),
+        }
+    }
+
+    fn missing_numbered(&self, name: &str, span: Span) -> Option<Diagnostic> {
+        let number: u32 = name.strip_suffix(['f', 'b'])?.parse().ok()?;
+        let (side, other) = if name.ends_with('f') { ("after", 'b') } else { ("before", 'f') };
+        let error = Diagnostic::error("E0312", span, format!("there is no label `{number}:` {side} this line"))
+            .label(format!("`{name}` is the nearest `{number}:` {side} it"));
+        Some(error.did_you_mean(self.symbols.has_numbered(number).then(|| format!("{number}{other}")).as_deref()))
+    }
+
+    fn not_a_number(&self, term: Term) -> Diagnostic {
+        let name = Some(self.symbols.name(term.symbol)).filter(|name| !name.is_empty());
+        let what = name.map_or("this address".into(), |name| format!("the address of `{name}`"));
+        if self.is_reading() {
+            return Diagnostic::error("E0305", term.span, format!("{what} is not known yet"))
+                .label("expected a number that is known when the line is read")
+                .note("the distance between two earlier labels will do, if no size between them is still open");
+        }
+        let error = Diagnostic::error("E0306", term.span, format!("{what} cannot be used as a number here"))
+            .label("only the linker knows this address")
+            .note("a number may be added to an address, and two labels in one section may be subtracted");
+        match self.dialect() {
+            Dialect::Envy => error.note("a section has an address after `.section #name BASE`, or with `--base`"),
+            _ => error,
+        }
+    }
+
+    /// A defined symbol, a register or a register's name that is spelled almost like `name`.
+    fn likely_meant(&self, name: &str) -> Option<String> {
+        let named = self.symbols.nearest(name).or_else(|| suggest_among(name, self.symbols.register_names()));
+        named.map(str::to_owned).or_else(|| self.register_like(name))
+    }
+
+    /// The target only tells whether a word is a register, so every slip of one letter is tried.
+    fn register_like(&self, name: &str) -> Option<String> {
+        if !name.is_ascii() || !(2..=24).contains(&name.len()) {
+            return None;
+        }
+        let word = name.to_ascii_lowercase();
+        let splice = |at: usize, removed: usize, added: &str| {
+            Some(format!("{}{added}{}", &word[..at], word.get(at + removed..)?))
+        };
+        let places = || 0..=word.len();
+        let letters = || "abcdefghijklmnopqrstuvwxyz_0".split_inclusive(|_| true);
+        let swaps = places().filter_map(|at| splice(at, 2, &word.get(at..at + 2)?.chars().rev().collect::<String>()));
+        let drops = places().filter_map(|at| splice(at, 1, ""));
+        // One letter of a short word is too much of it to guess.
+        let changes = places()
+            .filter(|_| word.len() > 2)
+            .flat_map(|at| letters().flat_map(move |letter| [splice(at, 1, letter), splice(at, 0, letter)]))
+            .flatten();
+        let slips = std::iter::once(word.clone()).chain(swaps).chain(drops).chain(changes);
+        slips.flat_map(|slip| [slip.to_ascii_uppercase(), slip]).find(|slip| self.is_register(slip))
+    }
+
+    /// For an operand that became a reference to another object without the source saying so.
+    pub(super) fn warn_external(&mut self, term: Term) {
+        if !self.wants(EXTERNAL_SYMBOLS) {
+            return;
+        }
+        let name = self.symbols.name(term.symbol);
+        let message = format!("`{name}` is not defined, so it is taken as a symbol of another object");
+        let warning = Diagnostic::warning("W0313", EXTERNAL_SYMBOLS, term.span, message)
+            .label("neither a register nor a symbol of this file")
+            .note(format!("if that is meant, declare it with `.globl {name}`"));
+        let warning = Self::offer(warning, name, self.likely_meant(name).as_deref());
+        self.report(warning);
+    }
+}

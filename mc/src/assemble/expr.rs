@@ -1,0 +1,347 @@
+//! From syntax trees to constants, or to stored expressions for the values that must wait.
+
+use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::tree::{BinaryOp, Bracket, Kind, List, NodeId, Text, Tree, UnaryOp};
+use gpuas_syntax::{Dialect, Span};
+
+use super::eval::Fault;
+use super::symbol::{Definition, SymbolRef};
+use super::{Context, arithmetic, list_of, reported, suggest_among};
+use crate::isa::float::{self, Format};
+use crate::isa::{Reg, Scope};
+
+/// An expression whose value can be asked for later: a run of steps in postfix order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Expr {
+    pub(super) start: u32,
+    pub(super) end: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Op {
+    Number(i64),
+    Symbol(SymbolRef),
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    /// applegpu's `pc+x`, which is `x` itself if that is a label.
+    FromPc,
+    /// One of the target's specifiers.
+    Specifier(u8),
+    /// One of the target's functions, and the number of its arguments.
+    Call(u8, u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub op: Op,
+    /// Of the whole part of the expression that this step completes.
+    pub span: Span,
+}
+
+/// A node, seen as a part of an expression.
+enum Shape<'a> {
+    Number(i64),
+    Name(&'a str),
+    Here,
+    Numbered(u32, bool),
+    Inner(NodeId),
+    Unary(UnaryOp, NodeId),
+    Binary(BinaryOp, NodeId, NodeId),
+    Specified(NodeId, u8),
+    Call(u8, List),
+}
+
+/// The name of a symbol, without its `#` or quotes.
+pub(super) fn name_of<'a>(tree: &Tree, text: Text<'a>, node: NodeId) -> Option<&'a str> {
+    let written = text.at(tree[node].span);
+    match tree[node].kind {
+        Kind::Word => Some(written),
+        Kind::Symbol(name) => Some(text.at(name)),
+        Kind::Str => written.get(1..written.len().saturating_sub(1)).filter(|name| !name.is_empty()),
+        Kind::Suffix(base, _) if matches!(tree[base].kind, Kind::Word | Kind::Suffix(..)) => Some(written),
+        _ => None,
+    }
+}
+
+impl Scope for Context {
+    fn constant(&self, tree: &Tree, text: Text, node: NodeId) -> Result<Option<i64>> {
+        if let Kind::Int(value) = tree[node].kind {
+            return Ok(Some(value as i64));
+        }
+        Ok(match self.shape(tree, text, node)? {
+            Shape::Number(value) => Some(value),
+            Shape::Name(name) => self.symbols.find(name).map_or(Ok(None), |symbol| self.constant_symbol(symbol))?,
+            Shape::Here | Shape::Numbered(..) => None,
+            Shape::Inner(inner) => self.constant(tree, text, inner)?,
+            Shape::Unary(op, operand) => self.constant(tree, text, operand)?.map(|value| arithmetic::unary(op, value)),
+            Shape::Binary(op, left, right) => {
+                let values = self.constant(tree, text, left)?.zip(self.constant(tree, text, right)?);
+                let apply = |(a, b)| arithmetic::binary(self.dialect(), op, a, b, tree[right].span);
+                values.map(apply).transpose()?
+            }
+            Shape::Specified(inner, specifier) => {
+                let apply = self.selection.target.specifiers[usize::from(specifier)].apply;
+                self.constant(tree, text, inner)?.zip(apply).map(|(value, apply)| apply(value))
+            }
+            Shape::Call(function, arguments) => {
+                let values = tree.items(arguments).map(|argument| self.constant(tree, text, argument));
+                let values: Option<Vec<i64>> = values.collect::<Result<_>>()?;
+                values.map(|values| self.call(function, &values, tree[node].span)).transpose()?
+            }
+        })
+    }
+
+    fn unknown(&self, tree: &Tree, text: Text, node: NodeId) -> Diagnostic {
+        let span = tree[node].span;
+        let is_unknown = |&node: &NodeId| !matches!(self.constant(tree, text, node), Ok(Some(_)));
+        let culprit = match self.shape(tree, text, node) {
+            Ok(Shape::Name(name)) if self.symbols.find(name).is_none_or(|symbol| !self.is_defined(symbol)) => {
+                return self.undefined(name, span, false);
+            }
+            Ok(Shape::Inner(inner) | Shape::Unary(_, inner) | Shape::Specified(inner, _)) => Some(inner),
+            Ok(Shape::Binary(_, left, right)) => [left, right].into_iter().find(is_unknown),
+            Ok(Shape::Call(_, arguments)) => tree.items(arguments).find(is_unknown),
+            _ => None,
+        };
+        culprit.map(|culprit| self.unknown(tree, text, culprit)).unwrap_or_else(|| {
+            Diagnostic::error(
+                "E0305",
+                span,
+                format!("{} depends on a label or a later symbol", super::quoted(text.at(span))),
+            )
+            .label("expected a number that is known when the line is read")
+        })
+    }
+
+    #[inline]
+    fn register(&self, name: &str) -> Option<Reg> {
+        self.symbols.register(name).map(|(register, _)| register)
+    }
+}
+
+impl Context {
+    fn shape<'a>(&self, tree: &Tree, text: Text<'a>, node: NodeId) -> Result<Shape<'a>> {
+        let span = tree[node].span;
+        let written = text.at(span);
+        let refuse = |found: &str| {
+            Diagnostic::error("E0304", span, format!("expected an integer expression, found {found}"))
+                .label("expected a number or a symbol")
+        };
+        Ok(match tree[node].kind {
+            Kind::Int(value) => Shape::Number(value as i64),
+            Kind::BigInt => {
+                let error = Diagnostic::error("E0301", span, "this number does not fit 64 bits");
+                return Err(error.label(format!("expected at most {}", u64::MAX)));
+            }
+            Kind::Float => match float::parse(written, false, Format::F64) {
+                Some(rounded) if self.dialect() == Dialect::Llvm => Shape::Number(rounded.bits as i64),
+                _ => return Err(refuse(&format!("the float `{written}`"))),
+            },
+            Kind::Word if written == "." || (written == "pc" && self.dialect() == Dialect::Applegpu) => Shape::Here,
+            Kind::LocalLabel { number, forward } => Shape::Numbered(number, forward),
+            Kind::Unary(op, operand) => Shape::Unary(op, operand),
+            Kind::Binary(op, left, right) => Shape::Binary(op, left, right),
+            Kind::Group(Bracket::Round | Bracket::Square, list) => match (list.only(), list.first()) {
+                (Some(inner), _) => Shape::Inner(inner),
+                (None, Some(_)) => return Err(refuse("a list")),
+                (None, None) => return Err(refuse("empty brackets")),
+            },
+            Kind::Specifier(inner, name) => Shape::Specified(inner, self.find_specifier(text.at(name), name)?),
+            Kind::Apply(name, Bracket::Round, arguments) if tree[name].kind == Kind::Word => {
+                let name = tree[name].span;
+                Shape::Call(self.find_function(text.at(name), name, tree.items(arguments).count())?, arguments)
+            }
+            _ => Shape::Name(name_of(tree, text, node).ok_or_else(|| refuse(&super::quoted(written)))?),
+        })
+    }
+
+    fn find_specifier(&self, name: &str, span: Span) -> Result<u8> {
+        let names = self.selection.target.specifiers.iter().map(|specifier| specifier.name);
+        names.clone().position(|known| known.eq_ignore_ascii_case(name)).map(|index| index as u8).ok_or_else(|| {
+            Diagnostic::error("E0308", span, format!("unknown relocation specifier `{name}`"))
+                .did_you_mean(suggest_among(name, names.clone()))
+                .note(format!("{} has {}", self.selection.target.name, list_of(names, "and")))
+        })
+    }
+
+    fn find_function(&self, name: &str, span: Span, given: usize) -> Result<u8> {
+        let functions = self.selection.target.functions;
+        let Some(index) = functions.iter().position(|function| function.name == name) else {
+            let names = functions.iter().map(|function| function.name);
+            return Err(Diagnostic::error("E0308", span, format!("unknown function `{name}`"))
+                .did_you_mean(suggest_among(name, names.clone()))
+                .note(format!("{} has {}", self.selection.target.name, list_of(names, "and"))));
+        };
+        let wanted = match functions[index].arguments {
+            Some(count) if usize::from(count) != given => count.to_string(),
+            None if given == 0 => "1 or more".into(),
+            _ => return Ok(index as u8),
+        };
+        let message = format!("wrong number of arguments for `{name}`");
+        Err(Diagnostic::error("E0308", span, message).label(format!("expected {wanted}, found {given}")))
+    }
+
+    pub(super) fn call(&self, function: u8, arguments: &[i64], span: Span) -> Result<i64> {
+        let function = &self.selection.target.functions[usize::from(function)];
+        (function.call)(arguments).map_err(|message| Diagnostic::error("E0308", span, message))
+    }
+
+    /// A symbol's value, if it is known and owes nothing to labels. Those never choose an encoding.
+    fn constant_symbol(&self, symbol: SymbolRef) -> Result<Option<i64>> {
+        match self.symbols[symbol].definition {
+            Definition::Constant(value) => Ok(Some(value)),
+            Definition::Counter(class) => Ok(Some(self.register_counts[usize::from(class)].into())),
+            Definition::Variable(variable) => match self.evaluate_variable(variable) {
+                Ok(value) => Ok(value.as_number().filter(|_| !value.from_labels)),
+                Err(Fault::Error(error)) => Err(error),
+                Err(_) => Ok(None),
+            },
+            Definition::Broken => Err(reported()),
+            _ => Ok(None),
+        }
+    }
+
+    /// Stores the expression of a node. Its symbols keep the meanings that they have now.
+    pub fn store(&mut self, tree: &Tree, text: Text, node: NodeId) -> Result<Expr> {
+        let start = self.steps.len() as u32;
+        self.push_node(tree, text, node)?;
+        Ok(self.since(start))
+    }
+
+    fn push_node(&mut self, tree: &Tree, text: Text, node: NodeId) -> Result<()> {
+        let span = tree[node].span;
+        let op = match self.shape(tree, text, node)? {
+            Shape::Number(value) => Op::Number(value),
+            Shape::Name(name) => {
+                let symbol = self.symbols.mention(name, span);
+                self.symbol_op(symbol)
+            }
+            Shape::Here => Op::Symbol(self.label_here(span)),
+            Shape::Numbered(number, forward) => Op::Symbol(self.symbols.numbered(number, forward, span)),
+            Shape::Inner(inner) => return self.push_node(tree, text, inner),
+            Shape::Unary(op, operand) => {
+                self.push_node(tree, text, operand)?;
+                Op::Unary(op)
+            }
+            Shape::Binary(op, left, right) => {
+                self.push_node(tree, text, left)?;
+                self.push_node(tree, text, right)?;
+                let from_pc = self.dialect() == Dialect::Applegpu && text.at(tree[left].span) == "pc";
+                if from_pc && op == BinaryOp::Add { Op::FromPc } else { Op::Binary(op) }
+            }
+            Shape::Specified(inner, specifier) => {
+                self.push_node(tree, text, inner)?;
+                Op::Specifier(specifier)
+            }
+            Shape::Call(function, arguments) => {
+                tree.items(arguments).try_for_each(|argument| self.push_node(tree, text, argument))?;
+                Op::Call(function, tree.items(arguments).count() as u32)
+            }
+        };
+        self.steps.push(Step { op, span });
+        Ok(())
+    }
+
+    fn symbol_op(&mut self, symbol: SymbolRef) -> Op {
+        match self.symbols[symbol].definition {
+            Definition::Constant(value) => Op::Number(value),
+            Definition::Counter(class) => Op::Number(self.register_counts[usize::from(class)].into()),
+            _ => {
+                self.symbols[symbol].referenced = true;
+                Op::Symbol(symbol)
+            }
+        }
+    }
+
+    /// A nameless label at the current position.
+    pub fn label_here(&mut self, span: Span) -> SymbolRef {
+        let (symbol, position) = (self.symbols.unnamed(span), self.here());
+        self.symbols[symbol].definition = Definition::Label(position);
+        symbol
+    }
+
+    fn since(&self, start: u32) -> Expr {
+        Expr { start, end: self.steps.len() as u32 }
+    }
+
+    /// `op` applied to copies of `operands`.
+    fn combine(&mut self, operands: &[Expr], op: Op, span: Span) -> Expr {
+        let start = self.steps.len() as u32;
+        for operand in operands {
+            self.steps.extend_from_within(operand.start as usize..operand.end as usize);
+        }
+        self.steps.push(Step { op, span });
+        self.since(start)
+    }
+
+    pub fn span_of(&self, expr: Expr) -> Span {
+        self.steps[expr.end as usize - 1].span
+    }
+
+    pub fn number(&mut self, value: i64, span: Span) -> Expr {
+        self.combine(&[], Op::Number(value), span)
+    }
+
+    pub fn symbol_expr(&mut self, symbol: SymbolRef, span: Span) -> Expr {
+        let op = self.symbol_op(symbol);
+        self.combine(&[], op, span)
+    }
+
+    pub fn here_expr(&mut self, span: Span) -> Expr {
+        let symbol = self.label_here(span);
+        self.symbol_expr(symbol, span)
+    }
+
+    /// Errors in the result are shown at `left`.
+    pub fn binary(&mut self, op: BinaryOp, left: Expr, right: Expr) -> Expr {
+        self.combine(&[left, right], Op::Binary(op), self.span_of(left))
+    }
+
+    pub fn specified(&mut self, expr: Expr, specifier: &str) -> Result<Expr> {
+        let span = self.span_of(expr);
+        Ok(self.combine(&[expr], Op::Specifier(self.find_specifier(specifier, span)?), span))
+    }
+
+    /// The value of a node that must be known now. It may use the distance between earlier labels.
+    pub fn known(&mut self, tree: &Tree, text: Text, node: NodeId) -> Result<i64> {
+        if let Some(value) = self.constant(tree, text, node)? {
+            return Ok(value);
+        }
+        let expr = self.store(tree, text, node)?;
+        let value = self.value(expr);
+        self.steps.truncate(expr.start as usize);
+        value
+    }
+
+    /// `name = value`. With `once` the name must be new, and may not be set again.
+    pub(super) fn assign(&mut self, name: &str, span: Span, value: Result<Definition>, once: bool) -> Result<()> {
+        let mut symbol = self.symbols.mention(name, span);
+        let old = &self.symbols[symbol];
+        if once || old.fixed {
+            self.expect_undefined(symbol, span)?;
+        } else if let Definition::Counter(class) = old.definition {
+            let count = if let Definition::Constant(count) = value? { u16::try_from(count).ok() } else { None };
+            let message = || format!("`{name}` counts registers and must be set to a number from 0 to 65535");
+            self.register_counts[usize::from(class)] =
+                count.ok_or_else(|| Diagnostic::error("E0301", span, message()))?.into();
+            return Ok(());
+        } else if old.referenced && old.definition != Definition::Undefined {
+            symbol = self.symbols.supersede(symbol);
+        }
+        let entry = &mut self.symbols[symbol];
+        (entry.definition, entry.span, entry.fixed) = (*value.as_ref().unwrap_or(&Definition::Broken), span, once);
+        self.note_symbol(symbol);
+        value.map(drop)
+    }
+
+    /// What a symbol that is set to `node` stands for.
+    pub(super) fn definition(&mut self, tree: &Tree, text: Text, node: NodeId) -> Result<Definition> {
+        Ok(match self.constant(tree, text, node)? {
+            Some(value) => Definition::Constant(value),
+            None => {
+                let expr = self.store(tree, text, node)?;
+                self.variable(expr)
+            }
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! Kernels: what a `.kernel` block declares, and what is worked out from its code.
+
+use gpuas_objfmt::SectionId;
+use gpuas_objfmt::elf::{stb, stt};
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::tree::BinaryOp;
+
+use super::section::Position;
+use super::{Context, SymbolRef};
+use crate::target::Backend;
+
+/// The most register classes that an instruction set can have.
+pub(super) const CLASSES: usize = 20;
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: String,
+    /// Of the name.
+    pub span: Span,
+    pub symbol: SymbolRef,
+    pub parameters: Vec<Parameter>,
+    /// The end of the last parameter.
+    pub parameter_bytes: u32,
+    pub shared_bytes: u32,
+    /// At least 4.
+    pub shared_align: u32,
+    pub workgroup_size: Option<([u32; 3], Span)>,
+    pub overrides: Vec<Override>,
+    /// For each class, one more than the highest register that the code names.
+    pub registers: [u32; CLASSES],
+    /// What a driver needs to know, such as register counts. The target adds these.
+    pub facts: Vec<(&'static str, u64)>,
+    pub section: SectionId,
+    /// Known after layout.
+    pub offset: u64,
+    /// Known after layout.
+    pub size: u64,
+    /// Where the code starts and ends, for a kernel that was a block.
+    pub(super) extent: Option<(Position, Position)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub span: Span,
+    /// `u8` to `u64`, `i8` to `i64`, `f16` to `f64`, or `ptr`.
+    pub kind: &'static str,
+    /// From the first parameter. Each is aligned to the size of its type.
+    pub offset: u32,
+    /// Of the whole, if it is an array.
+    pub size: u32,
+    pub align: u32,
+}
+
+/// A value given in place of a computed or default one.
+#[derive(Clone, Copy, Debug)]
+pub struct Override {
+    pub name: &'static str,
+    pub value: i64,
+    /// Of the value.
+    pub span: Span,
+}
+
+impl Kernel {
+    pub fn new(name: &str, span: Span, symbol: SymbolRef) -> Self {
+        Self {
+            name: name.to_owned(),
+            span,
+            symbol,
+            parameters: Vec::new(),
+            parameter_bytes: 0,
+            shared_bytes: 0,
+            shared_align: 4,
+            workgroup_size: None,
+            overrides: Vec::new(),
+            registers: [0; CLASSES],
+            facts: Vec::new(),
+            section: SectionId(0),
+            offset: 0,
+            size: 0,
+            extent: None,
+        }
+    }
+
+    /// The override of this name, or else `computed`. Neither may pass `max`.
+    pub fn setting(&self, name: &str, computed: u64, max: u64) -> Result<u64> {
+        let (value, span) = match self.overrides.iter().find(|given| given.name == name) {
+            Some(given) => (i128::from(given.value), given.span),
+            None => (i128::from(computed), self.span),
+        };
+        u64::try_from(value).ok().filter(|&value| value <= max).ok_or_else(|| {
+            Diagnostic::error("E0301", span, format!("`{name}` of kernel `{}` cannot be {value}", self.name))
+                .label(format!("expected 0 to {max}"))
+        })
+    }
+
+    pub fn fact(&self, name: &str) -> Option<u64> {
+        self.facts.iter().find(|fact| fact.0 == name).map(|fact| fact.1)
+    }
+}
+
+/// Who can see the labels that a kernel defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Labels {
+    Shared,
+    Private,
+}
+
+impl Context {
+    /// What `.kernel NAME` does, for a syntax with its own way to open one.
+    pub fn begin_kernel(&mut self, backend: &mut dyn Backend, name: &str, span: Span, labels: Labels) -> Result<()> {
+        if let Some(open) = &self.kernel {
+            let error = Diagnostic::error("E0340", span, format!("kernel `{name}` begins inside another"))
+                .label("end the other kernel first")
+                .also(open.span, format!("`{}` begins here", open.name));
+            self.report(error);
+            self.end_kernel(backend, span)?;
+        }
+        self.attempt(|cx| backend.flush(cx));
+        let symbol = self.symbols.intern(name, span);
+        let symbol = match self.expect_undefined(symbol, span) {
+            Ok(()) => symbol,
+            Err(error) => {
+                self.report(error);
+                self.symbols.unnamed(span)
+            }
+        };
+        let attributes = self.attributes_mut(symbol);
+        attributes.binding.get_or_insert(stb::GLOBAL);
+        attributes.kind = stt::FUNC;
+
+        self.outside_kernel = self.sections.current();
+        let mut kernel = Kernel::new(name, span, symbol);
+        self.attempt(|cx| backend.begin_kernel(cx, &mut kernel));
+        if !self.is_defined(symbol) {
+            self.define_label(symbol, span)?;
+        }
+        let start = self.position_of(symbol).unwrap_or_else(|| self.here());
+        kernel.section = self.sections.section_of(start);
+        kernel.extent = Some((start, start));
+        self.kernel = Some(kernel);
+        self.symbols.open_scope(labels);
+        Ok(())
+    }
+
+    /// What `.endkernel` does.
+    pub fn end_kernel(&mut self, backend: &mut dyn Backend, span: Span) -> Result<()> {
+        let Some((start, _)) = self.kernel.as_ref().and_then(|kernel| kernel.extent) else {
+            return Err(Diagnostic::error("E0340", span, "there is no kernel to end").label("no kernel is open here"));
+        };
+        self.attempt(|cx| backend.flush(cx));
+        self.sections.select(Some(start.part));
+        if let Some(mut kernel) = self.kernel.take() {
+            self.attempt(|cx| backend.end_kernel(cx, &mut kernel));
+            self.sections.select(Some(start.part));
+            kernel.extent = Some((start, self.here()));
+            if self.attributes_mut(kernel.symbol).size.is_none() {
+                let (from, to) = (self.symbol_expr(kernel.symbol, span), self.here_expr(span));
+                let size = self.binary(BinaryOp::Subtract, to, from);
+                self.attributes_mut(kernel.symbol).size = Some(size);
+            }
+            self.kernels.push(kernel);
+        }
+        for inside in self.symbols.close_scope() {
+            let (name, span) = (self.symbols.name(inside).to_owned(), self.symbols[inside].span);
+            let outside = self.symbols.intern(&name, span);
+            let value = self.symbol_expr(outside, span);
+            self.symbols[inside].definition = self.variable(value);
+        }
+        self.sections.select(self.outside_kernel);
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! The assembler above the targets: symbols, expressions, sections, layout and directives.
+
+mod arguments;
+mod arithmetic;
+mod context;
+mod debug;
+mod directive;
+mod emit;
+mod eval;
+mod explain;
+mod expr;
+mod fixup;
+mod flat;
+mod instruction;
+mod kernel;
+mod layout;
+mod naming;
+mod object;
+mod recognize;
+mod report;
+mod run;
+mod section;
+mod symbol;
+mod transcript;
+
+pub use arguments::Arguments;
+pub use context::Context;
+pub use directive::directives;
+pub use expr::Expr;
+use gpuas_syntax::diag::{Diagnostic, Group};
+use gpuas_syntax::{SourceMap, Span};
+pub use instruction::Encoded;
+pub use kernel::{Kernel, Labels, Override, Parameter};
+use naming::Naming;
+pub use report::{HAZARDS, reported};
+pub(crate) use report::{list_of, quoted, suggest_among};
+use run::Run;
+pub use section::Position;
+pub use symbol::{Attributes, SymbolRef};
+
+use crate::{Assembly, Options};
+
+pub(crate) const GROUPS: &[Group] =
+    &[HAZARDS, report::EXTERNAL_SYMBOLS, report::MISALIGNED, report::LEFT_OUT, report::TRUNCATION, report::USER];
+
+pub(crate) const CODES: &str = include_str!("codes.md");
+
+/// Finds the file of an `.include` or `.incbin`, given its name and the path of the file that names it. It gives the
+/// path and the contents, or else says why not, with the places searched. It may be asked for a file more than once.
+pub type Includes<'a> = &'a mut dyn FnMut(&str, &str) -> Result<(String, Vec<u8>), String>;
+
+/// Assembles `source`, which messages call `name`.
+pub fn assemble(name: &str, source: Vec<u8>, options: &Options, includes: Includes) -> Assembly {
+    let mut sources = SourceMap::new();
+    let mut assembly = match sources.add_file(name, source) {
+        Ok(main) => Naming::settle(&mut Run { sources: &mut sources, main, options, includes }),
+        Err(error) => Assembly::refused(Diagnostic::error("E0324", Span::default(), error.to_string())),
+    };
+    assembly.sources = sources;
+    assembly
+}

@@ -1,0 +1,155 @@
+//! The target that a source names for itself.
+//!
+//! The target decides how the first line is read, and may be named on the last. A quick scan of the text gives a guess.
+//! The directives that are really reached are the truth: if they differ, because of a comment, a condition or an
+//! included file, the source is read again.
+
+use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::source::File;
+use gpuas_syntax::{Span, literal};
+
+use super::run::{Outcome, Purpose, Run};
+use super::{Arguments, recognize};
+use crate::Assembly;
+use crate::target::{Flags, Key, Selection, Unresolved, targets};
+
+/// More than enough, since each reading can only change what a condition on the target lets through.
+const MAX_READINGS: usize = 4;
+
+/// For each key, the first value that the source gives and where.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Naming([Option<(String, Span)>; Key::ALL.len()]);
+
+/// The key that a directive sets.
+pub(super) fn key_of(directive: &str) -> Option<Key> {
+    let is = |name: &str| name.eq_ignore_ascii_case(directive);
+    let names_triple = || {
+        targets().filter_map(|target| target.triples.as_ref()).any(|triples| triples.directives.iter().copied().any(is))
+    };
+    let key = [Key::Cpu, Key::Syntax, Key::Stage].into_iter().find(|key| is(key.directive()));
+    key.or_else(|| names_triple().then_some(Key::Triple))
+}
+
+/// The value in the text after a directive's name.
+fn value_in(rest: &str) -> &str {
+    let rest = rest.trim_start_matches([' ', '\t']);
+    let is_part = |next: char| next.is_ascii_alphanumeric() || "_-:+".contains(next);
+    rest.strip_prefix('"').unwrap_or(rest).split(|next| !is_part(next)).next().unwrap_or_default()
+}
+
+impl Naming {
+    fn scan(file: &File) -> Self {
+        let (text, mut naming) = (file.text(), Self::default());
+        for dot in memchr::memchr_iter(b'.', text.as_bytes()) {
+            let before = text.as_bytes()[..dot].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
+            if !matches!(before, None | Some(b'\n')) {
+                continue;
+            }
+            let length =
+                text[dot + 1..].bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+            let end = dot + 1 + length;
+            if let Some(key) = key_of(&text[dot..end]) {
+                naming.0[key as usize].get_or_insert_with(|| (value_in(&text[end..]).into(), file.span(dot..end)));
+            }
+        }
+        naming
+    }
+
+    fn values(&self) -> [Option<&str>; Key::ALL.len()] {
+        self.0.each_ref().map(|named| named.as_ref().map(|(value, _)| value.as_str()))
+    }
+
+    /// The flags, with the source's values for those that are not given.
+    fn complete(&self, flags: &Flags) -> Flags {
+        let mut flags = flags.clone();
+        for (key, value) in Key::ALL.into_iter().zip(self.values()) {
+            let flag = flags.value_mut(key);
+            *flag = flag.take().or(value.map(str::to_owned));
+        }
+        flags
+    }
+
+    /// Where the value of a key came from, unless that was a flag.
+    fn span(&self, key: Key, flags: &Flags) -> Option<Span> {
+        let own = |key: Key| self.0[key as usize].as_ref().filter(|_| flags.value(key).is_none()).map(|named| named.1);
+        own(key).or_else(|| own(Key::Triple).filter(|_| key == Key::Cpu && flags.cpu.is_none()))
+    }
+
+    /// Takes note of a directive that was reached, and gives its value.
+    pub fn note(&mut self, key: Key, arguments: &mut Arguments) -> Result<(String, Span)> {
+        let node = arguments.take(key.noun())?;
+        let span = arguments.tree[node].span;
+        let written = arguments.text.at(span);
+        let value = match written.starts_with('"') {
+            true => String::from_utf8_lossy(&literal::string(written, span)?).into_owned(),
+            false => written.to_owned(),
+        };
+        self.0[key as usize].get_or_insert_with(|| (value.clone(), span));
+        arguments.end().map(|()| (value, span))
+    }
+
+    /// Refuses a directive that does not agree with the target in use.
+    pub fn check(&self, key: Key, value: &str, span: Span, selection: &Selection, flags: &Flags) -> Result<()> {
+        let Some((key, named, in_use)) = selection.disagreement(key, value).map_err(|error| locate(&error, span))?
+        else {
+            return Ok(());
+        };
+        let error =
+            Diagnostic::error("E0352", span, format!("the {} is `{named}` here, but `{in_use}` elsewhere", key.name()));
+        Err(match self.span(key, flags).filter(|&first| first != span) {
+            Some(first) => error.label("a source has one target").also(first, format!("`{in_use}` is chosen here")),
+            None => error
+                .label(format!("this contradicts `--{} {in_use}`", key.name()))
+                .note("drop the flag, or make the two agree"),
+        })
+    }
+
+    /// Reads the source until the target that it names is the one it was read for.
+    pub fn settle(run: &mut Run) -> Assembly {
+        let flags = &run.options.target;
+        let mut guess = Self::scan(run.sources.file(run.main));
+        for _ in 0..MAX_READINGS {
+            let resolved = guess.complete(flags).select();
+            let (assembly, reached) = match &resolved {
+                Ok(selection) => match run.read(*selection, Purpose::Assemble) {
+                    Outcome { assembly, naming, is_whole } if is_whole || naming.values() == guess.values() => {
+                        (Some(assembly), naming)
+                    }
+                    Outcome { assembly, .. } => (Some(assembly), run.read(*selection, Purpose::FindTarget).naming),
+                },
+                Err(_) => match Selection::any(guess.complete(flags).syntax.as_deref()) {
+                    Some(selection) => (None, run.read(selection, Purpose::FindTarget).naming),
+                    None => (None, guess.clone()),
+                },
+            };
+            match (assembly, reached.complete(flags).select(), resolved) {
+                (Some(assembly), Ok(named), Ok(used)) if named == used => return assembly,
+                (_, Ok(_), _) => guess = reached,
+                (_, Err(error), _) => return Assembly::refused(reached.refusal(&error, run)),
+            }
+        }
+        let span = guess.0.iter().flatten().next().map_or(Span::default(), |named| named.1);
+        let error = Diagnostic::error("E0352", span, "which target this source names depends on the target");
+        Assembly::refused(error.label("name it before any condition, or with flags"))
+    }
+
+    fn refusal(&self, error: &Unresolved, run: &Run) -> Diagnostic {
+        let flags = self.complete(&run.options.target);
+        match error.value {
+            None => recognize::no_target(run.sources.file(run.main), &flags),
+            Some(_) => locate(error, self.span(error.key, &run.options.target).unwrap_or_default()),
+        }
+    }
+}
+
+fn locate(error: &Unresolved, span: Span) -> Diagnostic {
+    let located = Diagnostic::error("E0351", span, &error.message).note(&error.choices);
+    match error.nearest {
+        Some(nearest) if span == Span::default() => located.note(format!("did you mean `{nearest}`?")),
+        Some(nearest) if error.value.as_ref().is_some_and(|value| value.len() == (span.end - span.start) as usize) => {
+            located.did_you_mean(Some(nearest))
+        }
+        Some(nearest) => located.label(format!("did you mean `{nearest}`?")),
+        None => located,
+    }
+}

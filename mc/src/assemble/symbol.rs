@@ -1,0 +1,436 @@
+//! The symbol table, and the names that users give to registers.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
+use gpuas_objfmt::Place;
+use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::{Dialect, Span};
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::expr::Expr;
+use super::kernel::Labels;
+use super::section::Position;
+use super::{Context, suggest_among};
+use crate::Meaning;
+use crate::isa::Reg;
+
+/// One definition of a name. A variable that is set again gets a new one, so earlier uses keep their meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SymbolRef(pub(super) u32);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    /// Unless it is set, a defined symbol is local and an undefined one global.
+    pub binding: Option<u8>,
+    pub kind: u8,
+    pub other: u8,
+    pub size: Option<Expr>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Definition {
+    Undefined,
+    Label(Position),
+    Constant(i64),
+    /// An expression whose value was not known when it was read.
+    Variable(u32),
+    /// One more than the highest register of this class so far.
+    Counter(u8),
+    /// Storage that the linker places.
+    Special(Place, u64),
+    /// Its definition was refused, so its uses fail in silence.
+    Broken,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Symbol {
+    name: (u32, u32),
+    pub definition: Definition,
+    /// Its definition, or else its first mention.
+    pub span: Span,
+    pub attributes: Attributes,
+    /// Some stored expression refers to it.
+    pub referenced: bool,
+    /// It may not be set again.
+    pub fixed: bool,
+    /// The object leaves it out, unless a relocation needs it.
+    pub temporary: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Numbered {
+    last: Option<SymbolRef>,
+    next: Option<SymbolRef>,
+}
+
+/// The names that end with a kernel.
+struct Scope {
+    labels: Labels,
+    symbols: FxHashMap<Box<str>, SymbolRef>,
+    /// Each register name with the meaning that it had outside.
+    shadowed: Vec<(Box<str>, Option<(Reg, Span)>)>,
+}
+
+#[derive(Default)]
+pub(super) struct Symbols {
+    all: Vec<Symbol>,
+    names: String,
+    table: HashTable<SymbolRef>,
+    numbered: FxHashMap<u32, Numbered>,
+    scope: Option<Scope>,
+    registers: FxHashMap<Box<str>, (Reg, Span)>,
+    /// In envy syntax, the label to which names with one leading `_` belong.
+    pub parent: Option<SymbolRef>,
+}
+
+fn name_in<'a>(names: &'a str, symbol: &Symbol) -> &'a str {
+    &names[symbol.name.0 as usize..symbol.name.1 as usize]
+}
+
+pub(super) fn is_envy_local(name: &str) -> bool {
+    name.starts_with('_') && !name.starts_with("__")
+}
+
+impl Symbols {
+    pub fn each(&self) -> impl Iterator<Item = (SymbolRef, &Symbol)> {
+        (0..).map(SymbolRef).zip(&self.all)
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn name(&self, symbol: SymbolRef) -> &str {
+        name_in(&self.names, &self[symbol])
+    }
+
+    fn full_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        match self.parent {
+            Some(parent) if is_envy_local(name) => format!("__{}{name}", self.name(parent)).into(),
+            _ => name.into(),
+        }
+    }
+
+    fn find_outside(&self, name: &str) -> Option<SymbolRef> {
+        self.table.find(FxBuildHasher.hash_one(name), |&symbol| self.name(symbol) == name).copied()
+    }
+
+    fn find_exact(&self, name: &str) -> Option<SymbolRef> {
+        let scoped = self.scope.as_ref().and_then(|scope| scope.symbols.get(name).copied());
+        scoped.or_else(|| self.find_outside(name))
+    }
+
+    /// What a name means here.
+    pub fn find(&self, name: &str) -> Option<SymbolRef> {
+        match self.full_name(name) {
+            Cow::Borrowed(name) => self.find_exact(name),
+            // A kernel or a declared symbol keeps its own name, whatever that begins with.
+            Cow::Owned(full) => self
+                .find_exact(&full)
+                .or_else(|| self.find_exact(name).filter(|&symbol| self[symbol].attributes.binding.is_some())),
+        }
+    }
+
+    fn add(&mut self, name: &str, span: Span, temporary: bool) -> SymbolRef {
+        let start = self.names.len() as u32;
+        self.names.push_str(name);
+        self.all.push(Symbol {
+            name: (start, self.names.len() as u32),
+            definition: Definition::Undefined,
+            span,
+            attributes: Attributes::default(),
+            referenced: false,
+            fixed: false,
+            temporary,
+        });
+        SymbolRef(self.all.len() as u32 - 1)
+    }
+
+    fn enter(&mut self, symbol: SymbolRef) {
+        let hash = |symbol: &SymbolRef| FxBuildHasher.hash_one(name_in(&self.names, &self.all[symbol.0 as usize]));
+        self.table.insert_unique(hash(&symbol), symbol, hash);
+    }
+
+    /// The symbol of exactly this name in the whole file.
+    pub fn intern(&mut self, name: &str, span: Span) -> SymbolRef {
+        self.find_outside(name).unwrap_or_else(|| {
+            let symbol = self.add(name, span, name.starts_with(".L"));
+            self.enter(symbol);
+            symbol
+        })
+    }
+
+    /// The symbol of this name that ends with the open kernel.
+    pub fn intern_scoped(&mut self, name: &str, span: Span) -> SymbolRef {
+        if let Some(&symbol) = self.scope.as_ref().and_then(|scope| scope.symbols.get(name)) {
+            return symbol;
+        }
+        let symbol = self.add(name, span, true);
+        if let Some(scope) = &mut self.scope {
+            scope.symbols.insert(name.into(), symbol);
+        }
+        symbol
+    }
+
+    /// What a name means here, made if need be.
+    pub fn mention(&mut self, name: &str, span: Span) -> SymbolRef {
+        let found = self.find(name);
+        if self.has_private_labels() {
+            // A label of this kernel may yet come to hide one outside.
+            let is_label = |symbol| matches!(self[symbol].definition, Definition::Undefined | Definition::Label(_));
+            return found.filter(|&symbol| !is_label(symbol)).unwrap_or_else(|| self.intern_scoped(name, span));
+        }
+        found.unwrap_or_else(|| self.intern(&self.full_name(name), span))
+    }
+
+    fn has_private_labels(&self) -> bool {
+        self.scope.as_ref().is_some_and(|scope| scope.labels == Labels::Private)
+    }
+
+    pub fn unnamed(&mut self, span: Span) -> SymbolRef {
+        self.add("", span, true)
+    }
+
+    /// A new symbol that takes over the name, leaving the old one to the expressions that refer to it.
+    pub fn supersede(&mut self, old: SymbolRef) -> SymbolRef {
+        let new = SymbolRef(self.all.len() as u32);
+        self.all.push(Symbol { referenced: false, ..self[old].clone() });
+        self[old].temporary = true;
+        self[old].attributes = Attributes::default();
+        let name = name_in(&self.names, &self.all[old.0 as usize]);
+        let scoped = self.scope.as_mut().and_then(|scope| scope.symbols.get_mut(name));
+        if let Some(entry) = scoped.or_else(|| self.table.find_mut(FxBuildHasher.hash_one(name), |&entry| entry == old))
+        {
+            *entry = new;
+        }
+        new
+    }
+
+    /// The symbol that a new `number:` defines.
+    pub fn next_numbered(&mut self, number: u32, span: Span) -> SymbolRef {
+        let waiting = self.numbered.get(&number).and_then(|entry| entry.next);
+        let symbol = waiting.unwrap_or_else(|| self.unnamed(span));
+        self.numbered.insert(number, Numbered { last: Some(symbol), next: None });
+        symbol
+    }
+
+    /// The symbol of `1f` or `1b`.
+    pub fn numbered(&mut self, number: u32, forward: bool, span: Span) -> SymbolRef {
+        let mut entry = self.numbered.get(&number).copied().unwrap_or_default();
+        let (known, direction) = if forward { (entry.next, 'f') } else { (entry.last, 'b') };
+        let symbol = known.unwrap_or_else(|| self.add(&format!("{number}{direction}"), span, true));
+        if forward {
+            entry.next = Some(symbol);
+            self.numbered.insert(number, entry);
+        }
+        symbol
+    }
+
+    pub fn has_numbered(&self, number: u32) -> bool {
+        self.numbered.get(&number).is_some_and(|entry| entry.last.is_some())
+    }
+
+    pub fn open_scope(&mut self, labels: Labels) {
+        self.scope = Some(Scope { labels, symbols: FxHashMap::default(), shadowed: Vec::new() });
+    }
+
+    /// Gives the symbols that the kernel used and did not define.
+    pub fn close_scope(&mut self) -> Vec<SymbolRef> {
+        let Some(scope) = self.scope.take() else { return Vec::new() };
+        for (name, outside) in scope.shadowed.into_iter().rev() {
+            match outside {
+                Some(meaning) => self.registers.insert(name, meaning),
+                None => self.registers.remove(&name),
+            };
+        }
+        let undefined = |symbol: &SymbolRef| self[*symbol].definition == Definition::Undefined;
+        let mut unresolved: Vec<SymbolRef> = scope.symbols.into_values().filter(undefined).collect();
+        unresolved.sort_unstable();
+        unresolved
+    }
+
+    #[inline]
+    pub fn register(&self, name: &str) -> Option<(Reg, Span)> {
+        if self.registers.is_empty() { None } else { self.registers.get(name).copied() }
+    }
+
+    pub fn register_names(&self) -> impl Iterator<Item = &str> {
+        self.registers.keys().map(|name| &**name)
+    }
+
+    pub fn set_register(&mut self, name: &str, meaning: Option<(Reg, Span)>) {
+        let before = match meaning {
+            Some(meaning) => self.registers.insert(name.into(), meaning),
+            None => self.registers.remove(name),
+        };
+        if let Some(scope) = &mut self.scope {
+            scope.shadowed.push((name.into(), before));
+        }
+    }
+
+    /// The defined name that `name` may be a slip for.
+    pub fn nearest(&self, name: &str) -> Option<&str> {
+        let defined = self.each().filter(|(_, symbol)| symbol.definition != Definition::Undefined);
+        let names = defined.map(|(symbol, _)| self.name(symbol));
+        suggest_among(name, names.filter(|name| !name.starts_with(|first: char| first.is_ascii_digit())))
+    }
+}
+
+impl std::ops::Index<SymbolRef> for Symbols {
+    type Output = Symbol;
+
+    fn index(&self, symbol: SymbolRef) -> &Symbol {
+        &self.all[symbol.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<SymbolRef> for Symbols {
+    fn index_mut(&mut self, symbol: SymbolRef) -> &mut Symbol {
+        &mut self.all[symbol.0 as usize]
+    }
+}
+
+impl Context {
+    /// What a name means here. A new name gives an undefined symbol.
+    pub fn symbol(&mut self, name: &str, span: Span) -> SymbolRef {
+        self.symbols.mention(name, span)
+    }
+
+    pub fn find_symbol(&self, name: &str) -> Option<SymbolRef> {
+        self.symbols.find(name)
+    }
+
+    pub fn symbol_name(&self, symbol: SymbolRef) -> &str {
+        self.symbols.name(symbol)
+    }
+
+    /// Where a symbol is defined, or else first mentioned.
+    pub fn symbol_span(&self, symbol: SymbolRef) -> Span {
+        self.symbols[symbol].span
+    }
+
+    pub fn attributes(&self, symbol: SymbolRef) -> Attributes {
+        self.symbols[symbol].attributes
+    }
+
+    pub fn attributes_mut(&mut self, symbol: SymbolRef) -> &mut Attributes {
+        &mut self.symbols[symbol].attributes
+    }
+
+    pub fn is_defined(&self, symbol: SymbolRef) -> bool {
+        self.symbols[symbol].definition != Definition::Undefined
+    }
+
+    /// Whether an expression that had to wait for its value refers to the symbol.
+    pub fn is_referenced(&self, symbol: SymbolRef) -> bool {
+        self.symbols[symbol].referenced
+    }
+
+    /// Keeps a symbol out of the object, unless a relocation needs it.
+    pub fn make_temporary(&mut self, symbol: SymbolRef) {
+        self.symbols[symbol].temporary = true;
+    }
+
+    /// Where a label stands.
+    pub fn position_of(&self, symbol: SymbolRef) -> Option<Position> {
+        match self.symbols[symbol].definition {
+            Definition::Label(position) => Some(position),
+            _ => None,
+        }
+    }
+
+    pub(super) fn expect_undefined(&self, symbol: SymbolRef, span: Span) -> Result<()> {
+        if !self.is_defined(symbol) {
+            return Ok(());
+        }
+        let (name, first) = (self.symbols.name(symbol), self.symbols[symbol].span);
+        let error = Diagnostic::error("E0311", span, format!("`{name}` is already defined"));
+        Err(if first == span {
+            error.label("defined again each time this is repeated").note(NUMERIC_LABELS)
+        } else {
+            error.label("defined again here").also(first, "first defined here")
+        })
+    }
+
+    pub(super) fn define(&mut self, symbol: SymbolRef, definition: Definition, span: Span) -> Result<()> {
+        self.expect_undefined(symbol, span)?;
+        let entry = &mut self.symbols[symbol];
+        (entry.definition, entry.span, entry.fixed) = (definition, span, true);
+        if let Definition::Label(position) = definition {
+            self.last_label = Some(position);
+        }
+        self.note_symbol(symbol);
+        Ok(())
+    }
+
+    /// Defines a label at the current position.
+    pub fn define_label(&mut self, symbol: SymbolRef, span: Span) -> Result<()> {
+        let position = self.here();
+        self.define(symbol, Definition::Label(position), span)?;
+        if self.options.labels {
+            self.labels.push(symbol);
+        }
+        Ok(())
+    }
+
+    pub fn define_constant(&mut self, symbol: SymbolRef, value: i64, span: Span) -> Result<()> {
+        self.define(symbol, Definition::Constant(value), span)
+    }
+
+    /// Defines storage that the linker places, such as a common symbol.
+    pub fn define_special(&mut self, symbol: SymbolRef, place: Place, value: u64, span: Span) -> Result<()> {
+        self.define(symbol, Definition::Special(place, value), span)
+    }
+
+    /// Whether the last label that was defined stands at the current position.
+    pub fn has_label_here(&mut self) -> bool {
+        Some(self.here()) == self.last_label
+    }
+
+    /// Sets a variable that the target provides and the object leaves out.
+    pub fn predefine(&mut self, name: &str, value: i64) {
+        let symbol = self.symbols.intern(name, Span::default());
+        self.symbols[symbol].definition = Definition::Constant(value);
+        self.symbols[symbol].temporary = true;
+    }
+
+    /// Makes `name` a variable that is raised to one more than each register of `class` that an instruction names.
+    pub fn count_registers(&mut self, class: u8, name: &str) {
+        let symbol = self.symbols.intern(name, Span::default());
+        self.symbols[symbol].definition = Definition::Counter(class);
+        self.symbols[symbol].temporary = true;
+        self.counts_registers = true;
+    }
+
+    pub(super) fn label(&mut self, name: &str, span: Span) -> Result<()> {
+        let symbol = self.symbols.mention(name, span);
+        if self.dialect() == Dialect::Envy && !is_envy_local(name) {
+            self.symbols.parent = Some(symbol);
+        }
+        self.define_label(symbol, span)
+    }
+
+    /// Gives a register or a run of them a name, until the end of the open kernel.
+    pub fn name_register(&mut self, name: &str, register: Reg, span: Span) -> Result<()> {
+        let taken = |what: &str| Diagnostic::error("E0341", span, format!("`{name}` is already {what}"));
+        if self.is_register(name) {
+            return Err(taken("a register").label("choose another name"));
+        }
+        if let Some(symbol) = self.symbols.find(name).filter(|&symbol| self.is_defined(symbol)) {
+            let error = taken("a symbol").label("choose another name");
+            return Err(error.also(self.symbols[symbol].span, "the symbol is defined here"));
+        }
+        self.symbols.set_register(name, Some((register, span)));
+        self.note_definition(name, span, Meaning::Register(register));
+        Ok(())
+    }
+
+    pub(super) fn is_register(&self, word: &str) -> bool {
+        let machine = self.selection.machine;
+        (machine.isa.hooks.register)(word, machine.syntax).is_some()
+    }
+}
+
+const NUMERIC_LABELS: &str = "a numeric label such as `1:` may be defined many times; refer to it as `1b` or `1f`";

@@ -1,0 +1,102 @@
+//! The result of assembling.
+
+use gpuas_objfmt::{Object, SectionId};
+use gpuas_syntax::diag::{Diagnostic, Severity};
+use gpuas_syntax::{FileId, SourceMap, Span};
+
+use crate::Kernel;
+use crate::isa::Reg;
+use crate::target::Selection;
+
+/// After an error only `diagnostics` and `sources` are complete; the rest holds what could be made of the good lines.
+#[derive(Default)]
+pub struct Assembly {
+    /// In source order.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Explains every span, and lists the files that were read.
+    pub sources: SourceMap,
+    /// `None` if no target could be chosen.
+    pub selection: Option<Selection>,
+    pub object: Object,
+    pub kernels: Vec<Kernel>,
+    /// The bare bytes, if they were asked for.
+    pub flat: Vec<u8>,
+    /// In order of definition, with those that the object leaves out.
+    pub labels: Vec<Label>,
+    /// In source order.
+    pub instructions: Vec<Placed>,
+    /// One row for each statement, in source order.
+    pub listing: Vec<Row>,
+    /// The source after macros, repetitions, conditions and includes.
+    pub expanded: String,
+    /// In source order.
+    pub definitions: Vec<Definition>,
+    /// The paths of the files that `.incbin` read.
+    pub binaries: Vec<String>,
+    /// What `.print` wrote.
+    pub printed: String,
+}
+
+impl Assembly {
+    pub(crate) fn refused(error: Diagnostic) -> Self {
+        Self { diagnostics: vec![error], ..Self::default() }
+    }
+
+    pub fn failed(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label {
+    /// In envy syntax a local label has its full name, such as `__main_loop`.
+    pub name: String,
+    pub section: SectionId,
+    pub offset: u64,
+    /// The offset plus the section's address, if it has one.
+    pub address: u64,
+    pub span: Span,
+}
+
+/// Where an instruction went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placed {
+    pub section: SectionId,
+    pub offset: u32,
+    pub bytes: u8,
+    pub span: Span,
+}
+
+/// The bytes that one statement made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub span: Span,
+    /// `None` if the statement has no place: it is neither a label nor the source of any bytes.
+    pub section: Option<SectionId>,
+    pub offset: u64,
+    pub length: u64,
+    /// The text of what the assembler added by itself here, in place of the statement's.
+    pub added: Option<String>,
+}
+
+/// A name that the source defines.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub name: String,
+    /// Of the name.
+    pub span: Span,
+    pub meaning: Meaning,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Meaning {
+    /// With its address, or its offset in a section that has none.
+    Label(Option<u64>),
+    Value(Option<i64>),
+    Register(Reg),
+    Kernel,
+    Macro {
+        whole: Span,
+    },
+    Include(FileId),
+}

@@ -1,0 +1,3 @@
+//! Runs decoded instructions.
+
+pub struct Model;

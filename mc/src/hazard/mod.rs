@@ -1,0 +1,1 @@
+//! Missing waits and other hazards.

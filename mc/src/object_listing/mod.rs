@@ -1,0 +1,3 @@
+//! From an object file to source.
+
+pub trait Lister: Sync {}

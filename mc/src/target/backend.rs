@@ -1,0 +1,134 @@
+//! What a target does during one assembly.
+
+use gpuas_objfmt::Object;
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::Result;
+
+use crate::isa::Field;
+use crate::{Arguments, Context, Encoded, Expr, Kernel, Parameter};
+
+/// Every method has a default. An error that one returns is reported, and assembly goes on.
+#[allow(unused_variables)]
+pub trait Backend {
+    /// Before the first line.
+    fn start(&mut self, cx: &mut Context) {}
+
+    /// Places an instruction, or the word of an `.inst`.
+    fn emit(&mut self, cx: &mut Context, instruction: &Encoded) -> Result<()> {
+        cx.append(instruction)
+    }
+
+    /// An instruction was refused. A target that counts places keeps one, so that no other error follows.
+    fn skip(&mut self, cx: &mut Context) {}
+
+    /// Before data, alignment, a change of section and the end of the source.
+    fn flush(&mut self, cx: &mut Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fills a gap that alignment leaves in code, at `offset` in its section. The gap starts out as zeros.
+    fn pad(&self, offset: u64, gap: &mut [u8]) {}
+
+    /// Sees every directive first, its name in lower case. `None` leaves it to the shared language.
+    /// Arguments that are left unread are an error.
+    fn directive(&mut self, cx: &mut Context, name: &str, arguments: &mut Arguments) -> Option<Result<()>> {
+        None
+    }
+
+    /// Takes the lines that [`Arguments::block`] asked for.
+    fn block(&mut self, cx: &mut Context, lines: &str, span: Span) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether `name = value` goes to [`Self::assignment`] just now, and defines no symbol.
+    fn takes_assignments(&self) -> bool {
+        false
+    }
+
+    fn assignment(&mut self, cx: &mut Context, name: &str, span: Span, value: Expr) -> Result<()> {
+        Ok(())
+    }
+
+    /// For a field in which a bare address stands for a distance: from where, counted from the instruction.
+    fn implied_origin(&self, field: &Field) -> Option<i32> {
+        None
+    }
+
+    /// `None` if the target has no such relocation. The reference is then resolved if it can be, or refused.
+    fn relocation(&self, reference: &Reference) -> Option<Relocate> {
+        None
+    }
+
+    /// Chooses the section and aligns it. Unless this defines `kernel.symbol`, the kernel starts where it leaves off.
+    fn begin_kernel(&mut self, cx: &mut Context, kernel: &mut Kernel) -> Result<()> {
+        Ok(())
+    }
+
+    /// The value of a parameter's symbol. `None` defines no symbol, as when the name is given to a register instead.
+    fn parameter(&mut self, cx: &mut Context, parameter: &Parameter) -> Result<Option<i64>> {
+        Ok(Some(parameter.offset.into()))
+    }
+
+    /// The address at which `.shared` memory starts, given the parameters so far.
+    fn shared_base(&self, kernel: &Kernel) -> u32 {
+        0
+    }
+
+    /// Ends the code, adds to `kernel.facts` and writes what the loader needs. The kernel's size is taken afterwards,
+    /// in the kernel's section.
+    fn end_kernel(&mut self, cx: &mut Context, kernel: &mut Kernel) -> Result<()> {
+        Ok(())
+    }
+
+    /// After the last line and before layout: the last chance to emit, and to report blocks left open.
+    fn end(&mut self, cx: &mut Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// Sets the header and adds what else the object needs. It is called only if there was no error. Sections and
+    /// symbols keep their ids: order them through [`Object::layout`].
+    fn finish(&mut self, cx: &mut Context, object: &mut Object) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What holds a value.
+#[derive(Clone, Copy)]
+pub enum Site {
+    Data { bytes: u8 },
+    Field(&'static Field),
+}
+
+/// An address that only a linker or loader can fill in.
+pub struct Reference<'a> {
+    pub site: Site,
+    /// One of the target's specifiers.
+    pub specifier: Option<&'static str>,
+    /// Whether a distance is wanted: `symbol - .`, a branch, or a field with an implied origin.
+    pub relative: bool,
+    pub addend: i64,
+    pub symbol: &'a str,
+    /// The name of the section that defines the symbol, if one does.
+    pub section: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Relocate {
+    pub kind: u32,
+    /// Where the relocation points, counted from the start of the instruction or datum.
+    pub offset: u8,
+    pub addend: Addend,
+    /// Otherwise a local symbol gives way to its section, unless that is mergeable.
+    pub keep_symbol: bool,
+}
+
+/// Where the addend goes. A branch field holds its share less the field's origin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Addend {
+    /// RELA.
+    Explicit,
+    /// REL.
+    InPlace,
+    /// RELA, with bytes that are already right for address 0.
+    Both,
+}

@@ -1,0 +1,3 @@
+//! Apple G13 (M1).
+
+pub static TARGETS: &[&super::Target] = &[];

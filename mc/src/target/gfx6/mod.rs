@@ -1,0 +1,3 @@
+//! AMD GFX6 (Southern Islands).
+
+pub static TARGETS: &[&super::Target] = &[];

@@ -1,0 +1,3 @@
+//! NVIDIA Maxwell and Pascal.
+
+pub static TARGETS: &[&super::Target] = &[];

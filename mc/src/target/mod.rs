@@ -1,0 +1,130 @@
+//! What the assembler needs to know about a target, and the list of targets.
+
+mod backend;
+mod select;
+
+pub mod g13;
+pub mod gfx6;
+pub mod maxwell;
+pub mod tesla;
+
+pub use backend::{Addend, Backend, Reference, Relocate, Site};
+use gpuas_syntax::diag::Group;
+pub use select::{Flags, Selection};
+pub(crate) use select::{Key, Unresolved};
+
+use crate::isa::Isa;
+use crate::{Assembly, Options};
+
+pub fn targets() -> impl Iterator<Item = &'static Target> {
+    [gfx6::TARGETS, tesla::TARGETS, maxwell::TARGETS, g13::TARGETS].into_iter().flatten().copied()
+}
+
+/// Written as `Target { aliases: .., ..Target::new(..) }`.
+pub struct Target {
+    /// As messages name it: "AMD GFX6".
+    pub name: &'static str,
+    pub isa: &'static Isa,
+    /// Makes the state for one assembly.
+    pub backend: fn(&Selection, &Options) -> Box<dyn Backend>,
+    /// Other names for cpus, each with the name that the tables use.
+    pub aliases: &'static [(&'static str, &'static str)],
+    /// The stage when none is named; otherwise the first.
+    pub default_stage: Option<&'static str>,
+    pub triples: Option<Triples>,
+    /// Those that [`Backend::directive`] takes, for suggestions and completion.
+    pub directives: &'static [&'static str],
+    /// As written: `@rel32@lo`, `32@lo`.
+    pub specifiers: &'static [Specifier],
+    pub functions: &'static [Function],
+    /// Symbols that a loader defines, which may be used without a declaration.
+    pub externals: &'static [&'static str],
+    /// The names that `.override` takes in a kernel.
+    pub overrides: &'static [&'static str],
+    pub formats: &'static [Format],
+    /// Whether bare bytes are taken to be loaded at address 0. Otherwise a label's address needs a base.
+    pub flat_at_zero: bool,
+    /// The size of a `ptr` parameter.
+    pub pointer_bytes: u8,
+    /// The relocation types that `.reloc` takes by name.
+    pub relocations: &'static [(&'static str, u32)],
+    pub apply_relocation: ApplyRelocation,
+    /// What prints this target's objects as source.
+    pub lister: Option<&'static dyn crate::object_listing::Lister>,
+    /// What runs this target's code, if anything does.
+    pub emulator: Option<&'static crate::emulate::Model>,
+    /// The contents of each `codes.md`.
+    pub codes: &'static [&'static str],
+    pub groups: &'static [Group],
+}
+
+impl Target {
+    pub const fn new(
+        name: &'static str,
+        isa: &'static Isa,
+        backend: fn(&Selection, &Options) -> Box<dyn Backend>,
+    ) -> Self {
+        Self {
+            name,
+            isa,
+            backend,
+            aliases: &[],
+            default_stage: None,
+            triples: None,
+            directives: &[],
+            specifiers: &[],
+            functions: &[],
+            externals: &[],
+            overrides: &[],
+            formats: &[],
+            flat_at_zero: true,
+            pointer_bytes: 8,
+            relocations: &[],
+            apply_relocation: |kind, _, _, _, _| Err(format!("relocation type {kind} cannot be applied")),
+            lister: None,
+            emulator: None,
+            codes: &[],
+            groups: &[],
+        }
+    }
+}
+
+/// Patches `site`, which runs from the relocation's offset to the end of its section and is loaded at `place`.
+/// With no `addend`, that is in the bytes. The error is a sentence for the user.
+pub type ApplyRelocation =
+    fn(kind: u32, site: &mut [u8], symbol: u64, addend: Option<i64>, place: u64) -> Result<(), String>;
+
+/// For a target whose objects come in flavours.
+pub struct Triples {
+    /// The first is the default.
+    pub names: &'static [&'static str],
+    /// Directives whose one argument is a quoted triple, perhaps with a cpu. They also reach [`Backend::directive`].
+    pub directives: &'static [&'static str],
+    /// Gives one of `names`, and the cpu if the text ends in one.
+    pub parse: fn(&str) -> Option<(&'static str, Option<&str>)>,
+}
+
+/// A mark on a symbol that chooses its relocation.
+pub struct Specifier {
+    pub name: &'static str,
+    /// What it makes of a plain number or a known address, where that has a meaning.
+    pub apply: Option<fn(i64) -> i64>,
+}
+
+/// A function in expressions, such as `max(a, b)`.
+pub struct Function {
+    pub name: &'static str,
+    /// `None` for one or more.
+    pub arguments: Option<u8>,
+    /// The error is a sentence for the user.
+    pub call: fn(&[i64]) -> Result<i64, &'static str>,
+}
+
+/// An output format of the target's own.
+pub struct Format {
+    /// As `--format` takes it.
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// The error is a sentence for the user.
+    pub write: fn(&Assembly) -> Result<Vec<u8>, String>,
+}

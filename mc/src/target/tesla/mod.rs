@@ -1,0 +1,3 @@
+//! NVIDIA Tesla (G80 to GT215).
+
+pub static TARGETS: &[&super::Target] = &[];
