@@ -226,7 +226,10 @@ impl<'a> Reader<'a> {
         let open = |text: &str| text.ends_with(|character| continues(character) || character == '.');
         match (parts.pop(), part) {
             (last, Part::Text(text)) if text.is_empty() => parts.extend(last),
-            (Some(Part::Text(left)), Part::Text(right)) => parts.push(Part::Text(left + &right)),
+            (Some(Part::Text(left)), Part::Text(right)) => {
+                let right = if left.ends_with(' ') { right.trim_start() } else { &right };
+                parts.push(Part::Text(left + right));
+            }
             (Some(left), right)
                 if texts(&left).iter().any(|entry| open(&entry.text))
                     && texts(&right).iter().any(|entry| entry.text.starts_with(continues)) =>

@@ -10,6 +10,11 @@ use super::miss::{Culprit, Log, Miss, Reason};
 use super::{Atom, Field, Machine, Misfit, Reg, Value};
 
 pub(super) fn failure(machine: Machine, atoms: &[Atom], text: Text) -> Diagnostic {
+    /// Explaining tries many readings of the line, so it stops where no instruction is as long.
+    const LONGEST: usize = 128;
+    if atoms.len() > LONGEST {
+        return failure(machine, &[&atoms[..LONGEST - 1], &atoms[atoms.len() - 1..]].concat(), text);
+    }
     let line = Line { machine, atoms, text };
     line.unknown_instruction()
         .or_else(|| line.missing_register())
@@ -105,6 +110,10 @@ impl Line<'_> {
         let atom = self.atoms[position];
         (self.machine.readers(atom.word).len() == 0).then(|| {
             let written = self.written(position);
+            if self.machine.spelling().before_mnemonic.contains(&atom.word) {
+                let error = Diagnostic::error("E0115", atom.span, format!("`{written}` is no instruction by itself"));
+                return error.label("an instruction must follow it on the same line");
+            }
             let dotted = written.split_once('.').filter(|(stem, _)| !stem.is_empty());
             let name = dotted.map_or(written, |(stem, _)| stem);
             let span = if dotted.is_some() {
@@ -124,23 +133,74 @@ impl Line<'_> {
         })
     }
 
-    fn explain(&self, machine: Machine) -> (bool, Log) {
-        let (mut found, mut log) = (Found::default(), Log::default());
-        Matcher::<true>::new(machine, self.atoms, self.text, &mut Scratch::default(), &mut found, &mut log).search();
+    fn explain(&self, lenient_at: Option<usize>) -> (bool, Log) {
+        let mut found = Found::default();
+        let mut log = Log { mnemonic: Some(self.atoms[self.mnemonic()].word), lenient_at, ..Log::default() };
+        Matcher::<true>::new(self.machine, self.atoms, self.text, &mut Scratch::default(), &mut found, &mut log)
+            .search();
         (!found.encodings.is_empty(), log)
     }
 
-    fn matches(&self, machine: Machine) -> bool {
+    fn matches(&self, machine: Machine, atoms: &[Atom]) -> bool {
         let mut found = Found::default();
-        Matcher::<false>::new(machine, self.atoms, self.text, &mut Scratch::default(), &mut found, &mut Log::default())
+        Matcher::<false>::new(machine, atoms, self.text, &mut Scratch::default(), &mut found, &mut Log::default())
             .search();
         !found.encodings.is_empty()
+    }
+
+    /// A guard or other prefix without which the line would be right.
+    fn needless_prefix(&self, log: &Log) -> Option<Diagnostic> {
+        let mnemonic = self.mnemonic();
+        let runs = (1..=mnemonic).flat_map(|length| (0..=mnemonic - length).map(move |start| start..start + length));
+        let without = |run: &std::ops::Range<usize>| [&self.atoms[..run.start], &self.atoms[run.end..]].concat();
+        let run = runs.into_iter().find(|run| self.matches(self.machine, &without(run)))?;
+        // Some other form took the prefix, and failed later; or else none did.
+        let blocked = (log.position > mnemonic && log.position + 1 < self.atoms.len()).then_some(log.position);
+        if blocked.is_none() && log.position > run.start && log.position < mnemonic {
+            return None;
+        }
+        let span = cover(self.atoms, run);
+        let (prefix, name) = (self.text.at(span), self.written(mnemonic));
+        Some(match blocked {
+            Some(operand) => Diagnostic::error(
+                "E0117",
+                self.atoms[operand].span,
+                format!("no form of `{name}` takes both `{prefix}` and `{}`", self.written(operand)),
+            )
+            .label("the form that takes this")
+            .also(span, "has no room for this"),
+            None if log.misses.iter().any(|miss| {
+                miss.reason != Reason::Expected(Op::Word(self.atoms[mnemonic].word))
+                    && !matches!(miss.reason, Reason::Expected(_))
+            }) =>
+            {
+                return None;
+            }
+            None => Diagnostic::error("E0117", span, format!("`{prefix}` cannot stand before `{name}`"))
+                .label("the line is right without this"),
+        })
+    }
+
+    /// An earlier operand that is out of reach in the one form that takes the rest of the line.
+    fn earlier_misfit(&self, log: &Log) -> Option<Diagnostic> {
+        (0..log.position.min(self.atoms.len() - 1)).find_map(|position| {
+            let (matched, lenient) = self.explain(Some(position));
+            let (field, trouble) = lenient.forgiven.filter(|_| matched)?;
+            let error =
+                self.misfit(position, &[Miss { reason: Reason::Misfit(field, trouble), noun: "", optional: false }])?;
+            Some(match self.atoms.get(log.position).filter(|atom| atom.value != Value::End) {
+                Some(later) => error.also(later.span, "in the only form that takes this"),
+                None => error,
+            })
+        })
     }
 
     fn other_variant(&self) -> Option<Diagnostic> {
         let machine = self.machine;
         let (cpus, stages) = (machine.isa.cpus(), machine.isa.stages());
-        let on = |cpu: usize, stage: usize| self.matches(Machine { cpu: cpu as u8, stage: stage as u8, ..machine });
+        let on = |cpu: usize, stage: usize| {
+            self.matches(Machine { cpu: cpu as u8, stage: stage as u8, ..machine }, self.atoms)
+        };
         let fitting = |names: &[&str], fits: &dyn Fn(usize) -> bool| {
             (0..names.len()).filter(|&index| fits(index)).map(|index| names[index].to_string()).collect::<Vec<_>>()
         };
@@ -156,14 +216,14 @@ impl Line<'_> {
                 format!("it needs the stage {}", either(&other_stages)),
             )
         };
-        let log = self.explain(machine).1;
+        let log = self.explain(None).1;
         let position =
             if log.misses.is_empty() || log.position + 1 >= self.atoms.len() { self.mnemonic() } else { log.position };
         Some(Diagnostic::error("E0109", self.atoms[position].span, message).label(label))
     }
 
     fn near_miss(&self) -> Diagnostic {
-        let log = self.explain(self.machine).1;
+        let log = self.explain(None).1;
         let reasons = || log.misses.iter().map(|miss| &miss.reason);
         let position = log.position.min(self.atoms.len() - 1);
         let specific = reasons().find_map(|reason| match reason {
@@ -180,6 +240,8 @@ impl Line<'_> {
         specific
             .or_else(clash)
             .or_else(|| self.misfit(position, &log.misses))
+            .or_else(|| self.needless_prefix(&log))
+            .or_else(|| self.earlier_misfit(&log))
             .unwrap_or_else(|| self.unexpected(position, &log))
     }
 

@@ -322,7 +322,7 @@ impl<S: Scope> Lowering<'_, S> {
         let mut constant = None;
         self.terms(node, false, self.atoms.len(), &mut constant)?;
         let Some(constant) = constant else { return Ok(()) };
-        self.mark(b'+', point(self.tree[constant].span.start));
+        self.mark(b'+', self.tree[constant].span);
         self.item(constant)
     }
 

@@ -106,6 +106,9 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
     pub fn search(mut self) {
         let sorts = self.atoms.iter().fold(0, |all, atom| all | atom.sort);
         for atom in self.atoms.iter().filter(|atom| atom.word != 0) {
+            if EXPLAIN && self.log.mnemonic.is_some_and(|word| word != atom.word) {
+                continue;
+            }
             for row in self.machine.readers(atom.word) {
                 if (EXPLAIN || row.sorts & !sorts == 0)
                     && row.variants & self.variant != 0
@@ -163,6 +166,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
                         Ok(bits) if self.set(&mut state, bits, field.mask, 1) => continue,
                         Ok(_) => return false,
                         Err(None) => false,
+                        Err(Some(trouble)) if EXPLAIN && self.log.forgives(state.position, field, trouble) => true,
                         Err(Some(misfit)) => {
                             return self.miss(state.position, frame, |_| Reason::Misfit(field, misfit));
                         }

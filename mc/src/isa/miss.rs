@@ -33,12 +33,17 @@ pub(super) struct Miss {
 
 #[derive(Default)]
 pub(super) struct Log {
+    /// Only the rows of this word are tried.
+    pub mnemonic: Option<u16>,
+    /// The atom whose value is let through even if it does not fit, and how it last did not.
+    pub lenient_at: Option<usize>,
+    pub forgiven: Option<(&'static Field, Trouble)>,
     pub position: usize,
     pub misses: Vec<Miss>,
     /// The instructions' rows that got this far.
     pub rows: Vec<&'static Row>,
     /// Which atoms set which bits, on the current path.
-    trail: Vec<(u128, Range<usize>)>,
+    pub trail: Vec<(u128, Range<usize>)>,
 }
 
 impl Log {
@@ -62,6 +67,14 @@ impl Log {
         if !self.rows.last().is_some_and(|&last| std::ptr::eq(last, row)) {
             self.rows.push(row);
         }
+    }
+
+    pub fn forgives(&mut self, position: usize, field: &'static Field, trouble: Trouble) -> bool {
+        let forgives = self.lenient_at == Some(position) && matches!(trouble, Trouble::Value(..)) && field.width > 0;
+        if forgives {
+            self.forgiven = Some((field, trouble));
+        }
+        forgives
     }
 
     pub fn note(&mut self, owned: &mut u16, mask: u128, atoms: Range<usize>) {
