@@ -1,3 +1,37 @@
-//! NVIDIA Tesla (G80 to GT215).
+//! NVIDIA Tesla, G80 to GT215. `docs/tesla.md` describes it for users.
 
-pub static TARGETS: &[&super::Target] = &[];
+mod backend;
+mod checks;
+mod chip;
+mod codecs;
+mod cubin;
+mod cudasm;
+mod directives;
+mod kernel;
+mod registers;
+mod relocation;
+mod table {
+    include!(concat!(env!("OUT_DIR"), "/tesla.rs"));
+}
+
+use super::{Format, Target};
+
+pub static TARGETS: &[&Target] = &[&TARGET];
+
+static TARGET: Target = Target {
+    aliases: chip::ALIASES,
+    default_stage: Some("cp"),
+    pointer_bytes: 4,
+    directives: directives::NAMES,
+    overrides: &cubin::RESOURCE_NAMES,
+    formats: &[Format {
+        name: "cubin-text",
+        summary: "The text cubin of CUDA 1 and 2",
+        write: |assembly| cubin::text::write(&assembly.object).map(String::into_bytes),
+    }],
+    codes: &[include_str!("codes.md")],
+    groups: &[kernel::UNDECLARED],
+    relocations: relocation::NAMES,
+    apply_relocation: relocation::apply,
+    ..Target::new("NVIDIA Tesla", &table::ISA, |_, _| Box::<backend::Backend>::default())
+};

@@ -1,0 +1,25 @@
+//! Rules that the decoder of the hardware enforces.
+
+use crate::isa::Violation;
+
+fn require(holds: bool, message: &'static str, label: &'static str) -> Result<(), Violation> {
+    if holds { Ok(()) } else { Err(Violation { message, blame: (0, label), other: None, warning: None }) }
+}
+
+pub(super) fn can_increment(arguments: &[u64]) -> Result<(), Violation> {
+    require(
+        matches!(arguments, [1..=4 | 7]),
+        "this address register cannot be incremented",
+        "only address registers 1 to 4 and 7 can",
+    )
+}
+
+/// The access mode of an `s[...]` source, and the width of that source in bits.
+pub(super) fn access_fits(arguments: &[u64]) -> Result<(), Violation> {
+    const MESSAGE: &str = "the access is wider than the source";
+    match *arguments {
+        [mode, 8] => require(mode == 0, MESSAGE, "an 8-bit source needs `u8`"),
+        [mode, 16] => require(mode != 3, MESSAGE, "a 16-bit source needs `u8`, `u16` or `s16`"),
+        _ => Ok(()),
+    }
+}

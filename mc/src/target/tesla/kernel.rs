@@ -1,0 +1,117 @@
+//! Where a kernel's code goes, and what it needs in order to run.
+
+use gpuas_objfmt::Object;
+use gpuas_objfmt::elf::sht;
+use gpuas_syntax::diag::{Diagnostic, Group, Result};
+
+use super::cubin::{self, LAUNCH_HEADER, RESOURCES, Resources, Variable, elf};
+use super::table::{class, inst, name, stage};
+use crate::isa::{Machine, OperandValue, Slot};
+use crate::{Context, Kernel, Parameter};
+
+pub(super) const UNDECLARED: Group = Group { name: "undeclared-resources", by_default: true };
+
+/// The hardware fills at most 64 words of shared memory with parameters.
+const MOST_PARAMETER_BYTES: u32 = 256;
+
+pub(super) fn begin(cx: &mut Context, kernel: &Kernel) -> Result<()> {
+    let section = cx.section(&format!("{}{}", elf::TEXT, kernel.name), sht::PROGBITS, elf::CODE_FLAGS, 4);
+    cx.set_address(section, 0);
+    cx.switch_section(section);
+    if cx.selection.machine.stage != stage::CP {
+        return Err(Diagnostic::error("E0702", kernel.span, "only compute programs can be kernels")
+            .label("this needs `.stage cp`")
+            .note("write a graphics program without `.kernel` or `.entry`"));
+    }
+    expect_plain_name(&kernel.name, kernel.span)
+}
+
+pub(super) fn shared_base(kernel: &Kernel) -> u32 {
+    LAUNCH_HEADER + kernel.parameter_bytes
+}
+
+/// Parameters lie in shared memory, between the launch header and the `.shared` variables.
+pub(super) fn place_parameter(kernel: &Kernel, parameter: &Parameter) -> Result<u32> {
+    let refuse = |message: String, label| Err(Diagnostic::error("E0702", parameter.span, message).label(label));
+    let end = parameter.offset.saturating_add(parameter.size);
+    if end > MOST_PARAMETER_BYTES {
+        return refuse(
+            format!("the parameters of a kernel can take at most {MOST_PARAMETER_BYTES} bytes"),
+            "this one does not fit",
+        );
+    }
+    if kernel.shared_bytes > 0 {
+        return refuse("parameters come first in shared memory".into(), "move this above `.shared`");
+    }
+    expect_plain_name(&parameter.name, parameter.span)?;
+    Ok(LAUNCH_HEADER + parameter.offset)
+}
+
+pub(super) fn expect_plain_name(name: &str, span: gpuas_syntax::Span) -> Result<()> {
+    if cubin::is_plain_name(name) {
+        return Ok(());
+    }
+    Err(Diagnostic::error("E0702", span, format!("a cubin cannot hold the name {name:?}"))
+        .label("expected a letter or `_`, then letters, digits, `_`, `$` or `.`"))
+}
+
+/// Settles the kernel's resources, and records them as its facts.
+pub(super) fn describe(cx: &mut Context, object: &Object, kernel: &mut Kernel, is_entry: bool) -> cubin::Kernel {
+    let (barriers, uses_local) = scan(cx.selection.machine, object.section(kernel.section).bytes());
+    let named = |class: u8| kernel.registers[usize::from(class)];
+    let needed = Resources {
+        // `$r0` receives the thread's index.
+        registers: named(class::GENERAL).max(named(class::HALVES).div_ceil(2)).max(1),
+        shared_bytes: shared_base(kernel) + kernel.shared_bytes,
+        local_bytes: 0,
+        barriers,
+    };
+    let mut resources = Resources::default();
+    for resource in &RESOURCES {
+        // cudasm writes 0 for whatever the source does not declare.
+        let computed = if is_entry { 0 } else { resource.of(needed) };
+        match kernel.setting(resource.name, computed.into(), resource.max.into()) {
+            Ok(value) => *(resource.field)(&mut resources) = value as u32,
+            Err(error) => cx.report(error),
+        }
+        kernel.facts.push((resource.name, resource.of(resources).into()));
+
+        let is_used = match resource.key {
+            "lmem" => uses_local,
+            "smem" => false,
+            _ => is_entry && resource.of(needed) > 0,
+        };
+        if is_used && kernel.overrides.iter().all(|given| given.name != resource.name) {
+            let line =
+                if is_entry { format!(".{} N", resource.key) } else { format!(".override {}, N", resource.name) };
+            let message = format!("kernel `{}` uses {} and declares none", kernel.name, resource.noun);
+            cx.report(Diagnostic::warning("W0704", UNDECLARED, kernel.span, message).label(format!("add `{line}`")));
+        }
+    }
+    let parameters = kernel
+        .parameters
+        .iter()
+        .map(|each| Variable { name: each.name.clone(), offset: each.offset, size: each.size })
+        .collect();
+    cubin::Kernel { name: kernel.name.clone(), code: kernel.section, resources, parameters, spaces: Vec::new() }
+}
+
+/// One more than the highest barrier, and whether the code reaches local memory.
+fn scan(machine: Machine, code: &[u8]) -> (u32, bool) {
+    let (mut barriers, mut uses_local, mut offset) = (0, false, 0);
+    while offset < code.len() {
+        let Slot::Word { word, unknown: length } = machine.fetch(code, offset) else {
+            offset += 4;
+            continue;
+        };
+        offset += usize::from(length);
+        let Some(instruction) = machine.decode(word, length.into()) else { continue };
+        uses_local |= matches!(instruction.id, inst::LD_LOCAL | inst::ST_LOCAL);
+        for operand in instruction.operands.iter().filter(|operand| operand.name == name::BARRIER) {
+            if let OperandValue::Int(barrier) = operand.value {
+                barriers = barriers.max(barrier as u32 + 1);
+            }
+        }
+    }
+    (barriers, uses_local)
+}
