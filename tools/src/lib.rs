@@ -1,1 +1,47 @@
-//! Assembles and disassembles GPU machine code.
+//! Assembles and disassembles machine code for AMD GFX6, NVIDIA Tesla, Maxwell and Pascal, and Apple G13 GPUs.
+//!
+//! ```
+//! use gpuas::{Assembler, Disassembler, Target};
+//!
+//! let target = Target::new().cpu("gfx600");
+//! let object = Assembler::new(target.clone()).assemble("add.s", "v_add_f32 v0, v1, v2\ns_endpgm")?;
+//! let code = object.section(".text").unwrap().bytes();
+//! assert_eq!(code, [0x01, 0x05, 0x00, 0x06, 0x00, 0x00, 0x81, 0xbf]);
+//!
+//! let first = Disassembler::new(&target)?.decode(code, 0).unwrap();
+//! assert_eq!(first.text(), Some("v_add_f32_e32 v0, v1, v2"));
+//! # Ok::<(), gpuas::Error>(())
+//! ```
+//!
+//! A failure holds every mistake in the source:
+//!
+//! ```
+//! let error = gpuas::Assembler::default().assemble("k.s", ".cpu gfx600\nv_ad_f32 v0, v1, v2").unwrap_err();
+//! let mistake = &error.diagnostics()[0];
+//! assert_eq!((mistake.code(), mistake.spans()[0].line()), ("E0101", 2));
+//! assert_eq!(mistake.fix().unwrap().replacement(), "v_add_f32");
+//! eprint!("{}", error.render(false));
+//! ```
+//!
+//! The library has no global state, and reads files only through [`Includes`].
+
+#![warn(missing_docs)]
+
+mod assembler;
+mod c_header;
+mod diagnostic;
+mod disassembler;
+mod explain;
+mod format;
+mod include;
+mod object;
+mod target;
+
+pub use assembler::{Assembler, warning_groups};
+pub use diagnostic::{Diagnostic, Error, Fix, Severity, Span};
+pub use disassembler::{Disassembler, Field, Instruction, Line};
+pub use explain::{explain, explanations};
+pub use format::Format;
+pub use include::{FileIncludes, Includes};
+pub use object::{Kernel, Label, Object, Parameter, Relocation, Section, Statement, Symbol};
+pub use target::Target;

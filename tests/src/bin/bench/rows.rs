@@ -1,0 +1,319 @@
+//! What is measured.
+
+use gpuas_objfmt::elf;
+
+use crate::measure::{Cost, Result};
+use crate::{Bench, Verdict};
+
+type Rows = fn(&mut Bench) -> Result<()>;
+
+pub const GROUPS: [(&str, Rows); 10] = [
+    ("gfx6", gfx6),
+    ("libclc", libclc),
+    ("maxwell", |bench| other_target(bench, "maxwell", "Maxwell, envy syntax")),
+    ("maxwell-sass", |bench| other_target(bench, "maxwell-sass", "Maxwell, SASS")),
+    ("tesla", |bench| other_target(bench, "tesla", "Tesla")),
+    ("agx", |bench| other_target(bench, "agx", "G13")),
+    ("macros", macros),
+    ("start-up", start_up),
+    ("c-api", c_api),
+    ("growth", growth),
+];
+
+const GFX6: &str = "--cpu gfx600";
+const LLVM: &str = "-mcpu=gfx600 -filetype=obj -o peer.o";
+
+/// A source in the file `input.s`.
+struct Input {
+    options: String,
+    instructions: f64,
+}
+
+fn is_instruction(line: &str) -> bool {
+    let line = line.trim();
+    !line.is_empty() && !line.ends_with(':') && !["//", ";", ".", "sched"].iter().any(|start| line.starts_with(start))
+}
+
+fn workload(bench: &Bench, set: &str, size: usize) -> Result<Input> {
+    let command = [bench.shared.join("bin/workload"), bench.shared.join("corpus").join(set)];
+    bench.folder.run(&command.map(|path| path.display().to_string()), &size.to_string())?;
+    let text = bench.folder.text("stdout")?;
+    let (first, rest) = text.split_once('\n').ok_or("the workload is empty")?;
+    // applegpu would end its listing at the first `stop`.
+    let lines: Vec<&str> = rest.lines().filter(|line| *line != "stop").collect();
+    bench.folder.write("input.s", lines.join("\n") + "\n")?;
+    let instructions = lines.into_iter().filter(|line| is_instruction(line)).count() as f64;
+    Ok(Input { options: first.trim_start_matches("//").into(), instructions })
+}
+
+fn assemble(bench: &Bench, options: &str) -> Result<Cost> {
+    bench.time(&bench.own("gpuas"), &format!("{options} -Wno-hazards input.s -o ours.o"))
+}
+
+/// The bare code of a source.
+fn code_of(bench: &Bench, options: &str, source: &str) -> Result<Vec<u8>> {
+    bench.folder.run(&bench.own("gpuas"), &format!("{options} -w --format bin {source} -o again.bin"))?;
+    bench.folder.read("again.bin")
+}
+
+fn text_section(bench: &Bench, file: &str) -> Result<Vec<u8>> {
+    let object = elf::read(&bench.folder.read(file)?)?;
+    Ok(object.section(object.find_section(".text").ok_or("no .text")?).bytes().into())
+}
+
+fn same_bytes(ours: &[u8], other: &[u8], what: &str) -> Verdict {
+    if ours == other && !ours.is_empty() {
+        Verdict::Agree(what.into())
+    } else {
+        Verdict::Differ(format!("not the {what}"))
+    }
+}
+
+/// The peers misprint a few instructions, so some lines may differ.
+fn same_lines(ours: Vec<String>, peer: Vec<String>) -> Verdict {
+    let same = ours.iter().zip(&peer).filter(|(a, b)| a == b).count();
+    let words = format!("{same} of {} lines the same", ours.len());
+    if ours.len() == peer.len() && same * 10 >= ours.len() * 9 { Verdict::Agree(words) } else { Verdict::Differ(words) }
+}
+
+/// The instructions in the last command's output, each as `part` cuts it from its line, without blanks.
+fn printed(bench: &Bench, part: fn(&str) -> Option<&str>) -> Result<Vec<String>> {
+    let text = bench.folder.text("stdout")?;
+    let parts = text.lines().filter_map(part).filter(|line| is_instruction(line));
+    Ok(parts.map(|line| line.split_whitespace().collect()).collect())
+}
+
+fn after_address(line: &str) -> Option<&str> {
+    Some(line.split_once("*/")?.1)
+}
+
+fn mnemonic(line: &str) -> Option<&str> {
+    Some(line.split_whitespace().next()?.trim_end_matches("_e32").trim_end_matches("_e64"))
+}
+
+fn faster(ours: Cost, peer: Cost) -> String {
+    format!("{:.1} times as fast", peer.seconds / ours.seconds)
+}
+
+fn rate(bench: &Bench, instructions: f64, cost: Cost) -> String {
+    let rate = instructions / cost.seconds;
+    let beside = bench.llvm_rate.map(|llvm| format!(", {:.1} times llvm-mc's on GFX6", rate / llvm));
+    format!("{:.2} million instructions a second{}", rate / 1e6, beside.unwrap_or_default())
+}
+
+/// Assembles `input.s` with both, and gives llvm-mc's cost if it is there.
+fn beside_llvm(bench: &mut Bench, work: &str, triple: &str, goal: &str) -> Result<(Cost, Option<Cost>)> {
+    let ours = assemble(bench, &format!("{GFX6} --triple {triple}"))?;
+    let Some(llvm) = bench.peer("llvm-mc") else {
+        bench.row(work, ours, None, "", goal, Verdict::Agree("not compared".into()));
+        return Ok((ours, None));
+    };
+    let peer = bench.time(&llvm, &format!("-triple={triple} {LLVM} input.s"))?;
+    let verdict = same_bytes(&text_section(bench, "ours.o")?, &text_section(bench, "peer.o")?, "same .text");
+    let figure = format!("{}, in {:.2} of the memory", faster(ours, peer), ours.megabytes / peer.megabytes);
+    bench.row(work, ours, Some(("llvm-mc", peer)), &figure, goal, verdict);
+    Ok((ours, Some(peer)))
+}
+
+fn gfx6(bench: &mut Bench) -> Result<()> {
+    let input = workload(bench, "gfx6", bench.args.instructions)?;
+    let (ours, llvm) = beside_llvm(bench, "Assemble GFX6", "amdgcn--", "10 times")?;
+    bench.llvm_rate = llvm.map(|llvm| input.instructions / llvm.seconds);
+    let code = text_section(bench, "ours.o")?;
+    let plain = disassemble(bench, "GFX6", &input, &code, "")?;
+    let Some(clrxdisasm) = bench.peer("clrxdisasm") else { return Ok(()) };
+    bench.folder.run(&bench.own("gpudis"), &format!("{GFX6} --raw --plain code.bin"))?;
+    let mnemonics = printed(bench, mnemonic)?;
+    let peer = bench.time(&clrxdisasm, "--gpuType=tahiti -r code.bin")?;
+    let verdict = same_lines(mnemonics, printed(bench, |line| mnemonic(after_address(line)?))?);
+    bench.row(
+        "`gpudis --plain`, GFX6 (mnemonics compared)",
+        plain,
+        Some(("clrxdisasm", peer)),
+        &faster(plain, peer),
+        "as fast",
+        verdict,
+    );
+    let Some(clrxasm) = bench.peer("clrxasm") else { return Ok(()) };
+    let listing = bench.folder.text("stdout")?;
+    let lines: Vec<&str> = listing.lines().map(|line| after_address(line).unwrap_or(line)).collect();
+    bench.folder.write("clrx.s", lines.join("\n") + "\n")?;
+    let peer = bench.time(&clrxasm, "-w clrx.s -o peer.bin")?;
+    let verdict = same_bytes(&code, &bench.folder.read("peer.bin")?, "same bytes");
+    bench.row("Assemble GFX6", ours, Some(("clrxasm", peer)), &faster(ours, peer), "twice", verdict);
+    Ok(())
+}
+
+/// Leaves the code in `code.bin`, and gives the cost of the plain listing.
+fn disassemble(bench: &mut Bench, name: &str, input: &Input, code: &[u8], goal: &str) -> Result<Cost> {
+    bench.folder.write("code.bin", code)?;
+    let plain = bench.time(&bench.own("gpudis"), &format!("{} --raw --plain code.bin", input.options))?;
+    let count = printed(bench, |line| Some(line))?.len();
+    let verdict = if count as f64 >= input.instructions { Verdict::Agree } else { Verdict::Differ };
+    let figure = rate(bench, input.instructions, plain);
+    bench.row(
+        &format!("`gpudis --plain`, {name}"),
+        plain,
+        None,
+        &figure,
+        goal,
+        verdict(format!("{count} instructions")),
+    );
+
+    let lossless = bench.time(&bench.own("gpudis"), &format!("{} --raw code.bin -o listing.s", input.options))?;
+    let verdict = same_bytes(code, &code_of(bench, "", "listing.s")?, "same bytes back");
+    let figure = format!("{:.1} times the time", lossless.seconds / plain.seconds);
+    bench.row(&format!("`gpudis`, {name}"), lossless, Some(("`--plain`", plain)), &figure, "at most 4", verdict);
+    Ok(plain)
+}
+
+fn libclc(bench: &mut Bench) -> Result<()> {
+    let Some(path) = &bench.args.libclc else { return Ok(()) };
+    std::fs::copy(path, bench.folder.path("input.s"))?;
+    beside_llvm(bench, "Assemble libclc", "amdgcn-mesa-mesa3d", "10 times, in half").map(drop)
+}
+
+fn other_target(bench: &mut Bench, set: &str, name: &str) -> Result<()> {
+    let input = workload(bench, set, bench.args.instructions)?;
+    let ours = assemble(bench, &input.options)?;
+    let figure = rate(bench, input.instructions, ours);
+    bench.row(&format!("Assemble {name}"), ours, None, &figure, "6 times", Verdict::Agree("not compared".into()));
+    let code = code_of(bench, &input.options, "input.s")?;
+    disassemble(bench, name, &input, &code, "15 times")?;
+
+    let work = format!("`gpudis --plain`, {name}");
+    if set == "maxwell-sass" {
+        // nvdisasm takes only whole groups of four words.
+        bench.folder.write("code.bin", &code[..code.len() & !31])?;
+        return beside_disassembler(bench, &work, &input, "nvdisasm", "-b SM50 --print-raw", after_address);
+    }
+    let envy = envy_flags(&input.options);
+    if set != "agx" {
+        beside_disassembler(bench, &work, &input, "envydis", &format!("{envy} -n -q -i"), |line| Some(line))?;
+    }
+    let small = workload(bench, set, (bench.args.instructions / 100).max(30))?;
+    let code = code_of(bench, &small.options, "input.s")?;
+    bench.folder.write("code.bin", &code)?;
+    if set == "agx" {
+        return beside_disassembler(bench, &format!("{work}, small input"), &small, "applegpu", "", |line| {
+            Some(line.split_once(": ")?.1.split_once(' ')?.1)
+        });
+    }
+    let Some(envyas) = bench.peer("envyas") else { return Ok(()) };
+    let (ours, peer) =
+        (assemble(bench, &small.options)?, bench.time(&envyas, &format!("{envy} -i input.s -o peer.bin"))?);
+    let verdict = same_bytes(&code, &bench.folder.read("peer.bin")?, "same bytes");
+    bench.row(&format!("Assemble {name}, small input"), ours, Some(("envyas", peer)), &faster(ours, peer), "", verdict);
+    Ok(())
+}
+
+fn envy_flags(options: &str) -> String {
+    options.replace("--cpu sm_", "-m gm107 -V sm").replace("--cpu", "-m g80 -V").replace("--stage", "-O")
+}
+
+fn beside_disassembler(
+    bench: &mut Bench,
+    work: &str,
+    input: &Input,
+    name: &str,
+    flags: &str,
+    part: fn(&str) -> Option<&str>,
+) -> Result<()> {
+    let Some(program) = bench.peer(name) else { return Ok(()) };
+    let ours = bench.time(&bench.own("gpudis"), &format!("{} --raw --plain code.bin", input.options))?;
+    let lines = printed(bench, |line| Some(without_control(line)))?;
+    let peer = bench.time(&program, &format!("{flags} code.bin"))?;
+    let verdict = same_lines(lines, printed(bench, part)?);
+    bench.row(work, ours, Some((name, peer)), &faster(ours, peer), "", verdict);
+    Ok(())
+}
+
+/// nvdisasm does not show the control codes, such as `--:1:-:-:1`.
+fn without_control(line: &str) -> &str {
+    line.trim_start()
+        .split_once(' ')
+        .filter(|(first, _)| first.matches(':').count() == 4)
+        .map_or(line, |(_, rest)| rest)
+}
+
+fn macros(bench: &mut Bench) -> Result<()> {
+    let source = format!(
+        r".macro accumulate sum, a, b
+    v_mul_f32 v\sum, v\a, v\b
+    .if \a & 1
+        v_add_f32 v\sum, 1.0, v\sum
+    .else
+        v_sub_f32 v\sum, 2.0, v\sum
+    .endif
+.endm
+.macro tile base
+    .irp column, 0, 1, 2, 3
+        accumulate 1\column, \base, 2\column
+    .endr
+    s_add_u32 s0, s0, step * 4
+    s_cbranch_scc0 next\@
+next\@:
+.endm
+step = 0
+.rept {}
+    tile 4
+    tile 5
+    step = step + 1
+.endr
+",
+        bench.args.instructions.div_ceil(20)
+    );
+    bench.folder.write("input.s", source)?;
+    beside_llvm(bench, "A macro-heavy source", "amdgcn--", "5 times").map(drop)
+}
+
+fn start_up(bench: &mut Bench) -> Result<()> {
+    bench.folder.write("empty.rs", "fn main() {}")?;
+    bench.folder.run(&["rustc".into()], "-O empty.rs")?;
+    bench.folder.write("input.s", "s_endpgm\n")?;
+    let runs = bench.args.runs * 50;
+    let empty = bench.folder.best(runs, &["./empty".into()], "")?;
+    let ours = bench.folder.best(runs, &bench.own("gpuas"), &format!("{GFX6} -Wno-hazards input.s -o ours.o"))?;
+    let verdict = same_bytes(&text_section(bench, "ours.o")?, &[0x00, 0x00, 0x81, 0xbf], "right code");
+    let figure = format!("{:+.2} ms", (ours.seconds - empty.seconds) * 1e3);
+    bench.row("A one-line file", ours, Some(("an empty Rust program", empty)), &figure, "at most 0.5 ms", verdict);
+    Ok(())
+}
+
+fn c_api(bench: &mut Bench) -> Result<()> {
+    bench.folder.write("shader.c", include_str!("shader.c"))?;
+    std::fs::copy(gpuas_tests::root().join("tools/capi/include/gpuas.h"), bench.folder.path("gpuas.h"))?;
+    let compiler = ["cc".into(), "shader.c".into(), bench.own("libgpuas_capi.a").remove(0)];
+    bench.folder.run(&compiler, "-O2 -I. -lpthread -ldl -lm -o shader")?;
+    let shader = ["./shader".into()];
+
+    let input = workload(bench, "gfx6", bench.args.instructions)?;
+    let large = bench.time(&shader, "input.s 1")?;
+    let text = bench.folder.text("input.s")?;
+    let straight: Vec<&str> = text.lines().filter(|line| !line.contains(".LBB")).collect();
+    let sample: Vec<&str> = straight.iter().step_by((straight.len() / 100).max(1)).take(100).copied().collect();
+    bench.folder.write("small.s", sample.join("\n") + "\n")?;
+    let count = bench.args.instructions.div_ceil(sample.len());
+    let small = bench.time(&shader, &format!("small.s {count}"))?;
+    let verdict = same_bytes(&text_section(bench, "stdout")?, &code_of(bench, GFX6, "small.s")?, "same bytes as gpuas");
+
+    let ratio = small.seconds / (count * sample.len()) as f64 / (large.seconds / input.instructions);
+    let figure = format!("{:.0} µs each, {ratio:.2} times the cost an instruction", small.seconds / count as f64 * 1e6);
+    let work = format!("{count} shaders of {} instructions, C API", sample.len());
+    bench.row(&work, small, Some(("one large source", large)), &figure, "at most 1.5", verdict);
+    Ok(())
+}
+
+fn growth(bench: &mut Bench) -> Result<()> {
+    workload(bench, "gfx6", bench.args.instructions / 2)?;
+    let small = assemble(bench, GFX6)?;
+    let (text, code) = (bench.folder.text("input.s")?, text_section(bench, "ours.o")?);
+    let copies: Vec<String> = (0..10).map(|copy| text.replace(".LBB", &format!(".LB{copy}"))).collect();
+    bench.folder.write("input.s", copies.concat())?;
+    let large = assemble(bench, GFX6)?;
+    let verdict = same_bytes(&text_section(bench, "ours.o")?, &code.repeat(10), "same code ten times");
+    let (time, memory) = (large.seconds / small.seconds, large.megabytes / small.megabytes);
+    let figure = format!("{time:.1} times the time, {memory:.1} times the memory");
+    bench.row("Ten times the input", large, Some(("once", small)), &figure, "at most 11", verdict);
+    Ok(())
+}

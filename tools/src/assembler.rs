@@ -1,0 +1,135 @@
+//! From text to an object.
+
+use gpuas_mc::{Assembly, Options};
+
+use crate::{Diagnostic, Error, Format, Includes, Object, Target};
+
+/// The settings of an assembly. It holds no other state, so one can serve many sources and threads.
+///
+/// ```
+/// use gpuas::{Assembler, Format, Target};
+///
+/// let assembler = Assembler::new(Target::new().cpu("gfx600")).format(Format::BIN).define("COUNT", "3");
+/// let code = assembler.assemble("wait.s", "s_nop COUNT")?.to_bytes()?;
+/// assert_eq!(code, [0x03, 0x00, 0x80, 0xbf]);
+/// # Ok::<(), gpuas::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Assembler {
+    options: Options,
+    format: Format,
+    section: Option<String>,
+}
+
+impl Assembler {
+    /// Makes ELF objects for `target`, with the default warnings.
+    pub fn new(target: Target) -> Self {
+        Self { options: Options { target: target.0, ..Options::default() }, ..Self::default() }
+    }
+
+    /// Chooses what [`Object::to_bytes`] gives.
+    #[must_use]
+    pub fn format(mut self, format: Format) -> Self {
+        self.format = format;
+        self
+    }
+
+    /// Chooses the section that [`Format::BIN`] gives.
+    #[must_use]
+    pub fn section(mut self, name: &str) -> Self {
+        self.section = Some(name.into());
+        self
+    }
+
+    /// Sets a symbol to an expression before the first line.
+    #[must_use]
+    pub fn define(mut self, name: &str, value: &str) -> Self {
+        self.options.defines.push((name.into(), value.into()));
+        self
+    }
+
+    /// Asks for an object to link, from a target that would otherwise make one to load.
+    #[must_use]
+    pub fn relocatable(mut self, relocatable: bool) -> Self {
+        self.options.relocatable = relocatable;
+        self
+    }
+
+    /// Says where the code will be loaded, so that references to it need no relocation.
+    #[must_use]
+    pub fn base(mut self, address: u64) -> Self {
+        self.options.base = Some(address);
+        self
+    }
+
+    /// Adds DWARF line tables for the source, whose name is relative to `directory`.
+    #[must_use]
+    pub fn debug_info(mut self, directory: &str) -> Self {
+        self.options.debug_info = true;
+        self.options.directory = directory.into();
+        self
+    }
+
+    /// Keeps the text, for [`Object::statements`].
+    #[must_use]
+    pub fn statements(mut self, keep: bool) -> Self {
+        self.options.listing = keep;
+        self
+    }
+
+    /// Takes what follows `-W` on the command line: `all`, `error` or one of the [`warning_groups`], with or
+    /// without `no-` before it.
+    pub fn warnings(mut self, switch: &str) -> Result<Self, Error> {
+        let warnings = &mut self.options.warnings;
+        let groups = || warning_groups().map(|(name, _)| name);
+        match switch.strip_prefix("no-").map_or((switch, true), |name| (name, false)) {
+            ("error", on) => warnings.deny = on,
+            ("all", true) => warnings.all = true,
+            ("all", false) => warnings.switches.extend(groups().map(|name| (name.into(), false))),
+            (name, on) if groups().any(|group| group == name) => warnings.switches.push((name.into(), on)),
+            (name, _) => {
+                return Err(Error::unknown("warning group", name, ["all", "error"].into_iter().chain(groups())));
+            }
+        }
+        Ok(self)
+    }
+
+    /// Assembles a source that includes no files. `name` is what messages call it.
+    pub fn assemble(&self, name: &str, source: impl Into<Vec<u8>>) -> Result<Object, Error> {
+        self.assemble_with(name, source, &mut |_: &str| None)
+    }
+
+    /// Assembles a source, taking the files that it names from `includes`.
+    pub fn assemble_with(
+        &self,
+        name: &str,
+        source: impl Into<Vec<u8>>,
+        includes: &mut dyn Includes,
+    ) -> Result<Object, Error> {
+        let mut read = |name: &str, from: &str| includes.read(name, from).map_err(|error| error.to_string());
+        self.finish(name, gpuas_mc::assemble(name, source.into(), &self.options(), &mut read))
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        let mut options = self.options.clone();
+        self.format.prepare(&mut options, self.section.clone());
+        options
+    }
+
+    pub(crate) fn finish(&self, name: &str, mut assembly: Assembly) -> Result<Object, Error> {
+        let located = assembly.diagnostics.iter().map(|found| Diagnostic::locate(found, &assembly.sources)).collect();
+        if assembly.failed() {
+            return Err(Error::from_diagnostics(located));
+        }
+        if !self.options.listing {
+            // The text is the largest part, and writing the file needs the room.
+            assembly.sources = Default::default();
+        }
+        Ok(Object { assembly, format: self.format, name: name.into(), warnings: located })
+    }
+}
+
+/// The name of each group of warnings, and whether it is on by default.
+pub fn warning_groups() -> impl Iterator<Item = (&'static str, bool)> {
+    gpuas_mc::groups().into_iter().map(|group| (group.name, group.by_default))
+}

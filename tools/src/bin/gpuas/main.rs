@@ -1,0 +1,138 @@
+//! The assembler's program.
+
+mod args;
+#[path = "../../cli/mod.rs"]
+mod cli;
+mod depfile;
+mod envyas;
+mod listing;
+
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use args::{Args, FileType};
+use clap::{CommandFactory, Parser};
+use cli::{USAGE, files};
+use gpuas::{Assembler, Error, FileIncludes, Format};
+
+fn main() -> ExitCode {
+    let arguments = cli::arguments(args::LLVM_OPTIONS);
+    if let Some(arguments) = cli::invoked_as("envyas", &arguments) {
+        return envyas::main(arguments);
+    }
+    if arguments.len() < 2 && std::io::stdin().is_terminal() {
+        Args::command().arg_required_else_help(true).get_matches_from(&arguments);
+    }
+    let args = Args::parse_from(arguments);
+    args.messages.finish(run(&args))
+}
+
+fn run(args: &Args) -> Result<(), Error> {
+    if let Some(code) = &args.explain {
+        let unknown = || Error::new(USAGE, format!("`{code}` is not the code of any message"));
+        return cli::print(for_terminal(gpuas::explain(code).ok_or_else(unknown)?));
+    }
+    if let Some(what) = args.generate {
+        return what.print(Args::command());
+    }
+    if args.warnings.iter().any(|switch| switch == "help") {
+        let line = |(name, on)| format!("{name:24} {}\n", if on { "on by default" } else { "on with -Wall" });
+        return cli::print(gpuas::warning_groups().map(line).collect::<String>());
+    }
+    assemble(args)
+}
+
+/// Gives each fenced example of an explanation a heading and an indent.
+fn for_terminal(markdown: &str) -> String {
+    let mut inside = false;
+    let line = |line: &str| {
+        let Some(info) = line.strip_prefix("```") else {
+            return format!("{}{line}\n", if inside { "    " } else { "" });
+        };
+        inside = !inside;
+        let (kind, flags) =
+            info.split_once(' ').map_or((info, String::new()), |(kind, flags)| (kind, format!(", with `{flags}`")));
+        match kind {
+            "wrong" => format!("Wrong{flags}:\n"),
+            "right" => format!("Right{flags}:\n"),
+            _ => String::new(),
+        }
+    };
+    markdown.lines().map(line).collect()
+}
+
+fn assemble(args: &Args) -> Result<(), Error> {
+    let show_encoding = args.show_encoding && args.filetype.is_none_or(|kind| kind == FileType::Asm);
+    let format = match args.format {
+        Some(format) => format,
+        None if args.shared => "shared".parse()?,
+        None if args.expand || args.filetype == Some(FileType::Asm) => Format::EXPANDED,
+        None => Format::ELF,
+    };
+    let assembler = configure(args, format)?.statements(show_encoding || args.listing.is_some());
+    let output = args.output.clone().unwrap_or_else(|| default_output(args, format));
+    let mut includes = FileIncludes::new(&args.include);
+    let object = assembler.assemble_with(&files::input_name(&args.input), files::read(&args.input)?, &mut includes)?;
+    args.messages.report(object.warnings());
+    if files::is_standard(&output) {
+        _ = std::io::stderr().write_all(object.printed().as_bytes());
+    } else {
+        cli::print(object.printed())?;
+    }
+
+    let mut inputs: Vec<&Path> = includes.files().iter().map(PathBuf::as_path).collect();
+    let mut outputs = Vec::new();
+    if let Some(path) = &args.listing {
+        outputs.push((path, listing::listing(&object).into_bytes()));
+    }
+    if let Some(path) = &args.depfile {
+        let source = Some(args.input.as_path()).filter(|input| !files::is_standard(input));
+        outputs.push((path, depfile::depfile(&output, source, &inputs)?));
+    }
+    if args.filetype != Some(FileType::Null) {
+        let bytes = if show_encoding { listing::encodings(&object)?.into_bytes() } else { object.to_bytes()? };
+        if args.output.is_none() && files::is_standard(&output) && bytes.contains(&0) && std::io::stdout().is_terminal()
+        {
+            return Err(Error::new(USAGE, "the output is not text").note("name a file with `-o`"));
+        }
+        outputs.push((&output, bytes));
+    }
+    inputs.push(&args.input);
+    files::write(&outputs.iter().map(|(path, bytes)| (path.as_path(), &bytes[..])).collect::<Vec<_>>(), &inputs)
+}
+
+fn configure(args: &Args, format: Format) -> Result<Assembler, Error> {
+    let mut assembler = Assembler::new(args.target.target()?).format(format).relocatable(args.relocatable);
+    for define in &args.defines {
+        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+        assembler = assembler.define(name, value);
+    }
+    if args.debug_info {
+        assembler = assembler.debug_info(&std::env::current_dir().unwrap_or_default().to_string_lossy());
+    }
+    if let Some(address) = args.base {
+        assembler = assembler.base(address);
+    }
+    if let Some(name) = &args.section {
+        if format != Format::BIN {
+            return Err(Error::new(USAGE, "`--section` needs `--format bin`"));
+        }
+        assembler = assembler.section(name);
+    }
+    let llvm = [("error", args.fatal_warnings), ("no-all", args.no_warn)];
+    let llvm = llvm.into_iter().filter_map(|(switch, given)| given.then_some(switch));
+    args.warnings.iter().map(String::as_str).chain(llvm).try_fold(assembler, Assembler::warnings)
+}
+
+fn default_output(args: &Args, format: Format) -> PathBuf {
+    let as_llvm_mc = args.filetype.is_some() || args.show_encoding;
+    let to_file = !as_llvm_mc && format != Format::EXPANDED && !files::is_standard(&args.input);
+    let Some(name) = args.input.file_name().filter(|_| to_file) else { return "-".into() };
+    Path::new(name).with_extension(match format.name() {
+        "elf" => "o",
+        "c" => "h",
+        "shared" => "hsaco",
+        name => name,
+    })
+}

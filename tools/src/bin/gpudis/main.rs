@@ -1,0 +1,151 @@
+//! The disassembler's program.
+
+#[path = "../../cli/mod.rs"]
+mod cli;
+mod clrx;
+mod color;
+mod explain;
+mod hex;
+
+use std::fmt::Write;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{ColorChoice, CommandFactory, Parser, ValueHint};
+use cli::{Generated, Messages, TargetArgs, USAGE, files};
+use gpuas::{Disassembler, Error, Line};
+
+/// Disassembles GPU machine code for AMD GFX6, NVIDIA Tesla, Maxwell and Pascal, and Apple G13
+///
+/// The default output is a source that gpuas turns back into the same bytes. The exit status is 0 on success, 1 for
+/// a fault in the input or in writing, and 2 for a wrong command line.
+///
+/// Under the name clrxdisasm, or after `--as clrxdisasm`, it prints GFX6 shaders for Mesa's RADV and radeonsi.
+#[derive(Parser)]
+#[command(name = "gpudis", version, args_override_self = true, arg_required_else_help = true)]
+struct Args {
+    /// An object file, or - for standard input
+    #[arg(value_hint = ValueHint::FilePath, default_value = "-")]
+    input: PathBuf,
+    /// Where to write
+    #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath, default_value = "-")]
+    output: PathBuf,
+    /// The input is bare code. Needs --cpu
+    #[arg(long)]
+    raw: bool,
+    /// The input is bare code as hex text: bytes, words or a C array. Needs --cpu
+    #[arg(long)]
+    hex: bool,
+
+    #[command(flatten)]
+    target: TargetArgs,
+
+    /// Only this symbol
+    #[arg(long, help_heading = "What to show", value_name = "NAME", conflicts_with_all = ["raw", "hex", "section", "range"])]
+    symbol: Option<String>,
+    /// Only this section
+    #[arg(long, help_heading = "What to show", value_name = "NAME", conflicts_with_all = ["raw", "hex"])]
+    section: Option<String>,
+    /// Only these addresses. Either end may be left out
+    #[arg(long, help_heading = "What to show", value_name = "START..END", value_parser = parse_range)]
+    range: Option<Range<u64>>,
+
+    /// Only the instructions, as the target's reference tool spells them. This may lose bits
+    #[arg(long, help_heading = "How to show it", group = "view")]
+    plain: bool,
+    /// Put each instruction's offset and bytes in a comment beside it
+    #[arg(short, long, help_heading = "How to show it")]
+    addresses: bool,
+    /// Draw each instruction's bits, with the name and value of each field
+    #[arg(long, help_heading = "How to show it", group = "view")]
+    explain: bool,
+
+    #[command(flatten)]
+    messages: Messages,
+    /// Print the manual page, or completions for a shell
+    #[arg(long, help_heading = "Other jobs", value_name = "WHAT")]
+    generate: Option<Generated>,
+}
+
+fn parse_range(text: &str) -> Result<Range<u64>, String> {
+    let (start, end) = text.split_once("..").ok_or("expected a range such as 0x10..0x40")?;
+    let bound = |text: &str, open| if text.is_empty() { Ok(open) } else { cli::parse_number(text) };
+    let range = bound(start, 0)?..bound(end, u64::MAX)?;
+    if range.is_empty() { Err("the end must come after the start".into()) } else { Ok(range) }
+}
+
+/// A section's name and bytes, and the part to show.
+type Code<'a> = (&'a str, &'a [u8], Range<usize>);
+
+fn main() -> ExitCode {
+    let arguments = cli::arguments(&["mcpu", "triple"]);
+    if let Some(arguments) = cli::invoked_as("clrxdisasm", &arguments) {
+        return clrx::main(arguments);
+    }
+    let args = Args::parse_from(arguments);
+    args.messages.finish(run(&args))
+}
+
+fn run(args: &Args) -> Result<(), Error> {
+    if let Some(what) = args.generate {
+        return what.print(Args::command());
+    }
+    let mut text = if args.raw || args.hex { bare_code(args)? } else { object_file(args)? };
+    let to_terminal = files::is_standard(&args.output) && args.messages.colors(&std::io::stdout());
+    if !args.explain && (to_terminal || args.messages.color == ColorChoice::Always) {
+        text = color::highlight(&text);
+    }
+    files::write(&[(&args.output, text.as_bytes())], &[&args.input])
+}
+
+fn bare_code(args: &Args) -> Result<String, Error> {
+    if args.target.cpu.is_none() {
+        return Err(
+            Error::new(USAGE, "bare code does not say what it is for").note("name the chip, as in `--cpu gfx600`")
+        );
+    }
+    let disassembler = Disassembler::new(&args.target.target()?)?;
+    let input = files::read(&args.input)?;
+    let code = if args.hex { hex::parse(&input)? } else { input };
+    let clip = |offset: u64| offset.min(code.len() as u64) as usize;
+    let range = args.range.as_ref().map_or(0..code.len(), |range| clip(range.start)..clip(range.end));
+    if range.is_empty() && args.range.is_some() {
+        return Err(Error::new("E1006", format!("the code ends at {:#x}, before the range", code.len())));
+    }
+    Ok(show(args, &disassembler, &[("", &code, range)]))
+}
+
+fn object_file(_: &Args) -> Result<String, Error> {
+    Err(Error::new("E1006", "bare code needs `--raw` or `--hex`, and `--cpu`"))
+}
+
+fn show(args: &Args, disassembler: &Disassembler, code: &[Code]) -> String {
+    let mut text = if args.plain || args.explain { String::new() } else { disassembler.header() };
+    for (_, bytes, range) in code {
+        let touches = |other: Range<usize>| other.start < range.end && range.start < other.end;
+        if args.explain {
+            let shown = disassembler.instructions(bytes).filter(|instruction| touches(instruction.range()));
+            shown.for_each(|instruction| explain::explain(&instruction, &mut text));
+            continue;
+        }
+        disassembler.lines(bytes, args.plain, |line| {
+            if touches(line.range()) || line.is_label() && (range.start..=range.end).contains(&line.range().start) {
+                write_line(args, &line, bytes, &mut text);
+            }
+        });
+    }
+    text
+}
+
+fn write_line(args: &Args, line: &Line, code: &[u8], text: &mut String) {
+    if line.is_label() {
+        return text.extend([line.text(), ":\n"]);
+    }
+    text.extend([if args.plain { "" } else { "    " }, line.text()]);
+    if args.addresses {
+        _ = write!(text, "{:1$} // {2:06x}:", "", 55_usize.saturating_sub(line.text().len()), line.range().start);
+        code[line.range()].iter().for_each(|byte| _ = write!(text, " {byte:02x}"));
+    }
+    text.push('\n');
+}

@@ -1,0 +1,134 @@
+//! Reading inputs and writing outputs, so that a failed run leaves an older output as it was.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use gpuas::Error;
+use tempfile::NamedTempFile;
+
+/// Spans are 32 bits wide, and an endless device must not fill the memory.
+const MAX_INPUT: u64 = 1 << 30;
+const MAX_LINKS: usize = 40;
+
+pub fn is_standard(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What messages call an input.
+pub fn input_name(path: &Path) -> String {
+    if is_standard(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    let bytes = if is_standard(path) {
+        read_bounded(io::stdin().lock(), 0)
+    } else {
+        File::open(path).and_then(|file| read_bounded(&file, file.metadata()?.len()))
+    };
+    bytes.map_err(|error| Error::new("E1001", format!("cannot read `{}`: {}", input_name(path), reason(&error))))
+}
+
+fn read_bounded(input: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other("it is larger than 1 GiB");
+    if expected > MAX_INPUT {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(expected as usize + 1)?;
+    input.take(MAX_INPUT).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 == MAX_INPUT { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Writes all of `outputs`. No file is replaced until everything has been written in full, and none
+/// that is among the `inputs`.
+pub fn write(outputs: &[(&Path, &[u8])], inputs: &[&Path]) -> Result<(), Error> {
+    let mut staged: Vec<(NamedTempFile, PathBuf, &Path)> = Vec::new();
+    let mut streams = Vec::new();
+    for &(path, bytes) in outputs {
+        let failed = |error| write_error(path, &error);
+        let existing = fs::metadata(path).ok();
+        if is_standard(path) || existing.as_ref().is_some_and(|file| !file.is_file()) || names_descriptor(path) {
+            streams.push((path, bytes));
+            continue;
+        }
+        if existing.is_some() && inputs.iter().any(|input| same_file(input, path)) {
+            return Err(failed(io::Error::other("it is also an input")));
+        }
+        let destination = resolve(path).map_err(failed)?;
+        if staged.iter().any(|(_, other, _)| *other == destination) {
+            return Err(failed(io::Error::other("two outputs have this name")));
+        }
+        staged.push((stage(&destination, bytes, existing).map_err(failed)?, destination, path));
+    }
+    for (path, bytes) in streams {
+        write_stream(path, bytes).map_err(|error| write_error(path, &error))?;
+    }
+    for (file, destination, path) in staged {
+        file.persist(destination).map_err(|failure| write_error(path, &failure.error))?;
+    }
+    Ok(())
+}
+
+/// `/dev/stdout` may lead to a regular file, which the shell has open and which must not be replaced.
+fn names_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix))
+}
+
+fn write_stream(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if is_standard(path) {
+        let mut out = io::stdout().lock();
+        out.write_all(bytes)?;
+        out.flush()
+    } else {
+        OpenOptions::new().append(true).open(path)?.write_all(bytes)
+    }
+}
+
+/// Follows symbolic links, dangling ones too, so that the file is replaced and the link stays.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
+}
+
+fn stage(destination: &Path, bytes: &[u8], existing: Option<fs::Metadata>) -> io::Result<NamedTempFile> {
+    let folder = destination.parent().unwrap_or(destination);
+    // Opened here, to get the permissions of any new file and errors without the temporary name.
+    let create = |path: &Path| OpenOptions::new().write(true).create_new(true).open(path);
+    let mut file = tempfile::Builder::new().prefix(".gpuas-").make_in(folder, create)?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Some(existing) = existing {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    Ok(file)
+}
+
+#[cfg(unix)]
+fn same_file(input: &Path, output: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let input = identity(if is_standard(input) { Path::new("/dev/stdin") } else { input });
+    input.is_some() && input == identity(output)
+}
+
+#[cfg(not(unix))]
+fn same_file(input: &Path, output: &Path) -> bool {
+    matches!((fs::canonicalize(input), fs::canonicalize(output)), (Ok(a), Ok(b)) if a == b)
+}
+
+fn write_error(path: &Path, error: &io::Error) -> Error {
+    let name = if is_standard(path) { "standard output".into() } else { format!("`{}`", path.display()) };
+    let code = if error.kind() == io::ErrorKind::BrokenPipe { super::CLOSED_PIPE } else { "E1002" };
+    Error::new(code, format!("cannot write {name}: {}", reason(error)))
+}
+
+/// The system's words without Rust's "(os error 2)".
+fn reason(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_owned()
+}
