@@ -152,13 +152,7 @@ fn integer(text: &str) -> Option<Value> {
 }
 
 fn boolean(text: &str) -> Option<Value> {
-    match text {
-        "true" | "True" | "TRUE" | "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(Value::Bool(true)),
-        "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
-            Some(Value::Bool(false))
-        }
-        _ => None,
-    }
+    text.parse().ok().map(Value::Bool)
 }
 
 fn float(text: &str) -> Option<Value> {
