@@ -1,3 +1,149 @@
-//! From an object file to source.
+//! A whole object file as source that assembles back to it and can be edited: addresses are labels, and relocations
+//! are operands. What is particular to a target comes from its [`Lister`].
 
-pub trait Lister: Sync {}
+mod code;
+mod data;
+mod listing;
+mod names;
+mod part;
+mod sections;
+mod symbols;
+
+use std::ops::Range;
+
+use gpuas_objfmt::{Object, Relocation, SectionId, SymbolId, elf};
+pub use listing::Listing;
+pub use part::{Part, code_ranges};
+use rustc_hash::FxHashMap;
+
+use crate::target::{Flags, Selection, targets};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub part: Part,
+    /// Takes the place of the syntax that the target would choose.
+    pub syntax: Option<String>,
+    /// Puts each instruction's offset and bytes in a comment beside it.
+    pub addresses: bool,
+}
+
+/// A target's share of listing its objects. Errors are sentences for the user.
+#[allow(unused_variables)]
+pub trait Lister: Sync {
+    /// Reads a file that is not ELF. `None` if it is not this target's either.
+    fn read(&self, bytes: &[u8]) -> Option<Result<Object, String>> {
+        None
+    }
+
+    /// `None` if the object is another target's.
+    fn identify(&self, object: &Object) -> Option<Result<Flags, String>>;
+
+    /// Changes the object into the one that is listed.
+    fn prepare(&self, object: Object) -> Result<Object, String> {
+        Ok(object)
+    }
+
+    /// Lists a whole object. It runs twice, and the first run only collects labels; so a label can be asked for after
+    /// its place has been written.
+    fn write(&self, listing: &mut Listing) -> Result<(), String> {
+        listing.target();
+        listing.declarations()?;
+        listing.object.each_section().try_for_each(|(id, _)| listing.section(id))
+    }
+
+    /// The parts of a section that directives of the target's own stand for.
+    fn pieces(&self, listing: &mut Listing, section: SectionId) -> Vec<Piece> {
+        Vec::new()
+    }
+
+    /// The expression that gives this relocation, in an instruction or else in a data directive.
+    fn operand(
+        &self,
+        listing: &mut Listing,
+        section: SectionId,
+        relocation: &Relocation,
+        in_code: bool,
+    ) -> Option<Operand> {
+        None
+    }
+
+    /// The line that sets a type of the target's own on a symbol.
+    fn symbol_type(&self, listing: &Listing, symbol: SymbolId) -> Option<String> {
+        None
+    }
+}
+
+/// Lines that stand for some bytes of a section and the relocations in them.
+pub struct Piece {
+    /// The text comes after the labels at its start, unless it is empty: alignment then comes before them.
+    pub range: Range<u64>,
+    pub text: String,
+}
+
+pub struct Operand {
+    pub text: String,
+    /// The bits that the relocation fills, counted from its offset.
+    pub bits: u128,
+}
+
+impl Operand {
+    /// One that fills whole bytes.
+    pub fn of_size(text: String, bytes: usize) -> Self {
+        Operand { text, bits: !u128::MAX.unbounded_shl(8 * bytes as u32) }
+    }
+
+    fn size(&self) -> u8 {
+        self.bits.count_ones().div_ceil(8) as u8
+    }
+}
+
+fn listers() -> impl Iterator<Item = &'static dyn Lister> {
+    targets().filter_map(|target| target.lister)
+}
+
+/// Reads an ELF file, or any other kind that a target knows.
+pub fn read(bytes: &[u8]) -> Result<Object, String> {
+    let other = if elf::is_elf(bytes) { None } else { listers().find_map(|lister| lister.read(bytes)) };
+    other.unwrap_or_else(|| elf::read(bytes).map_err(|error| error.message))
+}
+
+fn claim(object: &Object, syntax: Option<&str>) -> Result<(&'static dyn Lister, Selection), String> {
+    let Some((lister, flags)) = listers().find_map(|lister| Some((lister, lister.identify(object)?))) else {
+        let gpuas_objfmt::Header { machine, flags, .. } = object.header;
+        return Err(format!("the file is for no supported GPU: its machine is {machine} and its flags are {flags:#x}"));
+    };
+    let flags = flags?;
+    Ok((lister, Flags { syntax: syntax.map(str::to_owned).or(flags.syntax), ..flags }.resolve()?))
+}
+
+/// The target that an object names.
+pub fn identify(object: &Object, syntax: Option<&str>) -> Result<Selection, String> {
+    claim(object, syntax).map(|(_, selection)| selection)
+}
+
+pub fn list(object: Object, options: &Options) -> Result<String, String> {
+    let (lister, selection) = claim(&object, options.syntax.as_deref())?;
+    let part = options.part.without_addresses(&object)?;
+    let placed = object.sections.iter().filter(|section| section.address != 0);
+    let addresses: FxHashMap<_, _> = placed.map(|section| (section.name.clone(), section.address)).collect();
+    let object = lister.prepare(object)?;
+    let windows = part.windows(&object)?;
+    let mut listing = Listing::new(&object, selection, lister, options, windows.clone());
+    for (index, section) in listing.indexes.iter_mut().zip(&object.sections) {
+        index.address = addresses.get(&section.name).copied().unwrap_or(0);
+    }
+    let write = |listing: &mut Listing| match &windows {
+        None => lister.write(listing),
+        Some(windows) => {
+            listing.target();
+            windows.iter().try_for_each(|(id, range)| {
+                listing.section_directive(*id);
+                listing.contents(*id, range.clone())
+            })
+        }
+    };
+    write(&mut listing)?;
+    listing.finish_planning();
+    write(&mut listing)?;
+    Ok(listing.into_text())
+}

@@ -1,0 +1,106 @@
+//! Instructions, with labels for their targets and expressions for their relocations.
+
+use std::cell::Cell;
+use std::fmt::Write;
+use std::ops::Range;
+
+use gpuas_objfmt::SectionId;
+
+use super::{Listing, Operand};
+use crate::disassemble::{Item, Kind, Names, items};
+use crate::isa::Field;
+
+/// Where the comments of [`super::Options::addresses`] begin.
+const COMMENT_COLUMN: usize = 64;
+
+/// What one instruction calls its numbers.
+#[derive(Default)]
+struct Operands {
+    target: Option<(u64, String)>,
+    /// With their bits counted from the start of the instruction, and whether a field has taken each.
+    relocations: Vec<(Operand, Cell<bool>)>,
+}
+
+impl Names for Operands {
+    fn label(&self, address: u64) -> Option<&str> {
+        self.target.as_ref().filter(|target| target.0 == address).map(|target| &*target.1)
+    }
+
+    fn relocation(&self, _: usize, field: &'static Field) -> Option<&str> {
+        let (operand, is_taken) = self.relocations.iter().find(|(operand, _)| operand.bits & field.mask() != 0)?;
+        is_taken.set(true);
+        Some(&operand.text)
+    }
+
+    fn relocates(&self, _: usize, mask: u128) -> bool {
+        self.relocations.iter().any(|(operand, _)| operand.bits & mask != 0)
+    }
+}
+
+impl Listing<'_> {
+    /// Lists from the start of the range until it reaches `next_symbol`, and returns where it stopped.
+    pub(super) fn code(&mut self, id: SectionId, range: Range<u64>, next_symbol: u64) -> Result<u64, String> {
+        let (machine, bytes) = (self.selection.machine, self.object.section(id).bytes());
+        let (mut at, mut next_label, mut line) = (range.start, range.start, String::new());
+        let mut walk = items(machine, bytes, range.start as usize..range.end as usize);
+        while at < next_symbol
+            && let Some(mut item) = walk.next()
+        {
+            let mut code = &bytes[..range.end as usize];
+            if item.kind == Kind::Implied {
+                // No label can stand between implied bytes and their instruction.
+                item = walk.next().unwrap_or(item);
+            } else if (item.offset + item.length) as u64 > next_symbol {
+                // What is no instruction must not swallow the start of a function.
+                code = &bytes[..next_symbol as usize];
+                walk = items(machine, bytes, item.offset..code.len());
+                item = walk.next().unwrap_or(item);
+            }
+            let end = (item.offset + item.length) as u64;
+            let has_labels = end > next_label.min(next_symbol);
+            if has_labels && at != range.start {
+                self.define_ends(id, at);
+                self.define_starts(id, at);
+            }
+            if !self.instruction(id, code, item, &mut line) {
+                return self.data(id, at..end);
+            }
+            if has_labels {
+                self.define_inside(id, at..end);
+                next_label = self.next_label(id, end - 1);
+            }
+            self.out.push_str(&line);
+            at = end;
+        }
+        Ok(at)
+    }
+
+    /// Makes the line of an item. False if the item has a relocation that none of its operands can carry.
+    fn instruction(&mut self, id: SectionId, code: &[u8], item: Item, line: &mut String) -> bool {
+        let (start, lister) = (item.offset as u64, self.lister);
+        let mut operands = Operands::default();
+        for relocation in self.relocations_in(id, start..start + item.length as u64).to_vec() {
+            let Some(mut operand) = lister.operand(self, id, relocation, true) else { return false };
+            operand.bits = operand.bits.unbounded_shl(8 * (relocation.offset - start) as u32);
+            operands.relocations.push((operand, Cell::new(false)));
+        }
+        let is_relocated = !operands.relocations.is_empty();
+        if let Some(target) = item.target.filter(|_| !is_relocated) {
+            operands.target = self.label(id, target).map(|label| (target, label));
+        }
+        line.clear();
+        if item.kind == Kind::Implied || self.is_planning && !is_relocated {
+            return true;
+        }
+        line.push('\t');
+        let kind = self.printer.line(code, item.offset, start, false, &operands, line).kind;
+        if self.options.addresses {
+            let (padding, address) =
+                (COMMENT_COLUMN.saturating_sub(line.len()), self.index(id).address.wrapping_add(start));
+            _ = write!(line, "{:padding$} // {address:04x}:", "");
+            code[item.offset..][..item.length].iter().for_each(|byte| _ = write!(line, " {byte:02x}"));
+        }
+        line.push('\n');
+        operands.relocations.iter().all(|(_, is_taken)| is_taken.get() && kind == Kind::Instruction)
+    }
+}

@@ -1,0 +1,233 @@
+//! The text being written, and the labels in it.
+
+use std::collections::BTreeMap;
+use std::fmt::{Display, Write};
+
+use gpuas_objfmt::elf::{stb, stt};
+use gpuas_objfmt::{Object, Place, Relocation, SectionId, SymbolId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::names::{distinct_names, free_prefix, is_word, quote};
+use super::part::Window;
+use super::{Lister, Options};
+use crate::disassemble;
+use crate::target::Selection;
+
+/// Labels at one offset differ in which side of any padding they stay on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Side {
+    End,
+    Start,
+}
+
+/// What a section holds besides its bytes, by offset.
+#[derive(Default)]
+pub(super) struct Index<'a> {
+    pub symbols: Vec<(u64, SymbolId)>,
+    pub relocations: Vec<&'a Relocation>,
+    /// Invented labels, with their numbers once planning is over.
+    pub labels: BTreeMap<(u64, Side), u32>,
+    /// Symbols that can stand for their places.
+    local_symbols: FxHashMap<u64, SymbolId>,
+    /// As it was in the file.
+    pub address: u64,
+    pub group: Option<SectionId>,
+    /// Whether an earlier section has the same name.
+    pub is_namesake: bool,
+}
+
+pub struct Listing<'a> {
+    pub object: &'a Object,
+    pub selection: Selection,
+    pub(super) lister: &'static dyn Lister,
+    pub(super) options: &'a Options,
+    pub(super) printer: disassemble::Lister,
+    pub(super) out: String,
+    /// The first run, whose text is thrown away.
+    pub(super) is_planning: bool,
+    pub(super) indexes: Vec<Index<'a>>,
+    pub(super) omitted: FxHashSet<SymbolId>,
+    pub(super) omitted_visibility: FxHashSet<SymbolId>,
+    windows: Option<Vec<Window>>,
+    names: Vec<String>,
+    label_prefix: String,
+}
+
+impl<'a> Listing<'a> {
+    pub(super) fn new(
+        object: &'a Object,
+        selection: Selection,
+        lister: &'static dyn Lister,
+        options: &'a Options,
+        windows: Option<Vec<Window>>,
+    ) -> Self {
+        let names = distinct_names(object);
+        let mut indexes: Vec<Index> = object.sections.iter().map(|_| Index::default()).collect();
+        for (id, symbol) in object.each_symbol().filter(|(_, symbol)| symbol.kind != stt::SECTION) {
+            let Place::Section(section) = symbol.place else { continue };
+            let index = &mut indexes[section.0 as usize];
+            index.symbols.push((symbol.value, id));
+            // A reference to a symbol that is not local would need a relocation.
+            if symbol.binding == stb::LOCAL {
+                index.local_symbols.entry(symbol.value).or_insert(id);
+            }
+        }
+        let mut section_names = FxHashSet::default();
+        for (id, section) in object.each_section() {
+            let index = &mut indexes[id.0 as usize];
+            index.symbols.sort();
+            index.relocations = section.relocations.iter().collect();
+            index.relocations.sort_by_key(|relocation| relocation.offset);
+            index.is_namesake = !section_names.insert(&section.name);
+            if let gpuas_objfmt::Contents::Group { members, .. } = &section.contents {
+                members.iter().for_each(|member| indexes[member.0 as usize].group = Some(id));
+            }
+        }
+        let label_prefix = free_prefix(selection.machine.spelling().local, &names);
+        let (omitted, omitted_visibility) = Default::default();
+        let (printer, out) = (disassemble::Lister::new(selection.machine), String::new());
+        Listing {
+            object,
+            selection,
+            lister,
+            options,
+            printer,
+            out,
+            is_planning: true,
+            indexes,
+            omitted,
+            omitted_visibility,
+            windows,
+            names,
+            label_prefix,
+        }
+    }
+
+    pub(super) fn finish_planning(&mut self) {
+        let labels = self.indexes.iter_mut().flat_map(|index| index.labels.values_mut());
+        labels.zip(0..).for_each(|(label, number)| *label = number);
+        self.out.clear();
+        self.is_planning = false;
+    }
+
+    pub(super) fn into_text(self) -> String {
+        self.out
+    }
+
+    pub(super) fn index(&self, section: SectionId) -> &Index<'a> {
+        &self.indexes[section.0 as usize]
+    }
+
+    /// Whole lines, as they are.
+    pub fn text(&mut self, text: &str) {
+        self.out.push_str(text);
+    }
+
+    /// One indented line.
+    pub fn line(&mut self, text: impl Display) {
+        _ = writeln!(self.out, "\t{text}");
+    }
+
+    pub fn blank_line(&mut self) {
+        if !self.out.ends_with("\n\n") {
+            self.out.push('\n');
+        }
+    }
+
+    /// The lines that name the cpu, the syntax and the stage.
+    pub fn target(&mut self) {
+        self.out.push_str(&self.selection.header());
+    }
+
+    /// Leaves out a symbol's label and attributes, because a directive of the target's defines it.
+    pub fn omit(&mut self, symbol: SymbolId) {
+        self.omitted.insert(symbol);
+    }
+
+    /// Leaves out a symbol's visibility, because a directive of the target's sets it.
+    pub fn omit_visibility(&mut self, symbol: SymbolId) {
+        self.omitted_visibility.insert(symbol);
+    }
+
+    /// The symbols defined in a section, by offset.
+    pub fn symbols_in(&self, section: SectionId) -> &[(u64, SymbolId)] {
+        &self.index(section).symbols
+    }
+
+    /// The relocations of a section whose offsets are in a range, in order.
+    pub fn relocations_in(&self, section: SectionId, range: std::ops::Range<u64>) -> &[&'a Relocation] {
+        let all = &self.index(section).relocations;
+        let from = &all[all.partition_point(|relocation| relocation.offset < range.start)..];
+        &from[..from.partition_point(|relocation| relocation.offset < range.end)]
+    }
+
+    /// A symbol as a directive or its label names it, in quotes if need be.
+    pub fn name(&self, symbol: SymbolId) -> String {
+        match self.object.symbol(symbol).kind {
+            stt::SECTION | stt::FILE => self.spell(self.object.symbol_name(symbol)),
+            _ => self.spell(&self.names[symbol.0 as usize]),
+        }
+    }
+
+    fn spell(&self, name: &str) -> String {
+        let machine = self.selection.machine;
+        let is_register = (machine.isa.hooks.register)(name, machine.syntax).is_some();
+        let is_keyword =
+            machine.spelling().symbol.0.is_empty() && machine.isa.word(name) != 0 && !machine.is_mnemonic(name);
+        if is_word(name) && !is_register && !is_keyword { name.to_owned() } else { quote(name.as_bytes()) }
+    }
+
+    /// A name as an expression has it, such as `#name`.
+    pub fn mention(&self, name: &str) -> String {
+        let (before, after) = self.selection.machine.spelling().symbol;
+        [before, name, after].concat()
+    }
+
+    fn is_shown(&self, section: SectionId, offset: u64) -> bool {
+        match &self.windows {
+            Some(windows) => {
+                windows.iter().any(|(id, range)| *id == section && (range.start..=range.end).contains(&offset))
+            }
+            None => offset <= self.object.section(section).size(),
+        }
+    }
+
+    pub(super) fn label_name(&self, number: u32) -> String {
+        format!("{}{number}", self.label_prefix)
+    }
+
+    fn invent(&mut self, section: SectionId, offset: u64, side: Side) -> Option<String> {
+        if self.is_planning && self.is_shown(section, offset) {
+            self.indexes[section.0 as usize].labels.insert((offset, side), 0);
+        }
+        self.index(section).labels.get(&(offset, side)).map(|&number| self.label_name(number))
+    }
+
+    /// The name of a label on what starts at `offset`. `None` if that place is not listed.
+    pub fn label(&mut self, section: SectionId, offset: u64) -> Option<String> {
+        match self.index(section).local_symbols.get(&offset) {
+            Some(&symbol) if !self.omitted.contains(&symbol) && self.is_shown(section, offset) => {
+                Some(self.name(symbol))
+            }
+            _ => self.invent(section, offset, Side::Start),
+        }
+    }
+
+    /// The name of a label just after what ends at `offset`.
+    pub fn end_label(&mut self, section: SectionId, offset: u64) -> Option<String> {
+        self.invent(section, offset, Side::End)
+    }
+
+    /// A name for `symbol` plus `addend`, and what must still be added to it. A place in a section gets a label.
+    pub fn reference(&mut self, symbol: SymbolId, addend: i64) -> (String, i64) {
+        let target = self.object.symbol(symbol);
+        if let (Place::Section(section), stt::SECTION) = (target.place, target.kind) {
+            let size = self.object.section(section).size();
+            let offset = u64::try_from(addend).unwrap_or(0).min(size);
+            if let Some(label) = self.label(section, offset) {
+                return (label, addend.wrapping_sub(offset as i64));
+            }
+        }
+        (self.name(symbol), addend)
+    }
+}

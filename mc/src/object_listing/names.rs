@@ -1,0 +1,65 @@
+//! How names and strings are written, so that no name in a file can be read as anything but a name.
+
+use std::fmt::Write;
+
+use gpuas_objfmt::Object;
+use gpuas_objfmt::elf::{stb, stt};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(super) fn quote(bytes: &[u8]) -> String {
+    let mut text = String::from('"');
+    for &byte in bytes {
+        match byte {
+            b'"' | b'\\' => text.extend(['\\', byte.into()]),
+            b'\n' => text.push_str("\\n"),
+            b'\t' => text.push_str("\\t"),
+            b' '..=b'~' => text.push(byte.into()),
+            _ => _ = write!(text, "\\{byte:03o}"),
+        }
+    }
+    text + "\""
+}
+
+pub(super) fn is_word(name: &str) -> bool {
+    let is_start = |c: char| c.is_ascii_alphabetic() || c == '_';
+    name.strip_prefix('.').unwrap_or(name).starts_with(is_start)
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$'))
+}
+
+/// A name for each symbol. Local symbols that share a name, as after linking, or have none, get a number.
+pub(super) fn distinct_names(object: &Object) -> Vec<String> {
+    let mut names = vec![String::new(); object.symbols.len()];
+    let all: FxHashSet<&str> = object.symbols.iter().map(|symbol| &*symbol.name).collect();
+    let mut copies = FxHashMap::from_iter([("", 0_u64)]);
+    let mut symbols: Vec<_> =
+        object.each_symbol().filter(|(_, symbol)| !matches!(symbol.kind, stt::SECTION | stt::FILE)).collect();
+    symbols.sort_by_key(|(_, symbol)| symbol.binding == stb::LOCAL);
+    for (id, symbol) in symbols {
+        let mut name = symbol.name.clone();
+        match copies.get_mut(&*symbol.name) {
+            None => _ = copies.insert(&symbol.name, 0),
+            Some(count) => {
+                while all.contains(&*name) {
+                    *count += 1;
+                    name = format!("{}_{count}", symbol.name);
+                }
+            }
+        }
+        names[id.0 as usize] = name;
+    }
+    names
+}
+
+/// `wanted`, made longer until a number after it gives none of the names.
+pub(super) fn free_prefix(wanted: &str, names: &[String]) -> String {
+    let stems = names
+        .iter()
+        .filter(|name| name.starts_with(wanted))
+        .map(|name| name.trim_end_matches(|c: char| c.is_ascii_digit()));
+    let taken: FxHashSet<&str> = stems.collect();
+    let mut prefix = wanted.to_owned();
+    while taken.contains(&*prefix) {
+        prefix.push('_');
+    }
+    prefix
+}
