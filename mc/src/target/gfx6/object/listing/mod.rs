@@ -1,0 +1,120 @@
+//! AMD's share of listing an object.
+
+mod linked;
+mod notes;
+mod pieces;
+
+use gpuas_objfmt::amd::LDS;
+use gpuas_objfmt::amd::relocation::{self as r, Base, Part, Type};
+use gpuas_objfmt::elf::{em, et, stb};
+use gpuas_objfmt::{Class, Header, Object, Relocation, SectionId, SymbolId};
+
+use super::code_header;
+use super::flavour::{ABI_VERSION_BIAS, CODE_OBJECT_VERSIONS, CPUS, Flavour};
+use crate::object_listing::{Lister, Listing, Operand, Piece};
+use crate::target::Flags;
+
+pub(super) struct AmdLister;
+
+fn flavour(listing: &Listing) -> Flavour {
+    Flavour::named(listing.selection.triple)
+}
+
+fn code_object_version(header: &Header) -> i64 {
+    i64::from(header.abi_version) + i64::from(ABI_VERSION_BIAS)
+}
+
+fn flags(header: &Header) -> Result<Flags, String> {
+    let Some((cpu, _)) = CPUS.iter().find(|(_, flags)| *flags == header.flags && header.class == Class::Elf64) else {
+        return Err(format!(
+            "the file is for an AMD GPU other than gfx600, gfx601 and gfx602: its flags are {:#x}",
+            header.flags
+        ));
+    };
+    let flavour = Flavour::of(header)
+        .ok_or_else(|| format!("the file has the OS ABI {}; AMD's are 0, 64, 65 and 66", header.os_abi))?;
+    let version = code_object_version(header);
+    if flavour == Flavour::Hsa && !CODE_OBJECT_VERSIONS.contains(&version) {
+        return Err(format!("the file is a code object of version {version}; versions 4 to 6 are supported"));
+    }
+    Ok(Flags { cpu: Some((*cpu).into()), triple: Some(flavour.triple().into()), ..Flags::default() })
+}
+
+impl Lister for AmdLister {
+    fn identify(&self, object: &Object) -> Option<Result<Flags, String>> {
+        (object.header.machine == em::AMDGPU).then(|| flags(&object.header))
+    }
+
+    fn prepare(&self, mut object: Object) -> Result<Object, String> {
+        if object.header.kind == et::DYN {
+            return linked::unlink(&object);
+        }
+        // llvm-mc leaves one beside the right value when a constant is defined after its use.
+        for section in &mut object.sections {
+            section.relocations.retain(|relocation| relocation.symbol.is_some() && relocation.kind != r::NONE);
+        }
+        Ok(object)
+    }
+
+    fn write(&self, listing: &mut Listing) -> Result<(), String> {
+        let object = listing.object;
+        listing.line(format_args!(".amdgcn_target \"{}\"", flavour(listing).target_id(listing.selection.machine.cpu)));
+        if flavour(listing) == Flavour::Hsa {
+            listing.line(format_args!(".amdhsa_code_object_version {}", code_object_version(&object.header)));
+        }
+        if object.header.kind == et::DYN {
+            listing.line(".amdgpu_shared");
+            // The order in which they are first named decides that of the dynamic tables.
+            for (id, symbol) in object.each_symbol().filter(|(_, symbol)| symbol.binding != stb::LOCAL) {
+                listing.line(format_args!(
+                    "{} {}",
+                    if symbol.binding == stb::WEAK { ".weak" } else { ".globl" },
+                    listing.name(id)
+                ));
+            }
+        }
+        for (id, symbol) in object.each_symbol().filter(|(_, symbol)| symbol.place == LDS) {
+            listing.omit(id);
+            listing.line(format_args!(".amdgpu_lds {}, {}, {}", listing.name(id), symbol.size, symbol.value));
+            listing.text(&listing.attributes(id));
+        }
+        listing.declarations()?;
+        let notes = notes::as_directives(listing);
+        for (id, _) in object.each_section() {
+            match &notes {
+                Some((section, text)) if *section == id => {
+                    listing.blank_line();
+                    listing.text(text);
+                }
+                _ => listing.section(id)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn pieces(&self, listing: &mut Listing, section: SectionId) -> Vec<Piece> {
+        pieces::find(listing, section)
+    }
+
+    fn operand(&self, listing: &mut Listing, id: SectionId, relocation: &Relocation, in_code: bool) -> Option<Operand> {
+        let (section, kind) = (listing.object.section(id), Type::of(relocation.kind)?);
+        let ending = match (kind.number, in_code) {
+            (r::REL32, false) => " - .",
+            (r::RELATIVE64, _) | (r::REL16, false) | (r::ABS32 | r::ABS64 | r::REL64, true) => return None,
+            _ => "",
+        };
+        // After `s_getpc_b64`, part of the addend only makes up for the distance from there.
+        let is_half = kind.base == Base::Relative && matches!(kind.part, Part::Low | Part::High);
+        let bias =
+            if is_half { linked::distance_from_getpc(section.bytes(), relocation.offset).unwrap_or(0) } else { 0 };
+        let (name, rest) = listing.reference(relocation.symbol?, kind.addend(section, relocation)?.wrapping_sub(bias));
+        let addend = Some(rest.wrapping_add(bias)).filter(|&addend| addend != 0).map(|addend| format!("{addend:+}"));
+        let specifier = if kind.number == r::ABS64 { "" } else { kind.specifier };
+        Some(Operand::of_size(format!("{name}{specifier}{}{ending}", addend.unwrap_or_default()), kind.size()))
+    }
+
+    fn symbol_type(&self, listing: &Listing, symbol: SymbolId) -> Option<String> {
+        (listing.object.symbol(symbol).kind == code_header::SYMBOL_TYPE)
+            .then(|| format!(".amdgpu_hsa_kernel {}", listing.name(symbol)))
+    }
+}

@@ -1,0 +1,47 @@
+//! AMD's object files: everything that GFX6 adds to the shared language apart from its instructions.
+
+mod backend;
+mod code_header;
+mod descriptor;
+mod flavour;
+mod functions;
+mod kernel;
+mod listing;
+mod metadata;
+mod notes;
+mod radeonsi;
+mod record;
+mod relocations;
+mod resources;
+mod stage;
+
+use gpuas_objfmt::{amd, elf};
+use gpuas_syntax::diag::Group;
+
+use crate::Assembly;
+use crate::isa::Isa;
+use crate::target::{Format, Target};
+
+pub const CODES: &str = include_str!("codes.md");
+pub const GROUPS: [Group; 2] = [radeonsi::RADEONSI, resources::RESOURCES];
+
+/// The target, for its instruction set's module to complete.
+pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
+    Target {
+        triples: Some(flavour::TRIPLES),
+        directives: &backend::DIRECTIVES,
+        specifiers: relocations::SPECIFIERS,
+        functions: functions::FUNCTIONS,
+        overrides: &resources::OVERRIDES,
+        formats: &[Format { name: "shared", summary: "a linked AMD code object (.hsaco)", write: write_shared }],
+        lister: Some(&listing::AmdLister),
+        flat_at_zero: false,
+        codes: &[CODES],
+        groups: &GROUPS,
+        ..Target::new(name, isa, backend::new)
+    }
+}
+
+fn write_shared(assembly: &Assembly) -> Result<Vec<u8>, String> {
+    amd::link_shared(&assembly.object).and_then(|linked| elf::write(&linked)).map_err(|error| error.message)
+}
