@@ -1,4 +1,4 @@
-//! Rules that involve several operands.
+//! Rules that involve several operands, and the words for common mistakes.
 //!
 //! A vector instruction gets scalar values over the constant bus, which carries one for each instruction. The rules
 //! about it take pairs of arguments: a source's code, and its width in registers.
@@ -73,11 +73,95 @@ pub fn write_lane_bus(arguments: &[u64]) -> Result<(), Violation> {
     }
 }
 
+/// Blames the first argument, and points at the second too if `other` has a text for it.
+fn mistake(message: &'static str, label: &'static str, other: Option<&'static str>) -> Result<(), Violation> {
+    Err(Violation { message, blame: (0, label), other: other.map(|text| (1, text)), warning: None })
+}
+
 pub fn three_dwords(_: &[u64]) -> Result<(), Violation> {
-    Err(Violation {
-        message: "buffer accesses of 3 dwords may not work before GFX7",
-        blame: (0, "LLVM's compiler never does this on GFX6; use 2 dwords and 1, or 4"),
-        other: None,
-        warning: Some(LATER_CHIP),
-    })
+    let label = "LLVM's compiler never does this on GFX6; use 2 dwords and 1, or 4";
+    mistake("buffer accesses of 3 dwords may not work before GFX7", label, None)
+        .map_err(|violation| Violation { warning: Some(LATER_CHIP), ..violation })
+}
+
+pub fn no_room_for_literal(_: &[u64]) -> Result<(), Violation> {
+    let label =
+        "load it into a register, or use an inline constant: -16 to 64, or 0.5, 1.0, 2.0 or 4.0 with either sign";
+    mistake("this constant needs a literal, and the encoding has no room for one here", label, None)
+}
+
+pub fn half_constant(_: &[u64]) -> Result<(), Violation> {
+    mistake("a half cannot be a constant in the long encoding", "load it into a register, or drop the modifiers", None)
+}
+
+pub fn integer_source(_: &[u64]) -> Result<(), Violation> {
+    mistake("`neg` and `abs` go only on a float source", "this source is not a float", None)
+}
+
+pub fn integer_result(_: &[u64]) -> Result<(), Violation> {
+    mistake("this instruction does not take this modifier", "its result is not a float", None)
+}
+
+pub fn half_a_mask(_: &[u64]) -> Result<(), Violation> {
+    mistake("a comparison gives a 64-bit mask", "expected `vcc` or a scalar register pair", None)
+}
+
+pub fn no_data_with_lds(_: &[u64]) -> Result<(), Violation> {
+    mistake("a load with `lds` has no data operand", "remove this", Some("this sends the data to LDS"))
+}
+
+/// Takes the number of registers written, the address, and the bits of `offen`, `idxen` and `addr64`.
+pub fn address_mode(arguments: &[u64]) -> Result<(), Violation> {
+    let (message, label) = match *arguments {
+        [_, _, 5..=7] => {
+            ("`addr64` cannot go with `offen` or `idxen`", "this holds an address, or an index and an offset")
+        }
+        [1, _, 0] => ("an address register needs `offen` or `idxen`", "say what this holds, or write `off`"),
+        [_, _, 0] => ("two address registers need `addr64`, or `idxen offen`", "say what these hold, or write `off`"),
+        [_, _, 1 | 2] => ("`offen` or `idxen` alone takes one address register", "expected one vector register"),
+        _ => ("`addr64`, like `idxen offen`, takes two address registers", "expected a pair of vector registers"),
+    };
+    Err(Violation { message, blame: (1, label), other: None, warning: None })
+}
+
+/// Takes the data and the bit of `tfe`.
+pub fn status_register(arguments: &[u64]) -> Result<(), Violation> {
+    match arguments {
+        [_, 0] => mistake("the data has one register too many", "only `tfe` adds a register", None),
+        _ => mistake("the data has one register too few", "expected one more", Some("this adds a register")),
+    }
+}
+
+const ONE_FOR_EACH: &str = "the data must have one register for each bit of `dmask`, and one more with `tfe`";
+
+/// This and the next three take the data and `dmask`.
+pub fn image_data(_: &[u64]) -> Result<(), Violation> {
+    mistake(ONE_FOR_EACH, "wrong number of registers", Some("this chooses the components"))
+}
+
+pub fn gather_data(arguments: &[u64]) -> Result<(), Violation> {
+    match arguments {
+        [_, 1 | 2 | 4 | 8] => {
+            mistake("a gather has 4 data registers, or 5 with `tfe`", "wrong number of registers", None)
+        }
+        _ => Err(wrong_mask("a gather reads one component", "`dmask` must be 1, 2, 4 or 8")),
+    }
+}
+
+pub fn atomic_texel_data(arguments: &[u64]) -> Result<(), Violation> {
+    match arguments {
+        [_, 1 | 3] => image_data(arguments),
+        _ => Err(wrong_mask("an atomic works on 32 or 64 bits", "`dmask` must be 1 or 3")),
+    }
+}
+
+pub fn compared_data(arguments: &[u64]) -> Result<(), Violation> {
+    match arguments {
+        [_, 3 | 15] => image_data(arguments),
+        _ => Err(wrong_mask("a compare and swap has two values of 32 or 64 bits", "`dmask` must be 3 or 15")),
+    }
+}
+
+fn wrong_mask(message: &'static str, label: &'static str) -> Violation {
+    Violation { message, blame: (1, label), other: None, warning: None }
 }

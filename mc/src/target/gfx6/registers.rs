@@ -1,10 +1,17 @@
 //! How registers are spelled.
 
 use super::table::class;
-use crate::isa::{Hooks, Reg, push_digits};
+use crate::isa::{Hooks, Reg, Slot, push_digits};
 
-pub const HOOKS: Hooks =
-    Hooks { register, register_file, register_lists: true, print_register, normalize: None, fetch: None, finish: None };
+pub const HOOKS: Hooks = Hooks {
+    register,
+    register_file,
+    register_lists: true,
+    print_register,
+    normalize: None,
+    fetch: Some(fetch),
+    finish: None,
+};
 
 pub(super) const VCC: Reg = Reg::new(class::VCC, 0, 2);
 pub(super) const VCCZ: Reg = Reg::new(class::STATUS, 0, 1);
@@ -34,6 +41,21 @@ const NAMED: [(&str, Reg); 21] = [
     ("lds_direct", Reg::new(class::LDS_DIRECT, 0, 1)),
 ];
 
+/// These would otherwise be taken for external symbols.
+const LATER: [&str; 11] = [
+    "flat_scratch",
+    "flat_scratch_lo",
+    "flat_scratch_hi",
+    "xnack_mask",
+    "xnack_mask_lo",
+    "xnack_mask_hi",
+    "src_shared_base",
+    "src_shared_limit",
+    "src_private_base",
+    "src_private_limit",
+    "src_pops_exiting_wave_id",
+];
+
 const FILES: [(&str, u8); 3] = [("v", class::VGPR), ("s", class::SGPR), ("ttmp", class::TTMP)];
 
 fn register(word: &str, _syntax: u8) -> Option<Reg> {
@@ -43,12 +65,20 @@ fn register(word: &str, _syntax: u8) -> Option<Reg> {
         [b't', b't', b'm', b'p', digits @ ..] if !digits.is_empty() => (class::TTMP, digits),
         // A mnemonic.
         [_, b'_', ..] => return None,
-        _ => return NAMED.iter().find(|(name, _)| *name == word).map(|&(_, reg)| reg),
+        _ => {
+            let named = NAMED.iter().find(|(name, _)| *name == word).map(|&(_, reg)| reg);
+            return named.or_else(|| LATER.contains(&word).then_some(Reg::new(class::LATER, 0, 1)));
+        }
     };
     let index = digits.iter().try_fold(0u16, |index, digit| {
         digit.is_ascii_digit().then(|| index.saturating_mul(10).saturating_add(u16::from(digit - b'0')))
     })?;
     Some(Reg::new(class, index, 1))
+}
+
+/// No instruction is longer than 8 bytes, and the bits beside one are never in the code.
+fn fetch(code: &[u8], offset: usize, _syntax: u8) -> Slot {
+    Slot::of_bytes(&code[offset..code.len().min(offset + 8)], 4)
 }
 
 fn register_file(word: &str, _syntax: u8) -> Option<Reg> {

@@ -12,12 +12,15 @@ const WORDS: &[&str] = &["neg", "abs", "lit"];
 pub const INLINE: Codec = Codec { noun: "a constant", words: WORDS, read: read_inline, print: print_inline };
 pub const INLINE_ONLY: Codec =
     Codec { noun: "an inline constant", words: &[], read: read_inline_only, print: print_inline };
+/// For telling the user that there is no room for it.
+pub const NOT_INLINE: Codec = Codec { noun: "a constant", words: &[], read: read_not_inline, print: |_, _| false };
 pub const LITERAL: Codec = Codec { noun: "a constant", words: WORDS, read: read_literal, print: print_literal };
 
 const ZERO: u64 = 128;
 const LARGEST: u64 = 192;
 const SMALLEST: u64 = 208;
 const FIRST_FLOAT: u64 = 240;
+const LITERAL_CODE: u64 = 255;
 const FLOATS: [(&str, f32); 8] = [
     ("0.5", 0.5),
     ("-0.5", -0.5),
@@ -181,16 +184,12 @@ fn read_inline(line: &mut Operands) -> Result<Coded, Refusal> {
 
 fn read_inline_only(line: &mut Operands) -> Result<Coded, Refusal> {
     let kind = Type::of(line.arguments);
-    let constant = read_bare(line, kind)?;
-    constant.inline_code(kind).map(Coded::all).ok_or_else(|| {
-        line.wrong(constant.span, || {
-            format!(
-                "`{}` needs a literal, and this encoding has no room for one here; load it into a register, or use an \
-                 inline constant (-16 to 64, or 0.5, 1.0, 2.0 or 4.0 with either sign)",
-                line.text.at(constant.span)
-            )
-        })
-    })
+    read_bare(line, kind)?.inline_code(kind).map(Coded::all).ok_or(Refusal::Other)
+}
+
+fn read_not_inline(line: &mut Operands) -> Result<Coded, Refusal> {
+    let kind = Type::of(line.arguments);
+    read_bare(line, kind)?.inline_code(kind).map_or(Ok(Coded::all(LITERAL_CODE)), |_| Err(Refusal::Other))
 }
 
 fn read_literal(line: &mut Operands) -> Result<Coded, Refusal> {

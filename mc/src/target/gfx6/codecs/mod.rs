@@ -7,11 +7,10 @@ mod program;
 
 use std::ops::RangeInclusive;
 
-pub use constant::{INLINE, INLINE_ONLY, LITERAL};
+pub use constant::{INLINE, INLINE_ONLY, LITERAL, NOT_INLINE};
 use gpuas_syntax::suggest;
 pub use lanes::{ATTRIBUTE, SWIZZLE};
 pub use memory::BUFFER_FORMAT;
-pub(super) use program::{COUNTERS, HardwareBits};
 pub use program::{HWREG, SENDMSG, WAITCNT};
 
 use crate::isa::{Operands, Refusal, Value};
@@ -32,7 +31,7 @@ fn expected(line: &Operands, what: &dyn std::fmt::Display) -> Refusal {
 fn number(line: &mut Operands, what: &str, range: RangeInclusive<u64>) -> Result<u64, Refusal> {
     let atom = line.peek();
     let Value::Int { value, .. } = atom.value else {
-        return Err(expected(line, &format_args!("a number that is known here, for {what}")));
+        return Err(expected(line, &format_args!("a number for {what}")));
     };
     line.take();
     u64::try_from(value).ok().filter(|value| range.contains(value)).ok_or_else(|| {
