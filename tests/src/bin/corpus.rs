@@ -8,7 +8,7 @@ use clap::Parser;
 use gpuas_tests::corpus::{self, Case, Check};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
-use rand::seq::IteratorRandom;
+use rand::seq::SliceRandom;
 use regex_lite::Regex;
 
 /// Scores the library against the vectors and rejects of corpus sets.
@@ -51,9 +51,9 @@ fn main() -> ExitCode {
         }
         let mut parts = Vec::new();
         for (check, all) in &by_check {
-            let chosen: Vec<&Case> = all
-                .iter()
-                .choose_multiple(&mut SmallRng::seed_from_u64(0), args.sample.unwrap_or(all.len()).min(all.len()));
+            let mut chosen: Vec<&Case> = all.iter().collect();
+            chosen.shuffle(&mut SmallRng::seed_from_u64(0));
+            chosen.truncate(args.sample.unwrap_or(usize::MAX));
             let held = score(&chosen, &format!("{set} {check}"), args.show);
             parts.push(format!("{check} {held}/{}", chosen.len()));
             all_held &= held == chosen.len() && held > 0;
