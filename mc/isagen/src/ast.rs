@@ -59,7 +59,7 @@ pub enum Item {
     UnusedRest,
     If(Expr, Expr),
     Unless(Expr, Expr, String),
-    Shared(Expr),
+    Shared(Expr, Option<String>),
     When(Vec<String>),
     First,
     Check(Call),

@@ -110,8 +110,7 @@ impl Tables {
                 let empty = if op == Op::Table(table) { rows.iter().any(nullable) } else { rows.iter().all(nullable) };
                 (rows.iter().fold(0, |all, row| all | row.sorts), empty)
             }
-            Op::Codec(_) => (u64::MAX, true),
-            Op::Digits(_) => (u64::MAX, false),
+            Op::Codec(_) | Op::Digits(_) => (u64::MAX, false),
             _ => (0, true),
         }
     }

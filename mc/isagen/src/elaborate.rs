@@ -196,7 +196,10 @@ impl<'a> Builder<'a> {
                     return Err(place.error(format!("the row already has a field `{}`", field.name)));
                 }
                 if let Kind::Operand(operand) = field.kind {
-                    draft.row.shared |= self.model.operands[operand].rows.iter().fold(0, |all, row| all | row.shared);
+                    for row in &self.model.operands[operand].rows {
+                        draft.row.shared |= row.shared;
+                        draft.row.clashes.extend_from_slice(&row.clashes);
+                    }
                 }
                 draft.claims.push((place, format!("`{}`", field.name), field.owned));
                 draft.row.fields.push(field);
@@ -314,13 +317,19 @@ impl<'a> Builder<'a> {
                 Item::Unless(bits, value, why) => {
                     draft.row.rules.push(Rule::Unless(scope.pattern(bits, value, place)?, why.clone()))
                 }
-                Item::Shared(bits) => draft.row.shared |= scope.bits(bits, place)?.mask(),
+                Item::Shared(bits, why) => {
+                    let mask = scope.bits(bits, place)?.mask();
+                    draft.row.shared |= mask;
+                    draft.row.clashes.extend(why.iter().map(|why| (mask, why.clone())));
+                }
                 Item::Check(call) => draft.row.rules.push(check(call, scope, place)?),
                 Item::Spelling(spelling) => spellings.push(template::Written { place, spelling, bindings, rank }),
                 _ => {}
             }
         }
         let mut row = draft.row;
+        row.clashes.sort();
+        row.clashes.dedup();
         for (index, (place, what, mask)) in draft.claims.iter().enumerate() {
             if let Some((_, other, bits)) =
                 draft.claims[..index].iter().find(|(_, _, other)| other & mask & !row.shared != 0)

@@ -75,6 +75,12 @@ pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
     }
     let decoder_tree = index::decision_tree(tables.decoder.of(&tables.rows.items), &mut branches, &mut candidates);
 
+    let mut clashes = BTreeSet::new();
+    for row in &model.rows {
+        clashes.extend(row.clashes.iter().map(|(mask, why)| (row.instruction, *mask, why)));
+    }
+    let clashes = list(clashes.into_iter().map(|(instruction, mask, why)| (instruction, mask, tables.string(why))));
+
     let words = std::mem::take(&mut tables.words.items);
     let marks = (0..128u8).map(|mark| words.iter().position(|word| word.as_bytes() == [mark]).unwrap_or(0));
     let slots = index::word_slots(&words);
@@ -129,6 +135,7 @@ pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
         ("checks", code_list(tables.checks.items.iter().map(|check| format!("super::checks::{check}")))),
         ("arguments", list(&tables.arguments.items)),
         ("rules", list(&tables.rules.items)),
+        ("clashes", clashes),
     ];
     let members: String = members.iter().chain(&texts).map(|(member, value)| format!("{member}: {value},\n")).collect();
     let module = format!(

@@ -102,6 +102,8 @@ pub struct Row {
     pub preset: u128,
     pub owned: u128,
     pub shared: u128,
+    /// What to say when the owners of shared bits disagree.
+    pub clashes: Vec<(u128, String)>,
     pub fields: Vec<Field>,
     pub bytes: u8,
     /// The long length, and the bit that selects it.

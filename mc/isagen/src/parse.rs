@@ -270,7 +270,7 @@ impl<'a> Parser<'a> {
                 let (bits, value) = self.equation()?;
                 Item::Unless(bits, value, self.string()?)
             }
-            "shared" => Item::Shared(self.bits()?),
+            "shared" => Item::Shared(self.bits()?, self.reason()),
             "when" => Item::When(self.separated(Self::name)?),
             "first" => Item::First,
             "check" => Item::Check(self.call()?),
@@ -284,6 +284,12 @@ impl<'a> Parser<'a> {
                 }
             }
         })
+    }
+
+    /// A string that explains the item before it. One with a field in it is the row's template.
+    fn reason(&mut self) -> Option<String> {
+        matches!(self.peek(), Token::Str(text) if text.contains(' ') && !text.contains('{'))
+            .then(|| self.optional_string())?
     }
 
     fn after(&mut self, mark: &str, part: fn(&mut Self) -> Result<Expr>) -> Result<Option<Expr>> {

@@ -233,7 +233,13 @@ impl Line<'_> {
         });
         let clash = || {
             reasons().find_map(|reason| match reason {
-                Reason::Clash(atoms, other) => Some(self.clash(cover(self.atoms, atoms.clone()), other)),
+                Reason::Clash(atoms, other, why) => {
+                    let mut error = self.clash(cover(self.atoms, atoms.clone()), other);
+                    if let Some(why) = why {
+                        error.primary.text = std::mem::replace(&mut error.message, why.to_string());
+                    }
+                    Some(error)
+                }
                 _ => None,
             })
         };
@@ -410,7 +416,10 @@ impl Line<'_> {
         let is_word = atom.mark == 0 && matches!(atom.value, Value::None | Value::Symbolic(_));
         let suggestion = self.suggestion(position, &log.misses).filter(|_| is_word);
         let may_end = log.misses.iter().any(|miss| miss.reason == Reason::Expected(Op::End));
+        let takes_value =
+            log.misses.iter().any(|miss| matches!(miss.reason, Reason::Expected(Op::Reg(_) | Op::Number(..))));
         if may_end
+            && !takes_value
             && suggestion.is_none()
             && (required.is_empty() || atom.mark == b',')
             && (optional.is_empty() || !is_word)

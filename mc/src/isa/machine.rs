@@ -42,6 +42,8 @@ pub struct Isa {
     pub(crate) checks: &'static [Check],
     pub(crate) arguments: &'static [Argument],
     pub(crate) rules: &'static [Rule],
+    /// For an instruction and some of its bits: why operands cannot disagree on them.
+    pub(crate) clashes: &'static [(u16, u128, Str)],
 }
 
 pub struct Syntax {

@@ -2,6 +2,8 @@
 //!
 //! With `EXPLAIN` the same search also records why each path failed; it runs only after the quick one has failed.
 
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 use gpuas_isagen::tables::{Argument, FloatKind, MAX_ARGUMENTS, Op, Row, Rule, usage};
 use gpuas_syntax::Span;
@@ -220,11 +222,18 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
 
     fn leave(&mut self, frame: &Frame, state: &mut State) -> bool {
         if frame.clash != 0 && state.position > frame.start {
-            let (start, end, trail) = (frame.start, state.position, state.trail);
-            return self.miss(end - 1, None, |log| Reason::Clash(start..end, log.owner(frame.clash, trail)));
+            return self.clashed(frame.start..state.position, frame.clash, state.trail);
         }
         self.log.note(&mut state.trail, frame.fixed, frame.start..state.position);
         frame.clash == 0
+    }
+
+    fn clashed(&mut self, atoms: Range<usize>, bits: u128, trail: u16) -> bool {
+        let (isa, instruction) = (self.isa, self.instruction.instruction);
+        let why = isa.clashes.iter().find(|&&(owner, mask, _)| owner == instruction && bits & !mask == 0);
+        self.miss(atoms.end - 1, None, |log| {
+            Reason::Clash(atoms, log.owner(bits, trail), why.map(|clash| isa.string(clash.2)))
+        })
     }
 
     #[inline]
@@ -326,7 +335,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
             Bits::Later(_) => mask,
         };
         if clash != 0 {
-            return self.miss(end.max(start + 1) - 1, None, |log| Reason::Clash(start..end, log.owner(clash, trail)));
+            return EXPLAIN && self.clashed(start..end.max(start + 1), clash, trail);
         }
         if let Bits::Known(value) = bits {
             state.value |= value;

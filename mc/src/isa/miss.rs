@@ -18,7 +18,7 @@ pub(super) enum Reason {
     /// A codec's own message.
     Wrong(Span, String),
     /// These atoms need bits that those have set otherwise.
-    Clash(Range<usize>, Culprit),
+    Clash(Range<usize>, Culprit, Option<&'static str>),
     Broken(&'static str, (Culprit, &'static str), Option<(Culprit, &'static str)>),
 }
 
