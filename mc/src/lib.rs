@@ -12,8 +12,8 @@ mod options;
 pub mod target;
 
 pub use assemble::{
-    Arguments, Attributes, Context, Encoded, Expr, HAZARDS, Includes, Kernel, Labels, Override, Parameter, Position,
-    SymbolRef, assemble, directives, reported,
+    Arguments, Attributes, Context, Encoded, Expr, HAZARDS, Includes, Kernel, Labels, Operand, Override, Parameter,
+    Position, Streamer, SymbolRef, assemble, directives, reported,
 };
 pub use assembly::{Assembly, Definition, Label, Meaning, Placed, Row};
 use gpuas_syntax::diag::Group;

@@ -12,6 +12,7 @@ use super::fixup::{Fixup, Slot};
 use super::report::MISALIGNED;
 use super::section::{LastInstruction, Position, TailKind};
 use crate::isa::{self, Encoding, Field, Pending, Reg};
+use crate::target::Backend;
 
 /// An instruction that has been matched, or the word of an `.inst`.
 #[derive(Clone, Copy)]
@@ -95,6 +96,12 @@ impl Context {
                 kernel.registers[class] = kernel.registers[class].max(end);
             }
         }
+    }
+
+    /// Gives an instruction of the source to the target.
+    #[inline]
+    pub(super) fn emit(&mut self, backend: &mut dyn Backend, instruction: &Encoded) -> Result<()> {
+        backend.emit(self, instruction)
     }
 
     /// Puts an instruction at the current position. Layout chooses among its encodings if it has several.

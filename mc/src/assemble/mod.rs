@@ -20,6 +20,8 @@ mod recognize;
 mod report;
 mod run;
 mod section;
+mod session;
+mod stream;
 mod symbol;
 mod transcript;
 
@@ -36,6 +38,7 @@ pub use report::{HAZARDS, reported};
 pub(crate) use report::{list_of, quoted, suggest_among};
 use run::Run;
 pub use section::Position;
+pub use stream::{Operand, Streamer};
 pub use symbol::{Attributes, SymbolRef};
 
 use crate::{Assembly, Options};

@@ -8,7 +8,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::source::File;
 use gpuas_syntax::{Span, literal};
 
-use super::run::{Outcome, Purpose, Run};
+use super::run::{Outcome, Run};
 use super::{Arguments, recognize};
 use crate::Assembly;
 use crate::target::{Flags, Key, Selection, Unresolved, targets};
@@ -111,14 +111,14 @@ impl Naming {
         for _ in 0..MAX_READINGS {
             let resolved = guess.complete(flags).select();
             let (assembly, reached) = match &resolved {
-                Ok(selection) => match run.read(*selection, Purpose::Assemble) {
+                Ok(selection) => match run.assemble(*selection) {
                     Outcome { assembly, naming, is_whole } if is_whole || naming.values() == guess.values() => {
                         (Some(assembly), naming)
                     }
-                    Outcome { assembly, .. } => (Some(assembly), run.read(*selection, Purpose::FindTarget).naming),
+                    Outcome { assembly, .. } => (Some(assembly), run.seek_target(*selection)),
                 },
                 Err(_) => match Selection::any(guess.complete(flags).syntax.as_deref()) {
-                    Some(selection) => (None, run.read(selection, Purpose::FindTarget).naming),
+                    Some(selection) => (None, run.seek_target(selection)),
                     None => (None, guess.clone()),
                 },
             };

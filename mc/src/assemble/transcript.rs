@@ -29,8 +29,9 @@ impl Transcript {
         (options.listing || options.expanded || options.definitions).then_some(transcript)
     }
 
-    /// After a statement. `label` is its position if it is a label.
-    pub fn statement(&mut self, cx: &mut Context, line: &Line, label: Option<Position>) {
+    /// After a statement.
+    pub fn statement(&mut self, cx: &mut Context, line: &Line, is_label: bool) {
+        let label = is_label.then(|| cx.here());
         if let Some(expanded) = &mut self.expanded {
             let indent = if label.is_some() { "" } else { "    " };
             expanded.extend([indent, line.text.at(line.span), "\n"]);

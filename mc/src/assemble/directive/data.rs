@@ -101,9 +101,10 @@ fn inst(cx: &mut Context, arguments: &mut Arguments, environment: &mut Environme
     });
     let (word, span) = checked.inspect_err(|_| environment.backend.skip(cx))?;
     let encodings = [Encoding::raw(word, isa.unit)];
-    environment
-        .backend
-        .emit(cx, &Encoded { encodings: &encodings, tree: arguments.tree, text: arguments.text, span, raw: true })
+    cx.emit(
+        environment.backend,
+        &Encoded { encodings: &encodings, tree: arguments.tree, text: arguments.text, span, raw: true },
+    )
 }
 
 /// Whether there is a minus, and the node after any sign.
