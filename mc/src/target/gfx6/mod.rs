@@ -2,12 +2,13 @@
 
 mod checks;
 mod codecs;
+mod object;
 mod registers;
 mod table {
     include!(concat!(env!("OUT_DIR"), "/gfx6.rs"));
 }
 
-use super::{Backend, Target};
+use super::Target;
 
 pub static TARGETS: &[&Target] = &[&TARGET];
 
@@ -19,10 +20,6 @@ pub static TARGET: Target = Target {
         ("oland", "gfx602"),
         ("hainan", "gfx602"),
     ],
-    groups: &[checks::LATER_CHIP],
-    ..Target::new("AMD GFX6", &table::ISA, |_, _| Box::new(Bare))
+    groups: &[checks::LATER_CHIP, object::GROUPS[0], object::GROUPS[1]],
+    ..object::target("AMD GFX6", &table::ISA)
 };
-
-struct Bare;
-
-impl Backend for Bare {}
