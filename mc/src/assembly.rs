@@ -5,6 +5,7 @@ use gpuas_syntax::diag::{Diagnostic, Severity};
 use gpuas_syntax::{FileId, SourceMap, Span};
 
 use crate::Kernel;
+use crate::hazard::Mode;
 use crate::isa::Reg;
 use crate::target::Selection;
 
@@ -65,6 +66,9 @@ pub struct Placed {
     pub offset: u32,
     pub bytes: u8,
     pub span: Span,
+    pub mode: Mode,
+    /// The top byte of its encoding's word: facts that the text gives and the bytes do not.
+    pub extra: u8,
 }
 
 /// The bytes that one statement made.

@@ -12,8 +12,8 @@ mod options;
 pub mod target;
 
 pub use assemble::{
-    Arguments, Attributes, Context, Encoded, Expr, HAZARDS, Includes, Kernel, Labels, Operand, Override, Parameter,
-    Position, Streamer, SymbolRef, assemble, directives, reported,
+    Arguments, Attributes, Context, Encoded, Expr, Includes, Kernel, Labels, Operand, Override, Parameter, Position,
+    Streamer, SymbolRef, assemble, directives, reported,
 };
 pub use assembly::{Assembly, Definition, Label, Meaning, Placed, Row};
 use gpuas_syntax::diag::Group;
@@ -23,7 +23,7 @@ pub use options::{Options, Output, Warnings};
 pub fn groups() -> Vec<Group> {
     let targets = target::targets().flat_map(|target| target.groups);
     let mut groups: Vec<Group> =
-        assemble::GROUPS.iter().chain([&isa::FLOAT_PRECISION]).chain(targets).copied().collect();
+        assemble::GROUPS.iter().chain(hazard::GROUPS).chain([&isa::FLOAT_PRECISION]).chain(targets).copied().collect();
     groups.sort_by_key(|group| group.name);
     groups.dedup();
     groups
@@ -31,5 +31,7 @@ pub fn groups() -> Vec<Group> {
 
 /// The contents of every `codes.md` in this crate.
 pub fn codes() -> impl Iterator<Item = &'static str> {
-    [isa::CODES, assemble::CODES].into_iter().chain(target::targets().flat_map(|target| target.codes).copied())
+    [isa::CODES, assemble::CODES, hazard::CODES]
+        .into_iter()
+        .chain(target::targets().flat_map(|target| target.codes).copied())
 }

@@ -3,6 +3,7 @@
 use gpuas_objfmt::SymbolId;
 use gpuas_syntax::{Dialect, Parser, Span};
 
+use super::automatic::{Automatic, Pass};
 use super::debug::Debug;
 use super::eval::Variable;
 use super::expr::Step;
@@ -15,6 +16,7 @@ use super::section::Sections;
 use super::symbol::Symbols;
 use super::transcript::Noted;
 use super::{Kernel, Position, SymbolRef};
+use crate::hazard::Mode;
 use crate::target::Selection;
 use crate::{Options, Placed};
 
@@ -28,6 +30,9 @@ pub struct Context {
     pub kernels: Vec<Kernel>,
     /// The statement that is being read.
     pub statement: Span,
+    /// What `.hazards` has chosen here.
+    pub hazard_mode: Mode,
+    pub(super) automatic: Automatic,
     dialect: Dialect,
     pub(super) messages: Messages,
     pub(super) parser: Parser,
@@ -62,7 +67,8 @@ pub struct Context {
 }
 
 impl Context {
-    pub(super) fn new(selection: Selection, options: &Options) -> Self {
+    pub(super) fn new(selection: Selection, options: &Options, pass: Pass) -> Self {
+        let automatic = Automatic::new(pass, options);
         let mut sections = Sections::default();
         sections.written = options.listing.then(Vec::new);
         Self {
@@ -86,7 +92,9 @@ impl Context {
             fixups: Vec::new(),
             forms: Vec::new(),
             operands: Vec::new(),
-            records: options.instructions.then(Vec::new),
+            records: automatic.records_all().then(Vec::new),
+            automatic,
+            hazard_mode: Mode::default(),
             placed: Vec::new(),
             outside_kernel: None,
             counts_registers: false,

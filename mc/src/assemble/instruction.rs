@@ -11,8 +11,8 @@ use super::expr::Expr;
 use super::fixup::{Fixup, Slot};
 use super::report::MISALIGNED;
 use super::section::{LastInstruction, Position, TailKind};
+use crate::hazard::Mode;
 use crate::isa::{self, Encoding, Field, Pending, Reg};
-use crate::target::Backend;
 
 /// An instruction that has been matched, or the word of an `.inst`.
 #[derive(Clone, Copy)]
@@ -71,6 +71,8 @@ pub(super) struct Record {
     /// Zero if the instruction is the tail at `position`.
     pub bytes: u8,
     pub span: Span,
+    pub mode: Mode,
+    pub extra: u8,
 }
 
 impl Context {
@@ -98,15 +100,8 @@ impl Context {
         }
     }
 
-    /// Gives an instruction of the source to the target.
     #[inline]
-    pub(super) fn emit(&mut self, backend: &mut dyn Backend, instruction: &Encoded) -> Result<()> {
-        backend.emit(self, instruction)
-    }
-
-    /// Puts an instruction at the current position. Layout chooses among its encodings if it has several.
-    #[inline]
-    pub fn append(&mut self, instruction: &Encoded) -> Result<()> {
+    pub(super) fn append_one(&mut self, instruction: &Encoded) -> Result<()> {
         let (isa, span) = (self.selection.machine.isa, instruction.span);
         let Some(first) = instruction.encodings.first() else { return Ok(()) };
         let is_long = isa.pairs != 0 && first.bytes == isa.pairs;
@@ -136,7 +131,8 @@ impl Context {
         self.sections.parts[position.part as usize].last_instruction =
             Some(LastInstruction { end, aligned: needs, span });
         if let Some(records) = &mut self.records {
-            records.push(Record { position, bytes: if is_final { first.bytes } else { 0 }, span });
+            let (bytes, extra) = (if is_final { first.bytes } else { 0 }, (first.word >> 120) as u8);
+            records.push(Record { position, bytes, span, mode: self.hazard_mode, extra });
         }
         self.debug.note_instruction(position, span);
         Ok(())

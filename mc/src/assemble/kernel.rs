@@ -8,6 +8,7 @@ use gpuas_syntax::tree::BinaryOp;
 
 use super::section::Position;
 use super::{Context, SymbolRef};
+use crate::hazard;
 use crate::target::Backend;
 
 /// The most register classes that an instruction set can have.
@@ -130,6 +131,9 @@ impl Context {
         attributes.binding.get_or_insert(stb::GLOBAL);
         attributes.kind = stt::FUNC;
 
+        if self.wants(hazard::RUNS_OFF_END) {
+            self.record_instructions();
+        }
         self.outside_kernel = self.sections.current();
         let mut kernel = Kernel::new(name, span, symbol);
         self.attempt(|cx| backend.begin_kernel(cx, &mut kernel));

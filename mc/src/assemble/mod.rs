@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arithmetic;
+mod automatic;
 mod context;
 mod debug;
 mod directive;
@@ -34,7 +35,7 @@ use gpuas_syntax::{SourceMap, Span};
 pub use instruction::Encoded;
 pub use kernel::{Kernel, Labels, Override, Parameter};
 use naming::Naming;
-pub use report::{HAZARDS, reported};
+pub use report::reported;
 pub(crate) use report::{list_of, quoted, suggest_among};
 use run::Run;
 pub use section::Position;
@@ -44,7 +45,7 @@ pub use symbol::{Attributes, SymbolRef};
 use crate::{Assembly, Options};
 
 pub(crate) const GROUPS: &[Group] =
-    &[HAZARDS, report::EXTERNAL_SYMBOLS, report::MISALIGNED, report::LEFT_OUT, report::TRUNCATION, report::USER];
+    &[report::EXTERNAL_SYMBOLS, report::MISALIGNED, report::LEFT_OUT, report::TRUNCATION, report::USER];
 
 pub(crate) const CODES: &str = include_str!("codes.md");
 

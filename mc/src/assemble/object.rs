@@ -283,6 +283,8 @@ impl Context {
                 offset: offset as u32,
                 bytes: if record.bytes == 0 { tail() } else { record.bytes },
                 span: record.span,
+                mode: record.mode,
+                extra: record.extra,
             }
         });
         self.placed = records.collect();

@@ -13,7 +13,6 @@ pub const MISALIGNED: Group = Group { name: "misaligned", by_default: true };
 pub const LEFT_OUT: Group = Group { name: "left-out", by_default: true };
 pub const TRUNCATION: Group = Group { name: "truncation", by_default: true };
 pub const USER: Group = Group { name: "user", by_default: true };
-pub const HAZARDS: Group = Group { name: "hazards", by_default: true };
 
 /// Stands for an error that has been reported already. It is never shown.
 pub fn reported() -> Diagnostic {

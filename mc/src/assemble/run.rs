@@ -4,6 +4,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, NodeId};
 use gpuas_syntax::{Context as Line, Dialect, Directive, Event, FileId, Flow, Host, SourceMap, Span, Statement};
 
+use super::automatic::Pass;
 use super::naming::{self, Naming};
 use super::session::{Files, Session};
 use super::symbol::Definition;
@@ -35,14 +36,19 @@ struct Reader<'a> {
 }
 
 impl Run<'_> {
-    pub fn assemble(&mut self, selection: Selection) -> Outcome {
-        let (session, transcript) = (Session::new(selection, self.options), Transcript::wanted(self.options));
+    /// Reads the source again if automatic mode asks for that, which it does at most twice.
+    pub fn assemble(&mut self, selection: Selection, pass: Pass) -> Outcome {
+        let (session, transcript) = (Session::new(selection, self.options, pass), Transcript::wanted(self.options));
         let mut reader = Reader { session, includes: self.includes, only_seeks_target: false, transcript };
         gpuas_syntax::read(self.sources, self.main, &mut reader);
 
         let Reader { mut session, transcript, .. } = reader;
         let is_whole = !session.cx.messages.is_full();
         let mut assembly = session.conclude(self.sources);
+        if let Some(next) = session.cx.automatic.next.take().filter(|_| !session.cx.has_failed()) {
+            drop((session, assembly));
+            return self.assemble(selection, next);
+        }
         if let Some(transcript) = transcript {
             transcript.conclude(&session.cx, &mut assembly);
         }
@@ -52,7 +58,7 @@ impl Run<'_> {
 
     /// What the source names as its target, when it is read in the dialect of `selection`.
     pub fn seek_target(&mut self, selection: Selection) -> Naming {
-        let session = Session::new(selection, self.options);
+        let session = Session::new(selection, self.options, Pass::First);
         let mut reader = Reader { session, includes: self.includes, only_seeks_target: true, transcript: None };
         gpuas_syntax::read(self.sources, self.main, &mut reader);
         reader.session.naming

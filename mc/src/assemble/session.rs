@@ -5,6 +5,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, NodeId, Text, Tree};
 use gpuas_syntax::{Dialect, Directive, Flow, SourceMap, Span};
 
+use super::automatic::Pass;
 use super::directive::{self, Environment};
 use super::naming::{self, Naming};
 use super::section::Pattern;
@@ -30,8 +31,8 @@ pub(super) struct Files<'a> {
 }
 
 impl Session {
-    pub fn new(selection: Selection, options: &Options) -> Self {
-        let mut cx = Context::new(selection, options);
+    pub fn new(selection: Selection, options: &Options, pass: Pass) -> Self {
+        let mut cx = Context::new(selection, options, pass);
         let mut backend = (selection.target.backend)(&selection, options);
         if selection.dialect() == Dialect::Llvm {
             cx.here();
@@ -173,10 +174,15 @@ impl Context {
         if !self.has_failed() {
             self.attempt(|cx| backend.finish(cx, &mut object));
         }
+        if !self.has_failed() {
+            self.check_hazards(backend, &object, sources);
+        }
         assembly.flat = self.flatten(&object, &flat).map_err(|error| self.report(error)).unwrap_or_default();
         assembly.object = object;
         assembly.labels = self.placed_labels();
         assembly.kernels = self.kernels.clone();
-        assembly.instructions = std::mem::take(&mut self.placed);
+        if self.options.instructions {
+            assembly.instructions = std::mem::take(&mut self.placed);
+        }
     }
 }

@@ -10,6 +10,7 @@ use crate::{Assembly, Meaning, Options, Row};
 struct Entry {
     span: Span,
     stretch: Option<(Position, Position)>,
+    added: Option<String>,
 }
 
 pub(super) struct Transcript {
@@ -49,32 +50,27 @@ impl Transcript {
     }
 
     pub fn call(&mut self, span: Span) {
-        self.rows.iter_mut().for_each(|rows| rows.push(Entry { span, stretch: None }));
+        self.rows.iter_mut().for_each(|rows| rows.push(Entry { span, stretch: None, added: None }));
     }
 
     fn add_rows(&mut self, cx: &mut Context, span: Span, label: Option<Position>) {
         let Some(rows) = &mut self.rows else { return };
+        rows.extend(cx.automatic.added.drain(..).map(|(text, stretch)| Entry { span, stretch, added: Some(text) }));
         let count = rows.len();
-        rows.extend(cx.sections.take_written().map(|stretch| Entry { span, stretch: Some(stretch) }));
+        rows.extend(cx.sections.take_written().map(|stretch| Entry { span, stretch: Some(stretch), added: None }));
         if rows.len() == count {
-            rows.push(Entry { span, stretch: label.map(|position| (position, position)) });
+            rows.push(Entry { span, stretch: label.map(|position| (position, position)), added: None });
         }
     }
 
     pub fn conclude(self, cx: &Context, assembly: &mut Assembly) {
         assembly.expanded = self.expanded.unwrap_or_default();
-        let row = |Entry { span, stretch }| match stretch {
+        let row = |Entry { span, stretch, added }| match stretch {
             Some((from, to)) => {
                 let (section, offset) = cx.locate(from);
-                Row {
-                    span,
-                    section: Some(section),
-                    offset,
-                    length: cx.locate(to).1.saturating_sub(offset),
-                    added: None,
-                }
+                Row { span, section: Some(section), offset, length: cx.locate(to).1.saturating_sub(offset), added }
             }
-            None => Row { span, section: None, offset: 0, length: 0, added: None },
+            None => Row { span, section: None, offset: 0, length: 0, added },
         };
         assembly.listing = self.rows.into_iter().flatten().map(row).collect();
         assembly.definitions = cx.definitions.iter().map(|noted| cx.settled(noted)).collect();

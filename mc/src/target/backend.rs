@@ -4,6 +4,7 @@ use gpuas_objfmt::Object;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Result;
 
+use crate::hazard::{Program, Report};
 use crate::isa::Field;
 use crate::{Arguments, Context, Encoded, Expr, Kernel, Parameter};
 
@@ -84,6 +85,9 @@ pub trait Backend {
     fn end(&mut self, cx: &mut Context) -> Result<()> {
         Ok(())
     }
+
+    /// Checks the finished code, and works out what automatic mode must add.
+    fn hazards(&mut self, program: &Program, report: &mut Report) {}
 
     /// Sets the header and adds what else the object needs. It is called only if there was no error. Sections and
     /// symbols keep their ids: order them through [`Object::layout`].

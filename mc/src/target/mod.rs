@@ -13,7 +13,8 @@ use gpuas_syntax::diag::Group;
 pub use select::{Flags, Selection};
 pub(crate) use select::{Key, Unresolved};
 
-use crate::isa::Isa;
+use crate::hazard::Flow;
+use crate::isa::{Inst, Isa};
 use crate::{Assembly, Options};
 
 pub fn targets() -> impl Iterator<Item = &'static Target> {
@@ -49,6 +50,8 @@ pub struct Target {
     /// The relocation types that `.reloc` takes by name.
     pub relocations: &'static [(&'static str, u32)],
     pub apply_relocation: ApplyRelocation,
+    /// Where control goes after an instruction.
+    pub flow: fn(&Inst) -> Flow,
     /// What prints this target's objects as source.
     pub lister: Option<&'static dyn crate::object_listing::Lister>,
     /// What runs this target's code, if anything does.
@@ -81,6 +84,7 @@ impl Target {
             pointer_bytes: 8,
             relocations: &[],
             apply_relocation: |kind, _, _, _, _| Err(format!("relocation type {kind} cannot be applied")),
+            flow: |_| Flow::NEXT,
             lister: None,
             emulator: None,
             codes: &[],

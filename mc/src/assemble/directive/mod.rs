@@ -12,7 +12,7 @@ pub(super) use envy::DEFAULT_SECTION as ENVY_DEFAULT;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::{Dialect, SourceMap, Span};
 
-use super::{Arguments, Context, Includes, debug, quoted, suggest_among};
+use super::{Arguments, Context, Includes, automatic, debug, quoted, suggest_among};
 use crate::target::{Backend, targets};
 
 /// What a directive may need beyond the assembler's state.
@@ -53,7 +53,7 @@ macro_rules! family {
 pub(super) use family;
 
 /// The commonest in compiler output come first.
-const SHARED: [&Family; 10] = [
+const SHARED: [&Family; 11] = [
     &symbol::FAMILY,
     &data::FAMILY,
     &section::FAMILY,
@@ -62,6 +62,7 @@ const SHARED: [&Family; 10] = [
     &debug::FRAMES,
     &kernel::FAMILY,
     &message::FAMILY,
+    &automatic::FAMILY,
     &data::INSTRUCTIONS,
     &NAMING,
 ];

@@ -43,7 +43,7 @@ fn pattern(cx: &mut Context, arguments: &mut Arguments, width: u8) -> Result<Opt
     Ok(Some(Pattern { value: value as u64, width }))
 }
 
-fn power_of_two(cx: &mut Context, arguments: &mut Arguments) -> Result<(u64, Span)> {
+pub(super) fn power_of_two(cx: &mut Context, arguments: &mut Arguments) -> Result<(u64, Span)> {
     let (exponent, span) = arguments.constant(cx)?;
     Ok((1 << arguments.within(exponent, span, 0..=MAX_ALIGN_BITS)?, span))
 }

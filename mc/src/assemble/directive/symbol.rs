@@ -2,8 +2,8 @@
 
 use gpuas_objfmt::Place;
 use gpuas_objfmt::elf::{shf, sht, stb, stt, stv};
-use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::{Dialect, Span};
 
 use super::{Environment, Family, each, family, space};
 use crate::assemble::emit::MAX_RESERVED;
@@ -126,7 +126,9 @@ pub(super) fn size(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
 fn common(cx: &mut Context, arguments: &mut Arguments, environment: &mut Environment, is_local: bool) -> Result<()> {
     let (symbol, span) = named(cx, arguments)?;
     let size = arguments.bounded(cx, 0..=MAX_RESERVED as i64)?;
-    let align = if arguments.is_given() { space::alignment(cx, arguments)?.0 } else { 1 };
+    // llvm-mc takes an exponent for AMD's GPUs, and bytes for most other targets.
+    let read = if cx.dialect() == Dialect::Llvm { space::power_of_two } else { space::alignment };
+    let align = if arguments.is_given() { read(cx, arguments)?.0 } else { 1 };
     cx.expect_undefined(symbol, span)?;
     cx.attributes_mut(symbol).size = Some(cx.number(size, span));
     cx.attributes_mut(symbol).kind = stt::OBJECT;

@@ -9,6 +9,8 @@ use operand::Builder;
 pub use operand::Operand;
 
 use super::Context;
+use super::automatic::Pass;
+use super::run::Run;
 use super::session::{Files, Session};
 use crate::isa::{Reg, Scope};
 use crate::{Assembly, Options};
@@ -42,11 +44,15 @@ impl Scope for WithRegisters<'_> {
     }
 }
 
+fn no_files(_: &str, _: &str) -> Result<(String, Vec<u8>), String> {
+    Err("a streamer reads no files".into())
+}
+
 impl Streamer {
     /// `options.target` must name the cpu. The error is a sentence for the user.
     pub fn new(options: &Options) -> Result<Self, String> {
         let selection = options.target.resolve()?;
-        Ok(Self { session: Session::new(selection, options), builder: Builder::new(selection) })
+        Ok(Self { session: Session::new(selection, options, Pass::First), builder: Builder::new(selection) })
     }
 
     /// The register that the syntax spells as one word, such as `v0`, `vcc`, `$r0d` or `P0`. Its index and count can
@@ -103,9 +109,13 @@ impl Streamer {
             let (name_span, rest, arguments): (Span, Span, List) = builder.directive(name, arguments)?;
             session.cx.statement = builder.line();
             let (tree, text, _) = builder.parts();
-            let includes = &mut |_: &str, _: &str| Err("a streamer reads no files".to_owned());
             let directive = Directive { name, name_span, rest, arguments: Ok(arguments) };
-            match session.directive(tree, text, directive, Files { sources: &SourceMap::new(), includes }) {
+            match session.directive(
+                tree,
+                text,
+                directive,
+                Files { sources: &SourceMap::new(), includes: &mut no_files },
+            ) {
                 Flow::Continue => Ok(()),
                 _ => Err(Diagnostic::error("E0321", name_span, format!("`{name}` needs a source file"))
                     .label("a streamer takes only directives of one line")),
@@ -123,11 +133,20 @@ impl Streamer {
     /// Lays out the code. Messages call the transcript `name`.
     pub fn finish(mut self, name: &str) -> Assembly {
         let mut sources = SourceMap::new();
-        if let Err(error) = sources.add_file(name, self.builder.into_transcript().into_bytes()) {
-            return Assembly::refused(Diagnostic::error("E0324", Span::default(), error.to_string()));
-        }
+        let main = match sources.add_file(name, self.builder.into_transcript().into_bytes()) {
+            Ok(main) => main,
+            Err(error) => return Assembly::refused(Diagnostic::error("E0324", Span::default(), error.to_string())),
+        };
         let mut assembly = self.session.conclude(&sources);
-        assembly.diagnostics = self.session.cx.messages.into_sorted(&sources);
+        let mut cx = self.session.cx;
+        match cx.automatic.next.take().filter(|_| !cx.has_failed()) {
+            // Automatic mode needs the statements again, and the transcript has them.
+            Some(pass) => {
+                let mut run = Run { sources: &mut sources, main, options: &cx.options, includes: &mut no_files };
+                assembly = run.assemble(cx.selection, pass).assembly;
+            }
+            None => assembly.diagnostics = cx.messages.into_sorted(&sources),
+        }
         assembly.sources = sources;
         assembly
     }

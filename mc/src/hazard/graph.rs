@@ -1,0 +1,316 @@
+//! The control-flow graph of decoded code.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::{Flow, Program, Transfer, stacks};
+use crate::isa::{Inst, Machine, OperandValue, Slot};
+use crate::target::Selection;
+
+/// More bytes than this between two instructions are taken to be data, which no path crosses.
+const LONGEST_GAP: usize = 4096;
+
+/// A place in [`Graph::nodes`].
+pub type NodeId = u32;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    /// In its section.
+    pub offset: u32,
+    pub bytes: u8,
+    /// False if it was written as data, or is padding.
+    pub written: bool,
+    /// Its place among the program's instructions, or else that of the last one before it.
+    pub instruction: u32,
+    meaning: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// Empty for the block in which a subroutine's returns meet.
+    pub nodes: Range<NodeId>,
+    pub(super) edges: Range<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edge {
+    /// A place in [`Graph::blocks`].
+    pub to: u32,
+    pub kind: EdgeKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum EdgeKind {
+    Next,
+    Jump,
+    /// Into a subroutine.
+    Call,
+    /// From a subroutine's returns to after each call of it.
+    Return,
+    /// From a call to the next instruction, as a short cut for the way through a subroutine that is in the graph.
+    OverCall,
+}
+
+/// What is known about one word, wherever it stands.
+struct Meaning<F> {
+    bytes: u8,
+    flow: Flow,
+    target: Option<Target>,
+    facts: F,
+}
+
+#[derive(Clone, Copy)]
+enum Target {
+    Distance(i64),
+    Address(i64),
+}
+
+/// `F` is what an analysis wants to know about each instruction.
+pub struct Graph<F> {
+    /// Section by section, in order of address.
+    pub nodes: Vec<Node>,
+    /// In the order of their nodes.
+    pub blocks: Vec<Block>,
+    edges: Vec<Edge>,
+    meanings: Vec<Meaning<F>>,
+    /// Each instruction whose branch target is an instruction, with that one.
+    pub(super) branches: Vec<(NodeId, NodeId)>,
+    /// The nodes of each section, in order of section.
+    pub(super) sections: Vec<(u32, Range<NodeId>)>,
+}
+
+impl<F> Graph<F> {
+    /// The instructions of a program, and whatever decodes in the data and padding that they run into.
+    pub fn new(program: &Program, machine: Machine, facts: impl FnMut(&Inst) -> F) -> Self {
+        let mut builder = Builder::new(program.selection, machine, facts);
+        let placed = program.instructions;
+        let mut order: Vec<u32> = (0..placed.len() as u32).collect();
+        order.sort_by_key(|&index| (placed[index as usize].section, placed[index as usize].offset));
+        builder.graph.nodes.reserve(order.len());
+        for run in order.chunk_by(|&a, &b| placed[a as usize].section == placed[b as usize].section) {
+            let id = placed[run[0] as usize].section;
+            let section = program.object.section(id);
+            let code = section.bytes();
+            for (position, &index) in run.iter().enumerate() {
+                let here = &placed[index as usize];
+                let end = run.get(position + 1).map_or(code.len(), |&next| placed[next as usize].offset as usize);
+                let (start, limit) = (here.offset as usize, here.offset as usize + LONGEST_GAP);
+                builder.run(code, start..end.min(limit), index, Some(here.extra));
+                if end > limit {
+                    builder.stop(end);
+                }
+            }
+            let mut relocated: Vec<_> = section.relocations.iter().map(|relocation| relocation.offset).collect();
+            relocated.sort_unstable();
+            builder.end_section(id.0, code, section.address, &relocated);
+        }
+        builder.finish()
+    }
+
+    pub fn facts(&self, node: NodeId) -> &F {
+        &self.meaning(node).facts
+    }
+
+    pub fn flow(&self, node: NodeId) -> Flow {
+        self.meaning(node).flow
+    }
+
+    pub fn edges(&self, block: &Block) -> &[Edge] {
+        &self.edges[block.edges.start as usize..block.edges.end as usize]
+    }
+
+    /// The instruction that a node's branch target names.
+    pub fn target(&self, node: NodeId) -> Option<NodeId> {
+        self.branches.binary_search_by_key(&node, |&(from, _)| from).ok().map(|index| self.branches[index].1)
+    }
+
+    pub fn block_of(&self, node: NodeId) -> u32 {
+        self.blocks.partition_point(|block| block.nodes.end <= node) as u32
+    }
+
+    fn meaning(&self, node: NodeId) -> &Meaning<F> {
+        &self.meanings[self.nodes[node as usize].meaning as usize]
+    }
+
+    /// Where a node's branch target is, in a section that is loaded at `address`.
+    pub(super) fn target_offset(&self, node: NodeId, address: u64) -> Option<u64> {
+        Some(match self.meaning(node).target? {
+            Target::Distance(distance) => u64::from(self.nodes[node as usize].offset).wrapping_add_signed(distance),
+            Target::Address(to) => to.cast_unsigned().wrapping_sub(address),
+        })
+    }
+
+    /// The first of `nodes` that is not before `offset`.
+    pub(super) fn first_from(&self, nodes: &Range<NodeId>, offset: u64) -> NodeId {
+        let within = &self.nodes[nodes.start as usize..nodes.end as usize];
+        nodes.start + within.partition_point(|node| u64::from(node.offset) < offset) as u32
+    }
+}
+
+/// The basic blocks of bare code: their bytes, and the blocks that can follow each. Returns lead nowhere.
+pub fn blocks(selection: &Selection, code: &[u8]) -> Vec<(Range<usize>, Vec<Edge>)> {
+    let mut builder = Builder::new(selection, selection.machine, |_| ());
+    let mut offset = 0;
+    while offset < code.len() {
+        offset = builder.run(code, offset..code.len(), 0, None);
+    }
+    builder.end_section(0, code, 0, &[]);
+    let graph = builder.finish();
+    let describe = |block: &Block| {
+        let (first, last) = (graph.nodes[block.nodes.start as usize], graph.nodes[block.nodes.end as usize - 1]);
+        let edges = graph.edges(block).iter().filter(|edge| edge.kind != EdgeKind::Return);
+        (first.offset as usize..last.offset as usize + usize::from(last.bytes), edges.copied().collect())
+    };
+    graph.blocks.iter().filter(|block| !block.nodes.is_empty()).map(describe).collect()
+}
+
+struct Builder<F, G> {
+    graph: Graph<F>,
+    machine: Machine,
+    flow: fn(&Inst) -> Flow,
+    facts: G,
+    /// Programs repeat themselves, and decoding is most of the cost.
+    known: FxHashMap<u128, u32>,
+    /// The nodes that the one before them does not run into.
+    detached: Vec<NodeId>,
+    inst: Inst,
+    scratch: String,
+}
+
+impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
+    fn new(selection: &Selection, machine: Machine, facts: G) -> Self {
+        let (nodes, blocks, edges, meanings, branches, sections) = Default::default();
+        let graph = Graph { nodes, blocks, edges, meanings, branches, sections };
+        let (known, detached, inst, scratch) = Default::default();
+        Self { graph, machine, flow: selection.target.flow, facts, known, detached, inst, scratch }
+    }
+
+    /// Adds the instruction at the start of `range` and those that it runs into there. Returns where it stopped.
+    fn run(&mut self, code: &[u8], range: Range<usize>, instruction: u32, mut extra: Option<u8>) -> usize {
+        let mut offset = range.start;
+        while offset < range.end {
+            let (word, unknown) = match self.machine.fetch(code, offset) {
+                Slot::Word { word, unknown } => (word | u128::from(extra.unwrap_or(0)) << 120, unknown),
+                Slot::Implied(bytes) => {
+                    (offset, extra) = (offset + bytes.max(1), None);
+                    continue;
+                }
+                Slot::Data(bytes) => return self.stop(offset + bytes.max(1)),
+            };
+            let Some(index) = self.meaning(word, range.end - offset) else {
+                return self.stop(offset + usize::from(unknown.max(1)));
+            };
+            let Meaning { bytes, flow, .. } = self.graph.meanings[index as usize];
+            let written = extra.take().is_some();
+            self.graph.nodes.push(Node { offset: offset as u32, bytes, written, instruction, meaning: index });
+            offset += usize::from(bytes);
+            if !flow.goes_on() {
+                break;
+            }
+        }
+        offset
+    }
+
+    fn stop(&mut self, offset: usize) -> usize {
+        self.detached.push(self.graph.nodes.len() as NodeId);
+        offset
+    }
+
+    fn meaning(&mut self, word: u128, available: usize) -> Option<u32> {
+        let word = self.machine.isa.cut(word, available.min(16) as u8);
+        if let Some(&index) = self.known.get(&word) {
+            return Some(index).filter(|&index| usize::from(self.graph.meanings[index as usize].bytes) <= available);
+        }
+        self.machine.decode_into(word, available, &mut self.inst, &mut self.scratch).then_some(())?;
+        let inst = &self.inst;
+        let target = inst.operands.iter().find_map(|operand| match operand.value {
+            OperandValue::Target(to) if self.machine.isa.field(operand.field).origin.is_some() => {
+                Some(Target::Distance(to))
+            }
+            OperandValue::Target(to) => Some(Target::Address(to)),
+            _ => None,
+        });
+        let meaning = Meaning { bytes: inst.bytes, flow: (self.flow)(inst), target, facts: (self.facts)(inst) };
+        self.graph.meanings.push(meaning);
+        let index = self.graph.meanings.len() as u32 - 1;
+        self.known.insert(word, index);
+        Some(index)
+    }
+
+    /// Resolves the branches of the nodes since the last section. `relocated` is sorted.
+    fn end_section(&mut self, id: u32, code: &[u8], address: u64, relocated: &[u64]) {
+        let graph = &mut self.graph;
+        let nodes = graph.sections.last().map_or(0, |(_, nodes)| nodes.end)..graph.nodes.len() as NodeId;
+        for from in nodes.clone() {
+            let Node { offset, bytes, .. } = graph.nodes[from as usize];
+            let Some(mut target) = graph.target_offset(from, address) else { continue };
+            let next = relocated.get(relocated.partition_point(|&at| at < offset.into()));
+            if target >= code.len() as u64 || next.is_some_and(|&at| at < u64::from(offset) + u64::from(bytes)) {
+                continue;
+            }
+            if let Slot::Implied(bytes) = self.machine.fetch(code, target as usize) {
+                target += bytes as u64;
+            }
+            let to = graph.first_from(&nodes, target);
+            if to < nodes.end && u64::from(graph.nodes[to as usize].offset) == target {
+                graph.branches.push((from, to));
+            }
+        }
+        self.detached.push(nodes.end);
+        graph.sections.push((id, nodes));
+    }
+
+    fn finish(self) -> Graph<F> {
+        let Self { mut graph, detached, .. } = self;
+        let count = graph.nodes.len() as NodeId;
+        let mut leads = vec![false; count as usize + 1];
+        for node in graph.branches.iter().map(|&(_, to)| to).chain(detached.iter().copied()) {
+            leads[node as usize] = true;
+        }
+        let (mut edges, mut start) = (Vec::new(), 0);
+        for node in 0..count {
+            if leads[node as usize + 1] || graph.flow(node).transfer != Transfer::None {
+                graph.blocks.push(Block { nodes: start..node + 1, edges: 0..0 });
+                start = node + 1;
+            }
+        }
+        for (from, block) in (0..).zip(&graph.blocks) {
+            let last = block.nodes.end - 1;
+            let (flow, target) = (graph.flow(last), graph.target(last).map(|target| graph.block_of(target)));
+            let over_call = flow.transfer == Transfer::Call && target.is_some() && !flow.conditional;
+            if flow.goes_on() && detached.binary_search(&block.nodes.end).is_err() {
+                edges.push((
+                    from,
+                    Edge { to: from + 1, kind: if over_call { EdgeKind::OverCall } else { EdgeKind::Next } },
+                ));
+            }
+            match (flow.transfer, target) {
+                (Transfer::Jump, Some(to)) => edges.push((from, Edge { to, kind: EdgeKind::Jump })),
+                (Transfer::Call, Some(to)) => edges.push((from, Edge { to, kind: EdgeKind::Call })),
+                _ => {}
+            }
+        }
+        graph.connect(edges.clone());
+        let known = edges.len();
+        stacks::add_pops(&graph, &mut edges);
+        let meeting_places = stacks::add_returns(&graph, &mut edges);
+        if edges.len() > known {
+            graph.blocks.extend((0..meeting_places).map(|_| Block { nodes: count..count, edges: 0..0 }));
+            graph.connect(edges);
+        }
+        graph
+    }
+}
+
+impl<F> Graph<F> {
+    fn connect(&mut self, mut edges: Vec<(u32, Edge)>) {
+        edges.sort_by_key(|&(from, _)| from);
+        let mut start = 0;
+        for run in edges.chunk_by(|a, b| a.0 == b.0) {
+            self.blocks[run[0].0 as usize].edges = start..start + run.len() as u32;
+            start += run.len() as u32;
+        }
+        self.edges = edges.into_iter().map(|(_, edge)| edge).collect();
+    }
+}

@@ -1,0 +1,66 @@
+//! The dataflow pass.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use super::{EdgeKind, Graph, Hazard, Mode, NodeId, Program};
+
+/// A target's model of what is still in flight.
+pub trait Rules {
+    /// What the rules need to know about an instruction. It is worked out once for each distinct word.
+    type Facts;
+    /// The default has nothing in flight. One is kept for each block, so it should be small when little is.
+    type State: Clone + Default;
+
+    /// Runs one instruction. After finding a hazard it should go on as if the remedy were there.
+    fn step(&self, state: &mut Self::State, step: Step<Self::Facts>, found: &mut Vec<Hazard>);
+
+    /// Makes `into` at least as demanding as `from`, and tells whether that changed it. It can do so only finitely often.
+    fn join(&self, into: &mut Self::State, from: &Self::State) -> bool;
+
+    /// Whether the state passes along an edge. Rules that treat each subroutine by itself take `OverCall` instead of
+    /// `Call` and `Return`.
+    fn follows(&self, edge: EdgeKind) -> bool {
+        edge != EdgeKind::OverCall
+    }
+}
+
+pub struct Step<'a, F> {
+    pub node: NodeId,
+    pub facts: &'a F,
+    pub mode: Mode,
+    /// False for data and padding. Nothing can be inserted there, and inserting elsewhere may shorten the padding.
+    pub written: bool,
+}
+
+/// The hazards on any path through the graph, in the order of their blocks.
+pub fn solve<R: Rules>(program: &Program, graph: &Graph<R::Facts>, rules: &R) -> Vec<Hazard> {
+    let count = graph.blocks.len();
+    let mut entries = vec![R::State::default(); count];
+    let mut waiting = vec![true; count];
+    // Blocks are swept in order; those that a backward edge has changed go first.
+    let (mut sweep, mut again) = (0..count, BinaryHeap::new());
+    let (mut hazards, mut state) = (BTreeMap::new(), R::State::default());
+    while let Some(index) = again.pop().map(|Reverse(index)| index).or_else(|| sweep.next()) {
+        let (block, mut found) = (&graph.blocks[index], Vec::new());
+        waiting[index] = false;
+        state.clone_from(&entries[index]);
+        for node in block.nodes.clone() {
+            let place = graph.nodes[node as usize];
+            let mode = program.instructions[place.instruction as usize].mode;
+            rules.step(&mut state, Step { node, facts: graph.facts(node), mode, written: place.written }, &mut found);
+        }
+        if found.is_empty() {
+            hazards.remove(&index);
+        } else {
+            hazards.insert(index, found);
+        }
+        for edge in graph.edges(block).iter().filter(|edge| rules.follows(edge.kind)) {
+            let to = edge.to as usize;
+            if rules.join(&mut entries[to], &state) && !std::mem::replace(&mut waiting[to], true) {
+                again.push(Reverse(to));
+            }
+        }
+    }
+    hazards.into_values().flatten().collect()
+}
