@@ -13,7 +13,7 @@ pub(super) fn normalize(atoms: &mut Vec<Atom>, text: Text, syntax: u8) {
     if syntax != syntax::CUDASM {
         return;
     }
-    let word = |atom: &Atom| text.at(atom.span);
+    let word = |atom: &Atom| atom.text(text);
     let is_name = |atom: &Atom| word(atom).starts_with(|first: char| first.is_ascii_alphabetic());
     let Some(mut mnemonic) = atoms.iter().position(is_name) else { return };
     let mut operands = mnemonic + 1 + atoms[mnemonic + 1..].iter().take_while(|atom| is_suffix(word(atom))).count();
@@ -48,7 +48,7 @@ pub(super) fn normalize(atoms: &mut Vec<Atom>, text: Text, syntax: u8) {
 const MOST_OPERANDS: usize = 4;
 
 fn place_types(atoms: &mut Vec<Atom>, text: Text, written: std::ops::Range<usize>, spread: bool) {
-    let word = |atom: &Atom| text.at(atom.span);
+    let word = |atom: &Atom| atom.text(text);
     if written.len() > MOST_OPERANDS {
         return;
     }

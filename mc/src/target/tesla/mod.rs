@@ -8,6 +8,7 @@ mod cubin;
 mod cudasm;
 mod directives;
 mod kernel;
+mod lister;
 mod registers;
 mod relocation;
 mod table {
@@ -31,6 +32,7 @@ static TARGET: Target = Target {
     }],
     codes: &[include_str!("codes.md")],
     groups: &[kernel::UNDECLARED],
+    lister: Some(&lister::Lister),
     relocations: relocation::NAMES,
     apply_relocation: relocation::apply,
     ..Target::new("NVIDIA Tesla", &table::ISA, |_, _| Box::<backend::Backend>::default())

@@ -34,13 +34,13 @@ pub(super) fn choose(reference: &Reference) -> Option<Relocate> {
     Some(Relocate { kind, offset: 0, addend: Addend::Both, keep_symbol: false })
 }
 
-/// The length of the instruction or datum that a relocation is in.
-pub(super) fn size(kind: u32, in_code: bool) -> Option<u8> {
-    if in_code {
-        field(kind).map(|_| 8)
-    } else {
-        [4, 8].into_iter().find(|&bytes| kind_for(Site::Data { bytes }) == Some(kind))
-    }
+/// The bits that a relocation fills, in an instruction or else in a datum.
+pub(super) fn bits(kind: u32, in_code: bool) -> Option<u128> {
+    if in_code { field(kind).map(Field::mask) } else { datum_size(kind).map(|bytes| (1 << (8 * bytes)) - 1) }
+}
+
+fn datum_size(kind: u32) -> Option<u8> {
+    [4, 8].into_iter().find(|&bytes| kind_for(Site::Data { bytes }) == Some(kind))
 }
 
 fn field(kind: u32) -> Option<&'static Field> {
@@ -50,7 +50,8 @@ fn field(kind: u32) -> Option<&'static Field> {
 /// Overwrites the field, as nouveau does, so that code can be moved again.
 pub(super) fn apply(kind: u32, site: &mut [u8], symbol: u64, addend: Option<i64>, _place: u64) -> Result<(), String> {
     let field = field(kind);
-    let size = size(kind, field.is_some()).ok_or_else(|| format!("Tesla has no relocation of type {kind}"))?;
+    let size =
+        field.map(|_| 8).or(datum_size(kind)).ok_or_else(|| format!("Tesla has no relocation of type {kind}"))?;
     let site = site.get_mut(..size.into()).ok_or("a relocation reaches past the end of its section")?;
     let old = site.iter().rfold(0, |word, &byte| word << 8 | u128::from(byte));
     let in_place = || field.map_or(Some(old as i64), |field| field.decode(old));

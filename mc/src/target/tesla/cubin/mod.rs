@@ -3,6 +3,7 @@
 //! Either kind of file becomes an [`Object`] in the ELF form, which [`read`] takes apart again.
 
 pub(super) mod elf;
+pub(super) mod listing;
 mod read;
 pub(super) mod text;
 
