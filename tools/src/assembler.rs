@@ -125,7 +125,13 @@ impl Assembler {
             // The text is the largest part, and writing the file needs the room.
             assembly.sources = Default::default();
         }
-        Ok(Object { assembly, format: self.format, name: name.into(), warnings: located })
+        Ok(Object {
+            assembly,
+            format: self.format,
+            name: name.into(),
+            has_base: self.options.base.is_some(),
+            warnings: located,
+        })
     }
 }
 

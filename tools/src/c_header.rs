@@ -14,7 +14,7 @@ pub(crate) fn write(object: &Object) -> Result<String, Error> {
     for label in object.labels() {
         labels[label.section().index()].push(label);
     }
-    for section in object.sections().filter(|section| !section.bytes().is_empty()) {
+    for section in object.sections().filter(|section| section.is_loaded() && !section.bytes().is_empty()) {
         let name = section.name();
         if let Some(relocation) = section.relocations().next() {
             if section.is_code() {

@@ -28,8 +28,8 @@ impl Format {
     pub const C: Self = Self { name: "c", summary: "A C header with arrays, label offsets and kernel facts" };
     /// The source after macros, repetitions, conditions and includes.
     pub const EXPANDED: Self = Self { name: "expanded", summary: "The source after macros and includes" };
-    /// Every section back to back, each with its references resolved as if it were loaded alone.
-    pub const SECTIONS: Self = Self { name: "sections", summary: "The bytes of every section, back to back" };
+    /// Every loaded section back to back, each with its references resolved as if it were loaded alone.
+    pub const SECTIONS: Self = Self { name: "sections", summary: "The bytes of every loaded section, back to back" };
 
     /// Every format of every target.
     pub fn all() -> impl Iterator<Item = Self> {
@@ -60,14 +60,15 @@ impl Format {
     pub(crate) fn write(self, object: &Object) -> Result<Vec<u8>, Error> {
         let assembly = &object.assembly;
         let refused = |why: String| Error::new("E1012", format!("cannot write the {self} format: {why}"));
+        let loaded = || object.sections().filter(|section| section.is_loaded());
         match self {
             Self::ELF => gpuas_objfmt::elf::write(&assembly.object).map_err(|error| refused(error.message)),
             Self::BIN => Ok(assembly.flat.clone()),
             Self::C => c_header::write(object).map(String::into_bytes),
             Self::EXPANDED => Ok(assembly.expanded.clone().into_bytes()),
-            Self::SECTIONS => match object.sections().find(|section| section.relocations().len() > 0) {
+            Self::SECTIONS => match loaded().find(|section| section.relocations().len() > 0) {
                 Some(section) => Err(refused(format!("`{}` needs relocations", section.name()))),
-                None => Ok(object.sections().map(|section| section.bytes()).collect::<Vec<_>>().concat()),
+                None => Ok(loaded().map(|section| section.bytes()).collect::<Vec<_>>().concat()),
             },
             _ => {
                 let formats = assembly.selection.as_ref().map_or(&[][..], |selection| selection.target.formats);

@@ -28,20 +28,26 @@
 #![warn(missing_docs)]
 
 mod assembler;
+mod binary;
 mod c_header;
 mod diagnostic;
 mod disassembler;
 mod explain;
 mod format;
+mod image;
 mod include;
 mod object;
+mod streamer;
 mod target;
 
 pub use assembler::{Assembler, warning_groups};
+pub use binary::{Binary, Code};
 pub use diagnostic::{Diagnostic, Error, Fix, Severity, Span};
 pub use disassembler::{Disassembler, Field, Instruction, Line};
 pub use explain::{explain, explanations};
 pub use format::Format;
+pub use image::Image;
 pub use include::{FileIncludes, Includes};
 pub use object::{Kernel, Label, Object, Parameter, Relocation, Section, Statement, Symbol};
+pub use streamer::{Operand, Operands, Register, Streamer};
 pub use target::Target;

@@ -13,6 +13,7 @@ pub struct Object {
     pub(crate) assembly: Assembly,
     pub(crate) format: Format,
     pub(crate) name: String,
+    pub(crate) has_base: bool,
     pub(crate) warnings: Vec<Diagnostic>,
 }
 

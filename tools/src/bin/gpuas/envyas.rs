@@ -113,7 +113,7 @@ fn numbers(object: &Object, word: usize, as_arrays: bool) -> String {
     let mut parts = Vec::new();
     for (section, labels) in object.sections().zip(labels) {
         let name = if section.name() == ".text" { "default" } else { section.name() };
-        if name == "default" && section.bytes().is_empty() {
+        if !section.is_loaded() || name == "default" && section.bytes().is_empty() {
             continue;
         }
         // envyas takes a label's address for its offset, so a section with a base shows few labels or none.

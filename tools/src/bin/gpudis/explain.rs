@@ -12,7 +12,7 @@ pub fn explain(instruction: &Instruction, out: &mut String) {
         Some(text) => text,
         None => "(not an instruction)",
     };
-    _ = writeln!(out, "{:06x}  {text}", instruction.offset());
+    _ = writeln!(out, "{:04x}  {text}", instruction.offset());
     let fields = instruction.fields();
     let letters = || ('a'..='z').chain('A'..='Z');
     let length = instruction.bytes().len() * 8;

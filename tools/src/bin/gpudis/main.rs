@@ -116,8 +116,27 @@ fn bare_code(args: &Args) -> Result<String, Error> {
     Ok(show(args, &disassembler, &[("", &code, range)]))
 }
 
-fn object_file(_: &Args) -> Result<String, Error> {
-    Err(Error::new("E1006", "bare code needs `--raw` or `--hex`, and `--cpu`"))
+fn object_file(args: &Args) -> Result<String, Error> {
+    let (target, input) = (args.target.target()?, files::read(&args.input)?);
+    let mut binary = gpuas::Binary::read(&input, &target).map_err(|error| match input.starts_with(b"\x7fELF") {
+        true => error,
+        false => error.note("bare code needs `--raw` or `--hex`, and `--cpu`"),
+    })?;
+    drop(input);
+    if let Some(name) = &args.symbol {
+        binary = binary.symbol(name);
+    }
+    if let Some(name) = &args.section {
+        binary = binary.section(name);
+    }
+    if let Some(range) = &args.range {
+        binary = binary.range(range.clone());
+    }
+    if args.plain || args.explain {
+        let code: Vec<Code> = binary.code()?.iter().map(|code| (code.name(), code.bytes(), code.range())).collect();
+        return Ok(show(args, &binary.disassembler(), &code));
+    }
+    binary.addresses(args.addresses).into_listing()
 }
 
 fn show(args: &Args, disassembler: &Disassembler, code: &[Code]) -> String {
@@ -144,7 +163,7 @@ fn write_line(args: &Args, line: &Line, code: &[u8], text: &mut String) {
     }
     text.extend([if args.plain { "" } else { "    " }, line.text()]);
     if args.addresses {
-        _ = write!(text, "{:1$} // {2:06x}:", "", 55_usize.saturating_sub(line.text().len()), line.range().start);
+        _ = write!(text, "{:1$} // {2:04x}:", "", 55_usize.saturating_sub(line.text().len()), line.range().start);
         code[line.range()].iter().for_each(|byte| _ = write!(text, " {byte:02x}"));
     }
     text.push('\n');

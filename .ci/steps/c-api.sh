@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# The installed C library and the Meson example.
+set -euo pipefail
+source .ci/lib.sh
+apt_install meson ninja-build pkg-config valgrind gcc g++ binutils
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+echo "--- built from the checkout"
+meson setup "$work/checkout" examples/meson >/dev/null
+meson test -C "$work/checkout" --print-errorlogs
+for program in api driver; do
+    valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=all --errors-for-leak-kinds=all \
+        "$work/checkout/$program" >/dev/null
+done
+
+echo "--- installed"
+prefix=$work/prefix
+tools/capi/install.sh "$prefix"
+for library in libgpuas.so.0 libgpuas.a; do
+    size=$(stat -c %s "$prefix/lib/$library")
+    echo "$library: $size bytes"
+    [ "${PROFILE:-release}" != release ] || [ "$size" -lt 4000000 ]
+done
+declared=$(grep -oP '\bgpuas_\w+(?=\()' tools/capi/include/gpuas.h | sort -u)
+diff <(echo "$declared") <(nm -D --defined-only -j "$prefix/lib/libgpuas.so" | sort)
+diff <(echo "$declared") <(nm -g --defined-only -j "$prefix/lib/libgpuas.a" | sort)
+g++ -fsyntax-only -Wall -Wextra -Werror -x c++ "$prefix/include/gpuas.h"
+
+# A copy, so that nothing can come from the checkout and an include can be touched.
+cp -r examples/meson "$work/example"
+PKG_CONFIG_PATH=$prefix/lib/pkgconfig meson setup "$work/installed" "$work/example" >/dev/null
+meson test -C "$work/installed" --print-errorlogs
+readelf -d "$work/installed/api" | grep -F '[libgpuas.so.0]'
+ninja -C "$work/installed" -n | grep 'no work to do'
+touch "$work/example/shaders/buffer.inc"
+rebuilt=$(ninja -C "$work/installed" | grep -o 'Generating [a-z]*')
+[ "$rebuilt" = 'Generating clear' ]

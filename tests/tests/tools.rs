@@ -1,0 +1,11 @@
+//! The programs, the public library and the manual.
+
+mod tools {
+    mod codes;
+    mod docs;
+    mod envyas;
+    mod gpuas;
+    mod gpudis;
+    mod library;
+    mod support;
+}

@@ -1,0 +1,77 @@
+//! The manual's examples work.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use gpuas_tests::{programs_folder, root};
+use regex_lite::Regex;
+
+use super::support::{Sandbox, blocks, files, run};
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let paths = [root().join("README.md")].into_iter().chain(files(&root().join("docs")));
+    let pages = paths.filter(|path| path.exists() && path.extension().is_some_and(|extension| extension == "md"));
+    pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+}
+
+fn assert_no_faults(tried: usize, faults: &[String]) {
+    assert!(tried > 0 && faults.is_empty(), "{} of {tried} fail:\n{}", faults.len(), faults.join("\n"));
+}
+
+#[test]
+fn every_asm_block_assembles() {
+    let (mut tried, mut faults) = (0, Vec::new());
+    for (path, text) in pages() {
+        for (_, source) in blocks(&text).iter().filter(|(info, _)| *info == "asm") {
+            let run = run("gpuas", source);
+            tried += 1;
+            faults.extend((run.status != 0).then(|| format!("{}:\n{}", path.display(), run.stderr)));
+        }
+    }
+    assert_no_faults(tried, &faults);
+}
+
+#[test]
+fn every_link_to_a_file_leads_to_one() {
+    let link = Regex::new(r"\]\(([\w./-]+)(#[\w-]*)?\)").unwrap();
+    let (mut tried, mut faults) = (0, Vec::new());
+    for (path, text) in pages() {
+        for found in link.captures_iter(&text).filter(|found| found[1].contains(['.', '/'])) {
+            tried += 1;
+            faults.extend(
+                (!path.with_file_name(&found[1]).exists()).then(|| format!("{}: {}", path.display(), &found[1])),
+            );
+        }
+    }
+    assert_no_faults(tried, &faults);
+}
+
+/// The blocks of a page run in order, in one stand-in for the repository's root.
+#[cfg(unix)]
+#[test]
+#[ignore = "the commands use outside tools"]
+fn every_sh_block_runs() {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let search =
+        std::env::join_paths([programs_folder().to_owned()].into_iter().chain(std::env::split_paths(&inherited)));
+    let search = search.unwrap();
+    let (mut tried, mut faults) = (0, Vec::new());
+    for (path, text) in pages() {
+        let sandbox = Sandbox::new(&[]);
+        for file in files(&root().join("examples")) {
+            let copy = sandbox.path("").join(file.strip_prefix(root()).unwrap());
+            fs::create_dir_all(copy.parent().unwrap()).unwrap();
+            fs::copy(file, copy).unwrap();
+        }
+        for name in ["docs", "tests", "tools"] {
+            std::os::unix::fs::symlink(root().join(name), sandbox.path(name)).unwrap();
+        }
+        for (_, script) in blocks(&text).iter().filter(|(info, _)| *info == "sh") {
+            let run = sandbox.start(Command::new("bash").args(["-euc", script]).env("PATH", &search), "");
+            tried += 1;
+            faults.extend((run.status != 0).then(|| format!("{}:\n{script}{}", path.display(), run.stderr)));
+        }
+    }
+    assert_no_faults(tried, &faults);
+}

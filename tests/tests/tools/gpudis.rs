@@ -1,0 +1,104 @@
+//! The disassembler's command line. The code is llvm-mc's.
+
+use gpuas_tests::from_hex;
+
+use super::support::{Sandbox, run};
+
+/// `top: v_add_f32 v0, v1, v2; s_cbranch_execz top; s_endpgm`
+const LOOP: &str = "01050006 feff88bf 000081bf";
+const ADD_AND_END: &str = "v_add_f32_e32 v0, v1, v2\ns_endpgm\n";
+
+fn raw(flags: &str, hex: &str) -> String {
+    run(&format!("gpudis --cpu gfx600 --raw {flags} -"), from_hex(hex)).text()
+}
+
+#[test]
+fn hex_is_read_in_the_forms_that_people_paste() {
+    for text in [
+        "01 05 00 06\n00 00 81 BF\n",
+        "01050006000081bf",
+        "06000501 bf810000",
+        "0x06000501, 0xbf810000,",
+        "0xbf81000006000501",
+        "00000000: 06000501 // add\n00000004: bf810000 /* end */",
+        "\"\\x01\\x05\\x00\\x06\\x00\\x00\\x81\\xbf\"",
+        "static const uint32_t code[2] = {\n/* 0x0000: top */\n\t0x6000501u, 0xbf810000u\n};",
+        "#include <stdint.h>\nunsigned char a[] = {1, 5, 0, 6};\nuint16_t b[] = {0, 0xbf81};",
+        "v_add_f32_e32 v0, v1, v2 ; encoding: [0x01,0x05,0x00,0x06]\ns_endpgm ; encoding: [0x00,0x00,0x81,0xbf]",
+    ] {
+        assert_eq!(run("gpudis --cpu gfx600 --hex --plain -", text).text(), ADD_AND_END, "{text}");
+    }
+    for (text, why) in [("123", "odd"), ("01 zz", "`zz`"), ("uint8_t a[] = {0x100};", "8 bits"), ("{0x1", "closing")] {
+        run("gpudis --cpu gfx600 --hex -", text).fails(1, why);
+    }
+}
+
+#[test]
+fn a_listing_with_addresses_still_assembles() {
+    let listing = raw("--addresses", LOOP);
+    assert!(
+        listing.lines().any(|line| line.contains("s_endpgm") && line.ends_with("// 0008: 00 00 81 bf")),
+        "{listing}"
+    );
+    assert_eq!(run("gpuas --format bin", listing).bytes(), from_hex(LOOP));
+}
+
+#[test]
+fn a_range_keeps_the_offsets_of_the_whole() {
+    assert_eq!(raw("--plain --range 8..", LOOP), "s_endpgm\n");
+    assert!(raw("--plain -a --range 5..0x6", LOOP).ends_with("// 0004: fe ff 88 bf\n"));
+    run("gpudis --cpu gfx600 --raw --range 16.. -", from_hex(LOOP)).fails(1, "ends at 0xc");
+    run("gpudis --cpu gfx600 --raw --range 8..4 -", "").fails(2, "after the start");
+}
+
+#[test]
+fn colour_changes_nothing_else() {
+    let colored = raw("--color always -a", LOOP);
+    assert!(colored.contains("\x1b[32ms_endpgm\x1b[0m"), "{colored:?}");
+    assert_eq!(regex_lite::Regex::new("\x1b\\[\\d+m").unwrap().replace_all(&colored, ""), raw("-a", LOOP));
+}
+
+/// VOP2 has its sources in bits 8:0 and 16:9, and its result in 24:17.
+#[test]
+fn explain_draws_the_fields() {
+    let text = raw("--explain", "01050006");
+    assert!(
+        text.starts_with("0000  v_add_f32_e32 v0, v1, v2\n     31:0  00000110 00000000 00000101 00000001\n"),
+        "{text}"
+    );
+    for (bits, value) in [("24:17", "v0"), ("8:0", "v1"), ("16:9", "v2")] {
+        assert!(text.lines().any(|line| line.contains(bits) && line.ends_with(value)), "{text}");
+    }
+    assert!(raw("--explain", "ffffffff 01").contains("0004  (not an instruction)\n      7:0  00000001\n"));
+}
+
+#[test]
+fn an_object_names_its_own_target() {
+    let sandbox = Sandbox::new(&[("k.s", ".cpu gfx601\nfirst: v_add_f32 v0, v1, v2\nlast: s_endpgm\n")]);
+    sandbox.run("gpuas k.s", "").bytes();
+    assert_eq!(run("gpuas", sandbox.run("gpudis k.o", "").bytes()).bytes(), sandbox.read("k.o"));
+    assert_eq!(sandbox.run("gpudis k.o --plain --cpu pitcairn", "").text(), ADD_AND_END);
+    assert_eq!(sandbox.run("gpudis k.o --plain --symbol last", "").text(), "s_endpgm\n");
+    assert_eq!(sandbox.run("gpudis k.o --plain --section .text --range 4..", "").text(), "s_endpgm\n");
+    sandbox.run("gpudis k.o --symbol lsat", "").fails(1, "did you mean `last`?");
+    sandbox.run("gpudis k.o --cpu sm_50", "").fails(1, "gfx601");
+    sandbox.run("gpudis k.s", "").fails(1, "--raw");
+    sandbox.run("gpudis k.o --raw", "").fails(2, "--cpu");
+    sandbox.run("gpudis k.o -o k.o", "").fails(1, "also an input");
+    sandbox.run("gpudis k.o --raw --cpu g80 --syntax cudasm", "").fails(2, "not printed");
+}
+
+#[test]
+fn as_clrxdisasm_it_writes_what_aco_reads() {
+    let clrx = |flags: &str| run(&format!("gpudis --as clrxdisasm {flags}"), from_hex(LOOP));
+    assert!(clrx("--version").text().starts_with("clrxdisasm "));
+    for chip in ["tahiti", "pitcairn", "capeverde", "oland", "hainan"] {
+        assert_eq!(
+            clrx(&format!("--gpuType={chip} -r -")).text(),
+            ".L0_0:\n/*000000000000*/ v_add_f32_e32 v0, v1, v2\n/*000000000004*/ s_cbranch_execz .L0_0\n/*000000000008*/ s_endpgm\n"
+        );
+    }
+    for chip in ["bonaire", "hawaii", "gfx700", "g13"] {
+        clrx(&format!("--gpuType={chip} -r -")).fails(2, "not a GFX6 chip");
+    }
+}

@@ -1,0 +1,136 @@
+//! From an object file to text.
+
+use std::ops::Range;
+
+use gpuas_mc::object_listing::{self, Options, Part};
+use gpuas_mc::target::Selection;
+
+use crate::{Disassembler, Error, Target};
+
+/// An object file to disassemble: an AMD object or `.hsaco`, a cubin, or an object of gpuas's.
+///
+/// ```
+/// use gpuas::{Assembler, Binary, Target};
+///
+/// let file = Assembler::default().assemble("k.s", ".cpu gfx600\nfirst: s_nop 0\nlast: s_endpgm")?.to_bytes()?;
+/// let listing = Binary::read(&file, &Target::new())?.symbol("last").into_listing()?;
+/// assert!(listing.contains("s_endpgm") && !listing.contains("s_nop"));
+/// # Ok::<(), gpuas::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Binary {
+    object: gpuas_objfmt::Object,
+    selection: Selection,
+    options: Options,
+}
+
+fn unreadable(why: String) -> Error {
+    Error::new("E1006", why)
+}
+
+impl Binary {
+    /// A file names its own target. `target` may choose the syntax; whatever else it says must agree with the file.
+    pub fn read(file: &[u8], target: &Target) -> Result<Self, Error> {
+        let object = object_listing::read(file).map_err(unreadable)?;
+        let syntax = target.0.syntax.clone();
+        let selection = object_listing::identify(&object, syntax.as_deref()).map_err(unreadable)?;
+        Disassembler::of(selection)?;
+        let (given, own) = (&target.0, Target::of(&selection).0);
+        let mut combined = Target(own.clone());
+        for (part, name) in [
+            (&mut combined.0.cpu, &given.cpu),
+            (&mut combined.0.stage, &given.stage),
+            (&mut combined.0.triple, &given.triple),
+        ] {
+            *part = name.clone().or(part.take());
+        }
+        if combined.resolve().ok() != Some(selection) {
+            let own: Vec<String> = [own.cpu, own.stage, own.triple].into_iter().flatten().collect();
+            return Err(unreadable(format!("the file is for {}, which is not the target given", own.join(", "))));
+        }
+        Ok(Self { object, selection, options: Options { syntax, ..Options::default() } })
+    }
+
+    /// Narrows the view to one symbol. One with no size reaches to the next symbol.
+    #[must_use]
+    pub fn symbol(self, name: &str) -> Self {
+        self.part(Part::Symbol(name.into()))
+    }
+
+    /// Narrows the view to one section.
+    #[must_use]
+    pub fn section(self, name: &str) -> Self {
+        self.part(Part::Section(name.into()))
+    }
+
+    /// Narrows the view to some addresses, which in a relocatable object are offsets: within the
+    /// [`section`](Self::section) chosen before, or else the first section of code that they touch.
+    #[must_use]
+    pub fn range(self, range: Range<u64>) -> Self {
+        let section = if let Part::Section(name) = &self.options.part { Some(name.clone()) } else { None };
+        self.part(Part::Range { section, range })
+    }
+
+    fn part(mut self, part: Part) -> Self {
+        self.options.part = part;
+        self
+    }
+
+    /// Puts each instruction's offset and bytes in a comment beside it.
+    #[must_use]
+    pub fn addresses(mut self, addresses: bool) -> Self {
+        self.options.addresses = addresses;
+        self
+    }
+
+    /// The view as source. That of a whole file assembles to the same object, and can be edited first.
+    pub fn into_listing(self) -> Result<String, Error> {
+        object_listing::list(self.object, &self.options).map_err(unreadable)
+    }
+
+    /// Decodes this file's [`code`](Self::code).
+    pub fn disassembler(&self) -> Disassembler {
+        Disassembler(self.selection)
+    }
+
+    /// The sections of code in the view.
+    pub fn code(&self) -> Result<Vec<Code<'_>>, Error> {
+        let ranges = object_listing::code_ranges(&self.object, &self.options.part).map_err(unreadable)?;
+        let describe = |(id, range): (_, Range<u64>)| {
+            let section = self.object.section(id);
+            Code { name: &section.name, bytes: section.bytes(), range: range.start as usize..range.end as usize }
+        };
+        Ok(ranges.into_iter().map(describe).collect())
+    }
+}
+
+impl std::fmt::Debug for Binary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Binary").field("machine", &self.selection.machine).finish_non_exhaustive()
+    }
+}
+
+/// A section of code in a [`Binary`].
+#[derive(Clone, Debug)]
+pub struct Code<'a> {
+    name: &'a str,
+    bytes: &'a [u8],
+    range: Range<usize>,
+}
+
+impl<'a> Code<'a> {
+    /// The section's name.
+    pub fn name(&self) -> &'a str {
+        self.name
+    }
+
+    /// The whole section.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
+    }
+
+    /// The part of it that is in the view.
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
+    }
+}
