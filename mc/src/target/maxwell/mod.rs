@@ -1,3 +1,40 @@
 //! NVIDIA Maxwell and Pascal.
 
-pub static TARGETS: &[&super::Target] = &[];
+mod backend;
+pub mod bundle;
+mod checks;
+mod codecs;
+pub mod control;
+mod float;
+mod packer;
+pub mod registers;
+
+pub mod table {
+    include!(concat!(env!("OUT_DIR"), "/maxwell.rs"));
+}
+
+use super::Target;
+
+pub static TARGETS: &[&Target] = &[&TARGET];
+
+pub static TARGET: Target = Target {
+    aliases: &[
+        ("gm107", "sm_50"),
+        ("gm108", "sm_50"),
+        ("gm200", "sm_52"),
+        ("gm204", "sm_52"),
+        ("gm206", "sm_52"),
+        ("gm20b", "sm_53"),
+        ("gp100", "sm_60"),
+        ("gp102", "sm_61"),
+        ("gp104", "sm_61"),
+        ("gp106", "sm_61"),
+        ("gp107", "sm_61"),
+        ("gp108", "sm_61"),
+        ("gp10b", "sm_62"),
+    ],
+    directives: &[".control"],
+    codes: &[include_str!("codes.md")],
+    groups: &[checks::ALIGNMENT],
+    ..Target::new("NVIDIA Maxwell and Pascal", &table::ISA, backend::new)
+};

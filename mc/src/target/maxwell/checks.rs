@@ -1,0 +1,42 @@
+//! Rules for what the hardware would take, though it is almost surely a mistake.
+
+use gpuas_syntax::diag::Group;
+
+use super::registers::ZERO;
+use crate::isa::Violation;
+
+pub const ALIGNMENT: Group = Group { name: "alignment", by_default: true };
+
+fn warn(message: &'static str, label: &'static str) -> Result<(), Violation> {
+    Err(Violation { message, blame: (0, label), other: None, warning: Some(ALIGNMENT) })
+}
+
+/// Takes the first register of a run, and the run's length.
+pub fn aligned(arguments: &[u64]) -> Result<(), Violation> {
+    match *arguments {
+        [first, _] if first == u64::from(ZERO) => Ok(()),
+        [first, 2] if first % 2 != 0 => warn("this register pair is misaligned", "a pair starts at an even register"),
+        [first, 3..] if first % 4 != 0 => {
+            warn("this run of registers is misaligned", "a run of three or more starts at a multiple of 4")
+        }
+        [first, count] if first + count > u64::from(ZERO) => {
+            warn("this run of registers goes past the last one", "register 255 is the zero register")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Takes the first register of a run, and a mask with a bit for each register.
+pub fn aligned_for_mask(arguments: &[u64]) -> Result<(), Violation> {
+    match *arguments {
+        [first, mask] => aligned(&[first, mask.count_ones().into()]),
+        _ => Ok(()),
+    }
+}
+
+pub fn aligned_target(arguments: &[u64]) -> Result<(), Violation> {
+    match *arguments {
+        [target] if target % 8 != 0 => warn("no instruction can start at this address", "not a multiple of 8"),
+        _ => Ok(()),
+    }
+}

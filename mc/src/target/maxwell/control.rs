@@ -1,0 +1,113 @@
+//! An instruction's 21-bit control code, and the prefix that SASS writes it as.
+
+use std::ops::Range;
+
+/// What the scheduler is told about one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Control {
+    /// Cycles before the next instruction may issue, 0 to 15.
+    pub stall: u8,
+    /// Bit 4: envy's `yl`, and the absence of maxas's `Y`.
+    pub keep_running: bool,
+    /// The barrier that counts this instruction until its result is written.
+    pub write_barrier: Option<u8>,
+    /// The barrier that counts this instruction until its sources are read.
+    pub read_barrier: Option<u8>,
+    /// A bit for each barrier to wait for first.
+    pub wait: u8,
+    /// A bit for each slot of the reuse cache.
+    pub reuse: u8,
+}
+
+/// A part of a prefix that is wrong, and what belongs there.
+pub type Fault = (Range<usize>, &'static str);
+
+const NO_BARRIER: u8 = 7;
+
+impl Control {
+    pub const BITS: u32 = 21;
+    pub const BARRIERS: u8 = 6;
+    /// What nouveau writes when it does not schedule, and ptxas on padding.
+    pub const UNSCHEDULED: Self = Self::from_bits(0x7e0);
+
+    pub const fn from_bits(bits: u32) -> Self {
+        const fn barrier(bits: u32) -> Option<u8> {
+            let number = bits as u8 & 7;
+            if number == NO_BARRIER { None } else { Some(number) }
+        }
+        Self {
+            stall: bits as u8 & 15,
+            keep_running: bits & 16 != 0,
+            write_barrier: barrier(bits >> 5),
+            read_barrier: barrier(bits >> 8),
+            wait: (bits >> 11) as u8 & 63,
+            reuse: (bits >> 17) as u8 & 15,
+        }
+    }
+
+    pub fn bits(self) -> u32 {
+        let barrier = |number: Option<u8>| u32::from(number.unwrap_or(NO_BARRIER));
+        u32::from(self.stall)
+            | u32::from(self.keep_running) << 4
+            | barrier(self.write_barrier) << 5
+            | barrier(self.read_barrier) << 8
+            | u32::from(self.wait) << 11
+            | u32::from(self.reuse) << 17
+    }
+
+    /// The barriers that it sets.
+    pub fn barriers(self) -> impl Iterator<Item = u8> {
+        self.read_barrier.into_iter().chain(self.write_barrier)
+    }
+
+    /// Reads `WW:R:W:Y:S`.
+    pub fn parse(text: &str, may_set_barriers: bool) -> Result<Self, Fault> {
+        let mut start = 0;
+        let mut parts = text.split(':').map(|part| {
+            let place = start..start + part.len();
+            start = place.end + 1;
+            (part, place)
+        });
+        let [Some(wait), Some(read), Some(write), Some(hint), Some(stall), None] = std::array::from_fn(|_| parts.next())
+        else {
+            return Err((0..text.len(), "a control code has five fields, wait:read:write:yield:stall, as in `--:-:-:-:1`"));
+        };
+        let hex = |digits: &str| u8::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'));
+        let barrier = |(part, place): (&str, Range<usize>)| match *part.as_bytes() {
+            [b'-'] => Ok(None),
+            [digit @ b'1'..=b'6'] if may_set_barriers => Ok(Some(digit - b'1')),
+            [b'1'..=b'6'] => Err((place, "this instruction has a fixed latency, so it cannot set a barrier; write `-`")),
+            _ => Err((place, "a barrier is `1` to `6`, or `-` for none")),
+        };
+        Ok(Self {
+            wait: match wait.0 {
+                "--" => 0,
+                digits => hex(digits)
+                    .filter(|&mask| mask < 64 && digits.len() == 2)
+                    .ok_or((wait.1, "a wait mask is two hex digits from `00` to `3f`, or `--` for none"))?,
+            },
+            read_barrier: barrier(read)?,
+            write_barrier: barrier(write)?,
+            keep_running: match hint.0 {
+                "-" => true,
+                "Y" | "y" => false,
+                _ => return Err((hint.1, "the yield hint is `Y` or `-`")),
+            },
+            stall: hex(stall.0)
+                .filter(|_| stall.0.len() == 1)
+                .ok_or((stall.1, "a stall count is one hex digit, from `0` to `f`"))?,
+            reuse: 0,
+        })
+    }
+
+    /// Writes `WW:R:W:Y:S`, which leaves out the reuse flags.
+    pub fn print(self, out: &mut String) {
+        let digit = |value: u8| char::from_digit(value.into(), 16).unwrap_or('?');
+        let barrier = |number: Option<u8>| number.map_or('-', |number| digit(number + 1));
+        out.extend(if self.wait == 0 { ['-'; 2] } else { [digit(self.wait >> 4), digit(self.wait & 15)] });
+        let hint = if self.keep_running { '-' } else { 'Y' };
+        for field in [barrier(self.read_barrier), barrier(self.write_barrier), hint, digit(self.stall)] {
+            out.extend([':', field]);
+        }
+    }
+}
