@@ -80,7 +80,8 @@ fn nvdisasm_prints_the_same_text() {
             }
         }
     }
-    let report = differences.values().map(|all| format!("{} such as\n  {}\n", all.len(), all[..all.len().min(3)].join("\n  ")));
+    let report =
+        differences.values().map(|all| format!("{} such as\n  {}\n", all.len(), all[..all.len().min(3)].join("\n  ")));
     assert!(differences.is_empty(), "{}", report.collect::<String>());
 }
 

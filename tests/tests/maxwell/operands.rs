@@ -26,16 +26,31 @@ const CORRECTED: &[(&str, u64, &str, &str)] = &[
     ("sm_60", 0xebf8_0000_0067_0200, "red add rn f64 g[$r2] $r0", "RED.ADD.F64.RN [R2], R0"),
     ("sm_50", 0xeef4_0000_0047_0200, "atom cas b32 $r0 g[$r2] $r4 0x0", "ATOM.CAS R0, [R2], R4, RZ"),
     ("sm_50", 0xe041_01c0_0027_0100, "ipa idx $r0 a[$r1] $r2 $r3 $p2", "IPA.IDX R0, a[R1], R2, R3, P2"),
-    ("sm_52", 0xc408_000f_a027_0400, "tex lc ndv $p1 $r0 $r4 $r2 0x0 t2d 0xf", "TEX.LC.NDV P1, R0, R4, R2, 0x0, 2D, 0xf"),
+    (
+        "sm_52",
+        0xc408_000f_a027_0400,
+        "tex lc ndv $p1 $r0 $r4 $r2 0x0 t2d 0xf",
+        "TEX.LC.NDV P1, R0, R4, R2, 0x0, 2D, 0xf",
+    ),
     ("sm_50", 0xeb32_0180_00c7_0200, "sust d ba t1d b32 g[$r2] $r0 $r3", "SUST.D.BA.1D [R2], R0, R3"),
     ("sm_50", 0xe300_0000_0007_002f, "exit keeprefcount", "EXIT.KEEPREFCOUNT"),
-    ("sm_60", 0x7cc2_0380_0017_0100, "hset2 lt ftz and $r0 $r1 c0[0x4] 0x1", "HSET2.LT.FTZ.AND R0, R1, c[0x0][0x4], PT"),
+    (
+        "sm_60",
+        0x7cc2_0380_0017_0100,
+        "hset2 lt ftz and $r0 $r1 c0[0x4] 0x1",
+        "HSET2.LT.FTZ.AND R0, R1, c[0x0][0x4], PT",
+    ),
     ("sm_50", 0x5aa0_0180_0027_0100, "imadsp u32 s24 s32 $r0 $r1 $r2 $r3", "IMADSP.U32.S24.S32 R0, R1, R2, R3"),
     ("sm_50", 0x40bc_01e0_6027_0100, "vset eq u32 $r0 $r1 u32 $r2 $r3", "VSET.EQ.U32.U32 R0, R1, R2, R3"),
     ("sm_50", 0x577d_01e0_1027_0100, "vshl s32 u8 $r0 $r1 b1 $r2 $r3", "VSHL.S32.U8 R0, R1, R2.B1, R3"),
     ("sm_50", 0x22fa_0188_0007_0100, "vadd u8 sat $r0 neg $r1 s16 0x8000 $r3", "VADD.U8.S16.SAT R0, -R1, 0x8000, R3"),
     ("sm_50", 0x3b78_0180_0017_0100, "vmnmx u8 mx $r0 $r1 0x1 $r3", "VMNMX.U8.U16.MX R0, R1, 0x1, R3"),
-    ("sm_50", 0x5011_0194_a027_0100, "vabsdiff4 s8 u8 yz $r0 $r1 5476 $r2 $r3", "VABSDIFF4.S8.U8.YZ R0, R1, R2.5476, R3"),
+    (
+        "sm_50",
+        0x5011_0194_a027_0100,
+        "vabsdiff4 s8 u8 yz $r0 $r1 5476 $r2 $r3",
+        "VABSDIFF4.S8.U8.YZ R0, R1, R2.5476, R3",
+    ),
     ("sm_50", 0xf0c8_0000_0157_0000, "mov $r0 $directcbewriteaddresslow", "S2R R0, SR_DIRECTCBEWRITEADDRESSLOW"),
     ("sm_52", 0xf0c8_0000_00f7_0000, "mov $r0 $ordering_ticket", "S2R R0, SR_ORDERING_TICKET"),
 ];
@@ -97,7 +112,8 @@ fn floats_that_do_not_fit_are_refused() {
     for text in ["fadd $r0 $r1 0.1", "dadd $r0 $r2 0.1", "hadd2 $r0 $r1 0.1 1.0", "fadd32i $r0 $r1 1e39"] {
         assert!(assemble("--cpu sm_60", &format!("{SCHED}{text}")).is_err(), "{text}");
     }
-    for text in ["FADD R0, R1, 1+1", "FADD32I R0, R1, 1e39", "FADD32I R0, R1, 0x100000000", "FADD R0, R1, -0x40000000"] {
+    for text in ["FADD R0, R1, 1+1", "FADD32I R0, R1, 1e39", "FADD32I R0, R1, 0x100000000", "FADD R0, R1, -0x40000000"]
+    {
         assert!(assemble(SASS, &format!("--:-:-:-:1 {text} ;")).is_err(), "{text}");
     }
 }

@@ -16,7 +16,7 @@ pub fn aligned(arguments: &[u64]) -> Result<(), Violation> {
     match *arguments {
         [first, _] if first == u64::from(ZERO) => Ok(()),
         [first, 2] if first % 2 != 0 => warn("this register pair is misaligned", "a pair starts at an even register"),
-        [first, 3..] if first % 4 != 0 => {
+        [first, count] if count > 2 && first % 4 != 0 => {
             warn("this run of registers is misaligned", "a run of three or more starts at a multiple of 4")
         }
         [first, count] if first + count > u64::from(ZERO) => {

@@ -23,7 +23,8 @@ pub const CONTROL_CODE: Codec = Codec {
         match Control::parse(text, operands.arguments[0] != 0) {
             Ok(control) => Ok(Coded::all(control.bits().into())),
             Err((place, message)) => {
-                let span = Span { start: atom.span.start + place.start as u32, end: atom.span.start + place.end as u32 };
+                let span =
+                    Span { start: atom.span.start + place.start as u32, end: atom.span.start + place.end as u32 };
                 Err(operands.wrong(span, || message.into()))
             }
         }
@@ -79,7 +80,9 @@ pub const QUAD_OPERATIONS: Codec = Codec {
     words: &[],
     read: |operands| {
         let text = operands.peek_text().as_bytes();
-        let append = |all: u64, pair: &[u8]| Some(all << 2 | QUAD_SIGNS.iter().position(|signs| signs.as_bytes() == pair)? as u64);
+        let append = |all: u64, pair: &[u8]| {
+            Some(all << 2 | QUAD_SIGNS.iter().position(|signs| signs.as_bytes() == pair)? as u64)
+        };
         let value = text.chunks(2).try_fold(0, append).filter(|_| text.len() == 8).ok_or(Refusal::Other)?;
         operands.take();
         Ok(Coded::all(value))
@@ -99,9 +102,8 @@ pub const REGISTER_AFTER: Codec = Codec {
         let wanted = first + operands.arguments[0] as u64;
         match atom.value {
             Value::Reg(reg) if reg.class == class::GPR && u64::from(reg.index) == wanted => Ok(Coded::all(first)),
-            Value::Reg(reg) if reg.class == class::GPR && reg.index != ZERO => {
-                Err(operands.wrong(atom.span, || format!("the new value follows the compared one, so it must be `R{wanted}`")))
-            }
+            Value::Reg(reg) if reg.class == class::GPR && reg.index != ZERO => Err(operands
+                .wrong(atom.span, || format!("the new value follows the compared one, so it must be `R{wanted}`"))),
             _ => Err(Refusal::Other),
         }
     },
@@ -115,7 +117,9 @@ pub const MINUS_SIGN: Codec = Codec {
     read: |operands| {
         let negated = operands.peek_text().starts_with('-');
         match operands.take().value {
-            Value::Int { value: value @ -0xffff..=0, .. } if negated || value < 0 => Ok(Coded::all(value.unsigned_abs())),
+            Value::Int { value: value @ -0xffff..=0, .. } if negated || value < 0 => {
+                Ok(Coded::all(value.unsigned_abs()))
+            }
             _ => Err(Refusal::Other),
         }
     },

@@ -68,15 +68,21 @@ impl Control {
             start = place.end + 1;
             (part, place)
         });
-        let [Some(wait), Some(read), Some(write), Some(hint), Some(stall), None] = std::array::from_fn(|_| parts.next())
+        let [Some(wait), Some(read), Some(write), Some(hint), Some(stall), None] =
+            std::array::from_fn(|_| parts.next())
         else {
-            return Err((0..text.len(), "a control code has five fields, wait:read:write:yield:stall, as in `--:-:-:-:1`"));
+            return Err((
+                0..text.len(),
+                "a control code has five fields, wait:read:write:yield:stall, as in `--:-:-:-:1`",
+            ));
         };
         let hex = |digits: &str| u8::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'));
         let barrier = |(part, place): (&str, Range<usize>)| match *part.as_bytes() {
             [b'-'] => Ok(None),
             [digit @ b'1'..=b'6'] if may_set_barriers => Ok(Some(digit - b'1')),
-            [b'1'..=b'6'] => Err((place, "this instruction has a fixed latency, so it cannot set a barrier; write `-`")),
+            [b'1'..=b'6'] => {
+                Err((place, "this instruction has a fixed latency, so it cannot set a barrier; write `-`"))
+            }
             _ => Err((place, "a barrier is `1` to `6`, or `-` for none")),
         };
         Ok(Self {

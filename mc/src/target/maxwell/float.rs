@@ -59,12 +59,17 @@ fn read(operands: &mut Operands) -> Result<Coded, Refusal> {
     let bits = match atom.value {
         Value::Float(float) => number(operands, layout, operands.text.at(float.digits), float.negative)?,
         Value::Int { literal: true, .. } if !is_pattern => number(operands, layout, unsigned, text.starts_with('-'))?,
-        Value::Int { value, literal: true } if !text.starts_with('-') && (value as u64) >> 1 < layout.sign() => value as u64,
+        Value::Int { value, literal: true } if !text.starts_with('-') && (value as u64) >> 1 < layout.sign() => {
+            value as u64
+        }
         Value::Int { literal: true, .. } => {
-            return Err(operands.wrong(atom.span, || format!("a float's bit pattern has {} bits and no sign", layout.width)));
+            return Err(
+                operands.wrong(atom.span, || format!("a float's bit pattern has {} bits and no sign", layout.width))
+            );
         }
         Value::Int { .. } => {
-            let why = "an integer expression could mean a float's value or its bits; write a decimal float or a hex pattern";
+            let why =
+                "an integer expression could mean a float's value or its bits; write a decimal float or a hex pattern";
             return Err(operands.wrong(atom.span, || why.into()));
         }
         _ => return Err(Refusal::Other),
@@ -100,7 +105,9 @@ fn too_precise(text: &str, bits: u64, layout: Layout) -> String {
     let below = bits >> layout.dropped << layout.dropped;
     let [below, above] = [below, below.wrapping_add(1 << layout.dropped)].map(|bits| layout.value(bits));
     let kept = layout.width - layout.dropped;
-    format!("`{text}` needs more than the top {kept} bits of a float, which are all that fit here; {below:?} and {above:?} do fit")
+    format!(
+        "`{text}` needs more than the top {kept} bits of a float, which are all that fit here; {below:?} and {above:?} do fit"
+    )
 }
 
 /// As nvdisasm prints, blanks included.
@@ -109,7 +116,8 @@ fn print(shown: &Shown, out: &mut String) -> bool {
     let bits = shown.value << layout.dropped;
     let magnitude = bits & !layout.sign();
     let sign = if magnitude == bits { '+' } else { '-' };
-    let has_payload = magnitude > layout.infinity() && ![layout.quiet_nan(), layout.signalling_nan()].contains(&magnitude);
+    let has_payload =
+        magnitude > layout.infinity() && ![layout.quiet_nan(), layout.signalling_nan()].contains(&magnitude);
     let _ = if has_payload && shown.mode != Mode::Plain {
         write!(out, "{bits:#x}")
     } else if magnitude >= layout.quiet_nan() {

@@ -33,7 +33,9 @@ fn register(word: &str, syntax: u8) -> Option<Reg> {
         (syntax::SASS, [b'S', b'R', digits @ ..]) => (class::SPECIAL, digits),
         _ => return None,
     };
-    let append = |number: u16, digit: &u8| digit.is_ascii_digit().then(|| number.saturating_mul(10).saturating_add(u16::from(digit - b'0')));
+    let append = |number: u16, digit: &u8| {
+        digit.is_ascii_digit().then(|| number.saturating_mul(10).saturating_add(u16::from(digit - b'0')))
+    };
     let index = digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())?;
     Some(Reg::new(class, index, 1))
 }
