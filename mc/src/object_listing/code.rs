@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fmt::Write;
 use std::ops::Range;
 
-use gpuas_objfmt::SectionId;
+use gpuas_objfmt::{Relocation, SectionId};
 
 use super::{Listing, Operand};
 use crate::disassemble::{Item, Kind, Names, items};
@@ -39,7 +39,7 @@ impl Names for Operands {
 
 impl Listing<'_> {
     /// Lists from the start of the range until it reaches `next_symbol`, and returns where it stopped.
-    pub(super) fn code(&mut self, id: SectionId, range: Range<u64>, next_symbol: u64) -> Result<u64, String> {
+    pub(super) fn code(&mut self, id: SectionId, range: Range<u64>, next_symbol: u64) -> u64 {
         let (machine, bytes) = (self.selection.machine, self.object.section(id).bytes());
         let (mut at, mut next_label, mut line) = (range.start, range.start, String::new());
         let mut walk = items(machine, bytes, range.start as usize..range.end as usize);
@@ -50,7 +50,9 @@ impl Listing<'_> {
             if item.kind == Kind::Implied {
                 // No label can stand between implied bytes and their instruction.
                 item = walk.next().unwrap_or(item);
-            } else if (item.offset + item.length) as u64 > next_symbol {
+            } else if (item.offset + item.length) as u64 > next_symbol
+                && next_symbol.is_multiple_of(machine.isa.unit.into())
+            {
                 // What is no instruction must not swallow the start of a function.
                 code = &bytes[..next_symbol as usize];
                 walk = items(machine, bytes, item.offset..code.len());
@@ -62,8 +64,10 @@ impl Listing<'_> {
                 self.define_ends(id, at);
                 self.define_starts(id, at);
             }
-            if !self.instruction(id, code, item, &mut line) {
-                return self.data(id, at..end);
+            let relocations = self.relocations_in(id, at..end).to_vec();
+            if !self.instruction(id, code, item, &relocations, &mut line) {
+                self.explicit_relocations(id, at..end);
+                self.instruction(id, code, item, &[], &mut line);
             }
             if has_labels {
                 self.define_inside(id, at..end);
@@ -72,16 +76,26 @@ impl Listing<'_> {
             self.out.push_str(&line);
             at = end;
         }
-        Ok(at)
+        at
     }
 
     /// Makes the line of an item. False if the item has a relocation that none of its operands can carry.
-    fn instruction(&mut self, id: SectionId, code: &[u8], item: Item, line: &mut String) -> bool {
+    fn instruction(
+        &mut self,
+        id: SectionId,
+        code: &[u8],
+        item: Item,
+        relocations: &[&Relocation],
+        line: &mut String,
+    ) -> bool {
         let (start, lister) = (item.offset as u64, self.lister);
         let mut operands = Operands::default();
-        for relocation in self.relocations_in(id, start..start + item.length as u64).to_vec() {
-            let Some(mut operand) = lister.operand(self, id, relocation, true) else { return false };
-            operand.bits = operand.bits.unbounded_shl(8 * (relocation.offset - start) as u32);
+        for relocation in relocations {
+            let distance = relocation.offset.checked_sub(start);
+            let Some((mut operand, distance)) = lister.operand(self, id, relocation, true).zip(distance) else {
+                return false;
+            };
+            operand.bits = operand.bits.unbounded_shl(8 * distance as u32);
             operands.relocations.push((operand, Cell::new(false)));
         }
         let is_relocated = !operands.relocations.is_empty();
@@ -90,7 +104,7 @@ impl Listing<'_> {
         }
         line.clear();
         if item.kind == Kind::Implied || self.is_planning && !is_relocated {
-            return true;
+            return !is_relocated;
         }
         line.push('\t');
         let kind = self.printer.line(code, item.offset, start, false, &operands, line).kind;

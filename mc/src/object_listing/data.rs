@@ -3,11 +3,11 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use gpuas_objfmt::SectionId;
 use gpuas_objfmt::elf::shf;
+use gpuas_objfmt::{Relocation, SectionId};
 
-use super::Listing;
 use super::names::quote;
+use super::{Listing, Operand};
 
 const LINE_BYTES: usize = 16;
 /// Shorter runs of printable bytes are taken for chance.
@@ -32,38 +32,49 @@ fn is_text(bytes: &[u8]) -> bool {
 
 impl Listing<'_> {
     /// Returns where it stopped, which is past the range if a relocated value reaches out of it.
-    pub(super) fn data(&mut self, id: SectionId, range: Range<u64>) -> Result<u64, String> {
-        let (section, lister) = (self.object.section(id), self.lister);
+    pub(super) fn data(&mut self, id: SectionId, range: Range<u64>) -> u64 {
         let mut at = range.start;
         while at < range.end {
             if at != range.start {
                 self.define_ends(id, at);
                 self.define_starts(id, at);
             }
-            let next = self.relocations_in(id, at..range.end).first().copied();
-            let Some(relocation) = next.filter(|relocation| relocation.offset == at) else {
-                let end = next.map_or(range.end, |relocation| relocation.offset).min(self.next_label(id, at));
-                self.plain_data(id, at..end);
+            if let Some(operand) = self.relocated_datum(id, at) {
+                let end = at + u64::from(operand.size());
+                self.define_inside(id, at..end);
+                self.line(format_args!("{} {}", directive(operand.size().into()), operand.text));
                 at = end;
                 continue;
-            };
-            let item = |size: u8| at..at.saturating_add(size.into());
-            let operand = lister.operand(self, id, relocation, false).filter(|operand| {
-                item(operand.size()).end <= section.bytes().len() as u64
-                    && self.relocations_in(id, item(operand.size())).len() == 1
-            });
-            let Some(operand) = operand else {
-                let name = section.name.escape_debug();
-                return Err(format!(
-                    "the relocation of type {} at `{name}`+{at:#x} cannot be written as source",
-                    relocation.kind
-                ));
-            };
-            self.define_inside(id, item(operand.size()));
-            self.line(format_args!("{} {}", directive(operand.size().into()), operand.text));
-            at = item(operand.size()).end;
+            }
+            self.explicit_relocations(id, at..at + 1);
+            let next = self.relocations_in(id, at + 1..range.end).first();
+            let end = next.map_or(range.end, |relocation| relocation.offset).min(self.next_label(id, at));
+            self.plain_data(id, at..end);
+            at = end;
         }
-        Ok(at)
+        at
+    }
+
+    fn relocated_datum(&mut self, id: SectionId, at: u64) -> Option<Operand> {
+        let (relocation, lister) = (*self.relocations_in(id, at..at + 1).first()?, self.lister);
+        let operand =
+            lister.operand(self, id, relocation, false).filter(|operand| matches!(operand.size(), 1 | 2 | 4 | 8))?;
+        let end = at.checked_add(operand.size().into())?;
+        (end <= self.object.section(id).bytes().len() as u64 && self.relocations_in(id, at..end).len() == 1)
+            .then_some(operand)
+    }
+
+    /// The last resort for the relocations of an item, whose bytes are then listed as they are.
+    pub(super) fn explicit_relocations(&mut self, id: SectionId, item: Range<u64>) {
+        for &Relocation { offset, kind, symbol, addend } in self.relocations_in(id, item.clone()).to_vec() {
+            let known = self.selection.target.relocations.iter().find(|known| known.1 == kind);
+            let kind = known.map_or_else(|| kind.to_string(), |known| known.0.into());
+            let (name, addend) = match symbol.map(|symbol| self.reference(symbol, addend.unwrap_or(0))) {
+                Some((name, rest)) => (self.mention(&name), rest),
+                None => ("0".into(), addend.unwrap_or(0)),
+            };
+            self.line(format_args!(".reloc . + {}, {kind}, {name} + {addend}", offset - item.start));
+        }
     }
 
     fn plain_data(&mut self, id: SectionId, range: Range<u64>) {

@@ -13,6 +13,9 @@ use super::{Lister, Options};
 use crate::disassemble;
 use crate::target::Selection;
 
+/// Labels that begin so stay out of the symbol table.
+const TEMPORARY: &str = ".L";
+
 /// Labels at one offset differ in which side of any padding they stay on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Side {
@@ -83,7 +86,8 @@ impl<'a> Listing<'a> {
                 members.iter().for_each(|member| indexes[member.0 as usize].group = Some(id));
             }
         }
-        let label_prefix = free_prefix(selection.machine.spelling().local, &names);
+        let usual = selection.machine.spelling().local;
+        let label_prefix = free_prefix(if usual.starts_with(TEMPORARY) { usual } else { TEMPORARY }, &names);
         let (omitted, omitted_visibility) = Default::default();
         let (printer, out) = (disassemble::Lister::new(selection.machine), String::new());
         Listing {

@@ -132,10 +132,12 @@ impl Listing<'_> {
                 continue;
             }
             let end = range.end.min(pieces.peek().map_or(u64::MAX, |piece| piece.range.start));
+            // An instruction cannot start inside a word.
+            data_end = data_end.max(at.checked_next_multiple_of(self.selection.machine.isa.unit.into()).unwrap_or(at));
             at = if at < data_end {
-                self.data(id, at..end.min(next_symbol).min(data_end))?
+                self.data(id, at..end.min(next_symbol).min(data_end))
             } else {
-                self.code(id, at..end, next_symbol)?
+                self.code(id, at..end, next_symbol)
             };
         }
         self.define_ends(id, range.end);

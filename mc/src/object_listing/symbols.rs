@@ -14,6 +14,7 @@ use super::names::quote;
 impl Listing<'_> {
     /// The symbols that lie in no section: files, constants, common and undefined symbols.
     pub fn declarations(&mut self) -> Result<(), String> {
+        let is_llvm = self.selection.dialect() == Dialect::Llvm;
         self.blank_line();
         for (id, symbol) in self.object.each_symbol() {
             if self.omitted.contains(&id) || matches!(symbol.place, Place::Section(_)) || symbol.kind == stt::SECTION {
@@ -26,10 +27,11 @@ impl Listing<'_> {
                     continue;
                 }
                 Place::Absolute => self.line(format_args!(".set {name}, {}", symbol.value as i64)),
-                Place::Common => self.line(format_args!(".comm {name}, {}, {}", symbol.size, symbol.value)),
-                Place::Undefined if self.selection.machine.spelling().dialect != Dialect::Llvm => {
-                    self.line(format_args!(".extern {name}"))
+                Place::Common => {
+                    let align = if is_llvm { symbol.value.max(1).ilog2().into() } else { symbol.value };
+                    self.line(format_args!(".comm {name}, {}, {align}", symbol.size));
                 }
+                Place::Undefined if !is_llvm => self.line(format_args!(".extern {name}")),
                 Place::Special(index) => return Err(format!("the symbol {name} is in the unknown section {index:#x}")),
                 _ => {}
             }

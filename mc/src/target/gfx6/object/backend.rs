@@ -80,6 +80,8 @@ struct Amd {
     kernels: Kernels,
     /// Whose metadata the coming block of lines is.
     awaited_metadata: Option<Flavour>,
+    /// Of the directive that names the triple, if one does.
+    target_span: Span,
     last_lds: Span,
     /// Of `.amdgpu_shared`.
     shared: Option<Span>,
@@ -95,6 +97,7 @@ pub(super) fn new(selection: &Selection, _: &Options) -> Box<dyn Backend> {
         notes: Notes::default(),
         kernels: Kernels::default(),
         awaited_metadata: None,
+        target_span: Span::default(),
         last_lds: Span::default(),
         shared: None,
     })
@@ -119,8 +122,11 @@ impl Backend for Amd {
         }
         let span = arguments.span;
         Some(match name {
-            ".amdgcn_target" => arguments.string().map(|_| ()),
-            ".amd_amdgpu_isa" => arguments.string().map(|(text, _)| self.notes.isa_names.push(text)),
+            ".amdgcn_target" => arguments.string().map(|(_, span)| self.target_span = span),
+            ".amd_amdgpu_isa" => arguments.string().map(|(text, span)| {
+                self.target_span = span;
+                self.notes.isa_names.push(text);
+            }),
             ".amdhsa_code_object_version" => self.set_version(cx, arguments),
             ".amdhsa_kernel" => self.open_descriptor(cx, arguments),
             ".amd_kernel_code_t" => {
@@ -212,8 +218,8 @@ impl Backend for Amd {
             self.notes.merge(document);
         }
         self.notes.add_to(object, self.flavour);
-        if self.flavour == Flavour::Mesa {
-            radeonsi::check(cx, object, self.last_lds);
+        if self.flavour == Flavour::Mesa && !cx.has_failed() && cx.wants(radeonsi::RADEONSI) {
+            radeonsi::check(cx, object, self.target_span, self.last_lds);
         }
         if let Some(span) = self.shared {
             *object = amd::link_shared(object)

@@ -32,6 +32,8 @@ pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
         directives: &backend::DIRECTIVES,
         specifiers: relocations::SPECIFIERS,
         functions: functions::FUNCTIONS,
+        externals: &relocations::SCRATCH_SYMBOLS,
+        relocations: &relocations::NAMES,
         overrides: &resources::OVERRIDES,
         formats: &[Format { name: "shared", summary: "a linked AMD code object (.hsaco)", write: write_shared }],
         lister: Some(&listing::AmdLister),

@@ -19,18 +19,20 @@ fn warning(code: &'static str, span: Span, message: String, label: &str) -> Diag
     Diagnostic::warning(code, RADEONSI, span, message).label(label)
 }
 
-/// `lds_span` is the last `.amdgpu_lds`.
-pub(super) fn check(cx: &mut Context, object: &Object, lds_span: Span) {
+/// A section that no directive opened is shown at `target_span`, and too much LDS at `lds_span`.
+pub(super) fn check(cx: &mut Context, object: &Object, target_span: Span, lds_span: Span) {
+    let span =
+        |cx: &Context, id| Some(cx.section_span(id)).filter(|&span| span != Span::default()).unwrap_or(target_span);
     for (id, section) in object.each_section() {
         if let Some((why, advice)) = section_fault(section) {
             let message = format!("radeonsi refuses an object in which `{}` {why}", section.name);
-            cx.report(warning("W0580", cx.section_span(id), message, advice));
+            cx.report(warning("W0580", span(cx, id), message, advice));
         }
         if section.is_loaded() {
             check_relocations(cx, object, id);
         }
     }
-    check_entry_and_config(cx, object);
+    check_entry_and_config(cx, object, span);
     let lds_size = lay_out_lds(object, |_, _| {}).unwrap_or(u64::MAX);
     if lds_size > MOST_SHARED_BYTES {
         let message = format!("radeonsi refuses an object whose LDS symbols take {lds_size} bytes");
@@ -55,19 +57,19 @@ fn section_fault(section: &Section) -> Option<(&'static str, &'static str)> {
     })
 }
 
-fn check_entry_and_config(cx: &mut Context, object: &Object) {
+fn check_entry_and_config(cx: &mut Context, object: &Object, span: impl Fn(&Context, SectionId) -> Span) {
     let has_code = |(_, section): &(SectionId, &Section)| section.is_code() && section.size() != 0;
     let Some((code, section)) = object.each_section().find(has_code) else { return };
     if !object.each_section().filter(has_code).any(|(_, section)| section.name == ".text") {
         let message =
             format!("radeonsi starts at the first byte of `.text`, which is empty, and not in `{}`", section.name);
-        cx.report(warning("W0581", cx.section_span(code), message, "put the entry point in `.text`"));
+        cx.report(warning("W0581", span(cx, code), message, "put the entry point in `.text`"));
     }
     let Some(config) = object.find_section(CONFIG_SECTION) else {
         let message = format!("radeonsi refuses an object that has no `{CONFIG_SECTION}`");
         return cx.report(warning(
             "W0582",
-            cx.section_span(code),
+            span(cx, code),
             message,
             "put this code in a `.kernel` block, which writes one",
         ));
@@ -81,12 +83,7 @@ fn check_entry_and_config(cx: &mut Context, object: &Object) {
         }
         None => return,
     };
-    cx.report(warning(
-        "W0582",
-        cx.section_span(config),
-        message,
-        "expected pairs of words: a known register, then its value",
-    ));
+    cx.report(warning("W0582", span(cx, config), message, "expected pairs of words: a known register, then its value"));
 }
 
 /// Each fault is reported once for each symbol in a section.

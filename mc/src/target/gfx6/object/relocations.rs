@@ -13,6 +13,17 @@ pub(super) const LITERAL_OFFSET: u8 = 4;
 /// The halves of the scratch address, which Mesa's loader supplies. They are absolute without a specifier.
 pub(super) const SCRATCH_SYMBOLS: [&str; 2] = ["SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1"];
 
+/// For `.reloc`.
+pub(super) const NAMES: [(&str, u32); TYPES.len()] = {
+    let mut names = [("", 0); _];
+    let mut row = 0;
+    while row < names.len() {
+        names[row] = (TYPES[row].name, TYPES[row].number);
+        row += 1;
+    }
+    names
+};
+
 const fn specifier(kind: u32, apply: Option<fn(i64) -> i64>) -> Specifier {
     let mut row = 0;
     while TYPES[row].number != kind {

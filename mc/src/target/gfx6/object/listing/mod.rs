@@ -6,7 +6,7 @@ mod pieces;
 
 use gpuas_objfmt::amd::LDS;
 use gpuas_objfmt::amd::relocation::{self as r, Base, Part, Type};
-use gpuas_objfmt::elf::{em, et, stb};
+use gpuas_objfmt::elf::{em, et, stb, stt};
 use gpuas_objfmt::{Class, Header, Object, Relocation, SectionId, SymbolId};
 
 use super::code_header;
@@ -51,7 +51,7 @@ impl Lister for AmdLister {
         }
         // llvm-mc leaves one beside the right value when a constant is defined after its use.
         for section in &mut object.sections {
-            section.relocations.retain(|relocation| relocation.symbol.is_some() && relocation.kind != r::NONE);
+            section.relocations.retain(|relocation| relocation.symbol.is_some() || relocation.kind != r::REL32);
         }
         Ok(object)
     }
@@ -100,7 +100,10 @@ impl Lister for AmdLister {
         let (section, kind) = (listing.object.section(id), Type::of(relocation.kind)?);
         let ending = match (kind.number, in_code) {
             (r::REL32, false) => " - .",
-            (r::RELATIVE64, _) | (r::REL16, false) | (r::ABS32 | r::ABS64 | r::REL64, true) => return None,
+            _ if kind.base == Base::Got && listing.object.symbol(relocation.symbol?).kind == stt::SECTION => {
+                return None;
+            }
+            (r::NONE | r::RELATIVE64, _) | (r::REL16, false) | (r::ABS32 | r::ABS64 | r::REL64, true) => return None,
             _ => "",
         };
         // After `s_getpc_b64`, part of the addend only makes up for the distance from there.
