@@ -90,6 +90,10 @@ pub fn no_room_for_literal(_: &[u64]) -> Result<(), Violation> {
     mistake("this constant needs a literal, and the encoding has no room for one here", label, None)
 }
 
+pub fn vector_in_scalar(_: &[u64]) -> Result<(), Violation> {
+    mistake("a scalar instruction cannot read a vector register", "`v_readfirstlane_b32` copies one to a scalar register", None)
+}
+
 pub fn half_constant(_: &[u64]) -> Result<(), Violation> {
     mistake("a half cannot be a constant in the long encoding", "load it into a register, or drop the modifiers", None)
 }

@@ -100,7 +100,7 @@ impl Constant {
     }
 
     fn inline_code(&self, kind: Type) -> Option<u64> {
-        let high_half = || kind.inline_code(u64::from(self.literal(kind)?) << 32).filter(|_| !self.is_float);
+        let high_half = || kind.inline_code(u64::from(self.literal(kind)?) << 32);
         kind.inline_code(self.pattern).or_else(|| (kind == Type::F64).then(high_half)?).filter(|_| !self.forced)
     }
 }
@@ -152,7 +152,11 @@ fn read_bare(line: &mut Operands, kind: Type) -> Result<Constant, Refusal> {
                 let size = if rounded.overflow { "large" } else { "small" };
                 return Err(line.wrong(atom.span, || format!("`{text}` is too {size} for a {width}-bit float")));
             }
-            if !rounded.faithful {
+            if kind == Type::F64 && rounded.bits as u32 != 0 && kind.inline_code(rounded.bits).is_none() {
+                let kept = format.value(rounded.bits >> 32 << 32);
+                let message = format!("only the high half of a double is encoded, so this becomes {kept:?}");
+                line.warn(FLOAT_PRECISION, atom.span, message);
+            } else if !rounded.faithful {
                 let message = format!("this float loses bits; it becomes {:?}", format.value(rounded.bits));
                 line.warn(FLOAT_PRECISION, atom.span, message);
             }
@@ -202,11 +206,6 @@ fn read_literal(line: &mut Operands) -> Result<Coded, Refusal> {
         }),
         false => too_wide(line, constant.span, 32),
     })?;
-    if kind == Type::F64 && constant.is_float && constant.pattern as u32 != 0 {
-        let kept = f64::from_bits(u64::from(literal) << 32);
-        let message = format!("a literal holds only the high half of a double, so `{text}` becomes {kept:?}");
-        line.warn(FLOAT_PRECISION, constant.span, message);
-    }
     Ok(Coded::all(literal.into()))
 }
 
