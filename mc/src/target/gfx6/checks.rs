@@ -91,7 +91,11 @@ pub fn no_room_for_literal(_: &[u64]) -> Result<(), Violation> {
 }
 
 pub fn vector_in_scalar(_: &[u64]) -> Result<(), Violation> {
-    mistake("a scalar instruction cannot read a vector register", "`v_readfirstlane_b32` copies one to a scalar register", None)
+    mistake(
+        "a scalar instruction cannot read a vector register",
+        "`v_readfirstlane_b32` copies one to a scalar register",
+        None,
+    )
 }
 
 pub fn half_constant(_: &[u64]) -> Result<(), Violation> {

@@ -2,6 +2,7 @@
 
 mod checks;
 mod codecs;
+mod hazards;
 mod object;
 mod registers;
 mod table {
@@ -20,6 +21,8 @@ pub static TARGET: Target = Target {
         ("oland", "gfx602"),
         ("hainan", "gfx602"),
     ],
+    flow: hazards::flow,
+    codes: &[include_str!("hazards/codes.md"), object::CODES],
     groups: &[checks::LATER_CHIP, object::GROUPS[0], object::GROUPS[1]],
     ..object::target("AMD GFX6", &table::ISA)
 };

@@ -11,7 +11,7 @@ pub use constant::{INLINE, INLINE_ONLY, LITERAL, NOT_INLINE};
 use gpuas_syntax::suggest;
 pub use lanes::{ATTRIBUTE, SWIZZLE};
 pub use memory::BUFFER_FORMAT;
-pub use program::{HWREG, SENDMSG, WAITCNT};
+pub use program::{COUNTERS, HWREG, HardwareBits, SENDMSG, WAITCNT};
 
 use crate::isa::{Operands, Refusal, Value};
 
