@@ -36,7 +36,9 @@ mod explain;
 mod format;
 mod image;
 mod include;
+mod lsp;
 mod object;
+mod reference;
 mod streamer;
 mod target;
 
@@ -48,6 +50,8 @@ pub use explain::{explain, explanations};
 pub use format::Format;
 pub use image::Image;
 pub use include::{FileIncludes, Includes};
+pub use lsp::serve_lsp;
 pub use object::{Kernel, Label, Object, Parameter, Relocation, Section, Statement, Symbol};
+pub use reference::{describe, reference_page};
 pub use streamer::{Operand, Operands, Register, Streamer};
 pub use target::Target;

@@ -91,6 +91,18 @@ pub struct Args {
     /// Explain a message's code, with a wrong and a right example
     #[arg(long, help_heading = "Other jobs", value_name = "CODE", group = "job")]
     pub explain: Option<String>,
+    /// Describe an instruction: what it does, and its forms, operands, bits and chips
+    #[arg(long, help_heading = "Other jobs", value_name = "MNEMONIC", group = "job")]
+    pub describe: Option<String>,
+    /// Write the reference for every instruction of the --cpu's family, as a web page
+    #[arg(long, help_heading = "Other jobs", group = "job", requires = "cpu")]
+    pub reference: bool,
+    /// Be a language server, on standard input and output
+    #[arg(long, help_heading = "Other jobs", group = "job")]
+    pub lsp: bool,
+    /// Some editors add this to every server's command.
+    #[arg(long, hide = true, requires = "lsp")]
+    stdio: bool,
     /// Print the manual page, or completions for a shell
     #[arg(long, help_heading = "Other jobs", value_name = "WHAT", group = "job")]
     pub generate: Option<Generated>,

@@ -33,6 +33,16 @@ fn run(args: &Args) -> Result<(), Error> {
         let unknown = || Error::new(USAGE, format!("`{code}` is not the code of any message"));
         return cli::print(for_terminal(gpuas::explain(code).ok_or_else(unknown)?));
     }
+    if let Some(mnemonic) = &args.describe {
+        return cli::print(gpuas::describe(&args.target.target()?, mnemonic)?);
+    }
+    if args.reference {
+        let page = gpuas::reference_page(&args.target.target()?)?;
+        return files::write(&[(args.output.as_deref().unwrap_or(Path::new("-")), page.as_bytes())], &[]);
+    }
+    if args.lsp {
+        return gpuas::serve_lsp(&configure(args, Format::ELF)?, &args.include);
+    }
     if let Some(what) = args.generate {
         return what.print(Args::command());
     }

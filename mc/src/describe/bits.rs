@@ -1,0 +1,66 @@
+//! Which bits a part of an instruction fixes, and which it chooses.
+
+use super::{Bits, Role};
+use crate::isa::tables::Row;
+
+#[derive(Clone, Copy, Default)]
+pub struct Footprint {
+    pub fixed: u128,
+    /// Of the fixed bits.
+    pub value: u128,
+    pub chosen: u128,
+    /// The greatest length that it can give the instruction.
+    pub bytes: u8,
+}
+
+impl Footprint {
+    pub fn of_row(row: &Row) -> Self {
+        Self { fixed: row.mask, value: row.value & row.mask, chosen: 0, bytes: row.bytes }
+    }
+
+    pub fn of_field(mask: u128) -> Self {
+        Self { chosen: mask, ..Self::default() }
+    }
+
+    /// Two parts that are both there.
+    pub fn and(self, other: Self) -> Self {
+        let fixed = self.fixed | other.fixed;
+        let chosen = (self.chosen | other.chosen) & !fixed;
+        Self { fixed, value: self.value | other.value, chosen, bytes: self.bytes.max(other.bytes) }
+    }
+
+    /// One part or the other.
+    pub fn or(self, other: Self) -> Self {
+        let fixed = self.fixed & other.fixed & !(self.value ^ other.value);
+        let chosen = (self.chosen | other.chosen | self.fixed | other.fixed) & !fixed;
+        Self { fixed, value: self.value & fixed, chosen, bytes: self.bytes.max(other.bytes) }
+    }
+}
+
+/// Cuts the first `bytes` of a word into runs of bits with the same role.
+pub fn layout(whole: Footprint, fields: &[(String, u128)], length_bit: Option<u8>, bytes: u8) -> Vec<Bits> {
+    let mut runs: Vec<Bits> = Vec::new();
+    for bit in 0..bytes * 8 {
+        let mut owners: Vec<&str> = Vec::new();
+        for (name, _) in fields.iter().filter(|(_, mask)| mask >> bit & 1 == 1) {
+            if !owners.contains(&name.as_str()) {
+                owners.push(name);
+            }
+        }
+        let role = match owners[..] {
+            _ if length_bit == Some(bit) => Role::Length,
+            _ if whole.fixed >> bit & 1 == 1 => Role::Fixed(whole.value >> bit & 1),
+            [] => Role::Unused,
+            _ => Role::Field(owners.join("/")),
+        };
+        match (runs.last_mut(), role) {
+            (Some(Bits { width, role: Role::Fixed(value), .. }), Role::Fixed(high)) => {
+                *value |= high << *width;
+                *width += 1;
+            }
+            (Some(last), role) if last.role == role => last.width += 1,
+            (_, role) => runs.push(Bits { low: bit, width: 1, role }),
+        }
+    }
+    runs
+}

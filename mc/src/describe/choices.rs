@@ -1,0 +1,213 @@
+//! What an operand can be, as short pieces of text.
+
+use super::bits::Footprint;
+use super::{Operand, variants};
+use crate::isa::tables::{FieldKind, Op, Radix, Row, usage};
+use crate::isa::{Field, Machine, Reg};
+
+/// How long the alternatives of a part may be, and still be written out in the middle of an operand.
+const LONGEST_INSIDE: usize = 60;
+
+/// Walks the tables below one row, passing over whatever that row rules out.
+#[derive(Clone, Copy)]
+pub struct Walker {
+    pub machine: Machine,
+    /// Whether these are rows for printing, which know where blanks go, or rows for reading.
+    pub printed: bool,
+    pub variants: u32,
+    pub known: Footprint,
+}
+
+impl Walker {
+    pub fn inside(self, row: &Row) -> Self {
+        Self { variants: self.variants & row.variants, known: self.known.and(Footprint::of_row(row)), ..self }
+    }
+
+    pub fn rows(self, table: u16) -> Vec<&'static Row> {
+        let wanted = if self.printed { usage::LISTING } else { usage::READ };
+        let fits = |row: &&Row| (row.value ^ self.known.value) & row.mask & self.known.fixed == 0;
+        let rows = self.machine.isa.rows_of(table).iter().filter(fits);
+        rows.filter(|row| row.usage & wanted != 0 && row.variants & self.variants != 0).collect()
+    }
+
+    /// The steps that show, with the members of an any-order group one after another.
+    pub fn steps(self, row: &Row) -> Vec<Op> {
+        let isa = self.machine.isa;
+        let shown = |op| match op {
+            Op::AnyOrder(table) => isa.rows_of(table).iter().flat_map(|member| isa.steps(member)).collect(),
+            Op::Check(_) => Vec::new(),
+            op => vec![op],
+        };
+        isa.steps(row).flat_map(shown).collect()
+    }
+
+    pub fn field(self, op: Op) -> Option<&'static Field> {
+        let isa = self.machine.isa;
+        match op {
+            Op::Reg(field) | Op::Number(field, _) => Some(isa.field(field)),
+            Op::Codec(codec) => Some(isa.field(isa.codec_uses[usize::from(codec)].field)),
+            _ => None,
+        }
+    }
+
+    pub fn footprint(self, op: Op) -> Footprint {
+        let (Op::Table(table) | Op::Operand(table, ..)) = op else {
+            return Footprint::of_field(self.field(op).map_or(0, Field::mask));
+        };
+        self.rows(table).into_iter().map(|row| self.row_footprint(row)).reduce(Footprint::or).unwrap_or_default()
+    }
+
+    pub fn row_footprint(self, row: &Row) -> Footprint {
+        let parts = self.steps(row).into_iter().map(|op| self.inside(row).footprint(op));
+        parts.fold(Footprint::of_row(row), Footprint::and)
+    }
+
+    /// The text of a step that can be written in only one way.
+    pub fn constant(self, op: Op) -> Option<String> {
+        let isa = self.machine.isa;
+        Some(match op {
+            Op::Blank => " ".to_owned(),
+            Op::Text(start, length) => isa.strings[start as usize..][..usize::from(length)].to_owned(),
+            Op::Word(word) | Op::Digits(word) => isa.word_text(word).to_owned(),
+            Op::Constant(number, _) => isa.numbers[usize::from(number)].to_string(),
+            Op::Reg(_) | Op::Number(..) if self.field(op).is_some_and(|field| field.width == 0) => self.range(op),
+            _ => return None,
+        })
+    }
+
+    /// The values of a register, number or codec.
+    pub fn range(self, op: Op) -> String {
+        let isa = self.machine.isa;
+        let (field, radix) = match op {
+            Op::Reg(field) => (isa.field(field), Radix::Dec),
+            Op::Number(field, radix) => (isa.field(field), radix),
+            Op::Codec(codec) => {
+                return isa.codecs[usize::from(isa.codec_uses[usize::from(codec)].codec)].noun.replace('`', "");
+            }
+            _ => return String::new(),
+        };
+        let step = i128::from(field.multiple());
+        let (min, max) = (field.min + (-field.min).rem_euclid(step), field.max - field.max.rem_euclid(step));
+        let show = |value: i128| match (field.kind, radix) {
+            (FieldKind::Register, _) => self.machine.register_name(Reg::new(field.class, value as u16, field.count)),
+            (_, Radix::Dec | Radix::Bin) if max <= 0xffff => value.to_string(),
+            _ if value.abs() < 10 => value.to_string(),
+            _ => format!("{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs()),
+        };
+        let stride = if step > 1 {
+            format!(" by {}", if step > 64 { show(step) } else { step.to_string() })
+        } else {
+            String::new()
+        };
+        match field.origin {
+            _ if min == max => show(min),
+            _ if field.label => "a symbol".to_owned(),
+            Some(_) => format!("a target {}..{} bytes away", show(min), show(max)),
+            None if field.address => format!("a target at {}..{}{stride}", show(min), show(max)),
+            None if field.float.is_some() => format!("a float or its bits{stride}"),
+            None => format!("{}..{}{stride}", show(min), show(max)),
+        }
+    }
+
+    /// Each way to write a table, with an empty one if it may be left out. Parts too long to write out go to `parts`.
+    pub fn choices(self, table: u16, parts: &mut Vec<Operand>) -> Vec<String> {
+        let mut all = Vec::new();
+        for row in self.rows(table) {
+            let inner = self.inside(row);
+            let texts = match self.steps(row)[..] {
+                [Op::Table(table)] => inner.choices(table, parts),
+                [op] if self.field(op).is_some() => vec![self.range(op)],
+                ref steps => vec![self.join(steps.iter().map(|&op| inner.part(op, parts)))],
+            };
+            let only = variants::only(self.machine.isa, row.variants, self.variants);
+            for text in texts {
+                let text = match &only {
+                    Some(only) if !text.is_empty() => format!("{text} (only {only})"),
+                    _ => text,
+                };
+                if !all.contains(&text) {
+                    all.push(text);
+                }
+            }
+        }
+        numbered_runs(all)
+    }
+
+    fn part(self, op: Op, parts: &mut Vec<Operand>) -> String {
+        let Op::Table(table) = op else { return self.constant(op).unwrap_or_else(|| format!("<{}>", self.range(op))) };
+        let mut choices = self.choices(table, parts);
+        let optional = take_empty(&mut choices);
+        if choices.iter().map(|choice| choice.len() + 1).sum::<usize>() <= LONGEST_INSIDE || choices.len() == 1 {
+            return alternatives(&choices, optional);
+        }
+        let noun = self.machine.isa.noun(table);
+        let stem = noun.split_once(' ').map_or("part", |(_, noun)| noun.split([',', ' ']).next_back().unwrap_or(noun));
+        let name = add_operand(parts, &stem.replace('`', ""), noun, choices);
+        if optional { format!("{{<{name}>}}") } else { format!("<{name}>") }
+    }
+
+    /// Rows for reading have no blanks, so they go where people would put them.
+    pub fn join(self, pieces: impl Iterator<Item = String>) -> String {
+        let mut line = String::new();
+        for piece in pieces {
+            let ends_item =
+                line.trim_end_matches('}').ends_with(|last: char| last.is_alphanumeric() || ",>".contains(last));
+            let starts_item = piece
+                .trim_start_matches(['{', '<'])
+                .starts_with(|first: char| first.is_alphanumeric() || "-~$%_".contains(first));
+            if !self.printed && (ends_item && starts_item || line.ends_with(',')) {
+                line.push(' ');
+            }
+            line += if line.ends_with(' ') { piece.trim_start() } else { &piece };
+        }
+        line
+    }
+}
+
+/// Removes the empty choice, and says whether there was one.
+pub fn take_empty(choices: &mut Vec<String>) -> bool {
+    let before = choices.len();
+    choices.retain(|choice| !choice.trim().is_empty());
+    choices.len() < before
+}
+
+pub fn alternatives(choices: &[String], optional: bool) -> String {
+    let joined = choices.join("|");
+    let is_range = |only: &str| {
+        !only.contains(['<', '{']) && (only.contains("..") || only.starts_with("a ") || only.starts_with("an "))
+    };
+    match choices {
+        [] => joined,
+        _ if optional => format!("{{{joined}}}"),
+        [only] if !is_range(only) => joined,
+        _ => format!("<{joined}>"),
+    }
+}
+
+/// Adds an operand unless it is there, and gives its name, which has a number if `stem` is taken.
+pub fn add_operand(operands: &mut Vec<Operand>, stem: &str, noun: &'static str, choices: Vec<String>) -> String {
+    let mut name = stem.to_owned();
+    for number in 2.. {
+        match operands.iter().find(|known| known.name == name) {
+            Some(known) if known.choices == choices => return name,
+            Some(_) => name = format!("{stem}{number}"),
+            None => break,
+        }
+    }
+    operands.push(Operand { name: name.clone(), noun, choices });
+    name
+}
+
+/// Shortens `c0`, `c1`, `c2`, `c3` to `c0..c3`.
+fn numbered_runs(words: Vec<String>) -> Vec<String> {
+    fn split(word: &str) -> Option<(&str, u32)> {
+        let stem = word.trim_end_matches(|last: char| last.is_ascii_digit());
+        Some((stem, word[stem.len()..].parse().ok()?))
+    }
+    let follows = |a: &String, b: &String| split(a).is_some_and(|(stem, number)| split(b) == Some((stem, number + 1)));
+    let shorten = |run: &[String]| match run {
+        [first, _, _, .., last] => vec![format!("{first}..{last}")],
+        _ => run.to_vec(),
+    };
+    words.chunk_by(follows).flat_map(shorten).collect()
+}

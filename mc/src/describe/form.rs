@@ -1,0 +1,149 @@
+//! From the rows of an instruction to its forms.
+
+use super::bits::{self, Footprint};
+use super::choices::{Walker, add_operand, alternatives, take_empty};
+use super::{Catalog, Form, Operand, variants};
+use crate::isa::tables::{Op, Row, usage};
+
+/// How long a list of modifiers may be, and still be written out in a form's text.
+const LONGEST_LIST: usize = 20;
+
+pub fn forms(catalog: Catalog, id: u16) -> Vec<Form> {
+    let Catalog { machine, variants } = catalog;
+    let (isa, syntax) = (machine.isa, machine.spelling());
+    let own = |rows: &'static [Row], wanted: u8| -> Vec<&'static Row> {
+        rows.iter()
+            .filter(|row| row.instruction == id && row.variants & variants != 0 && row.usage & wanted != 0)
+            .collect()
+    };
+    let printers = own(syntax.printers.of(isa.rows), usage::LISTING);
+    let walker = Walker { machine, printed: !printers.is_empty(), variants, known: Footprint::default() };
+    let rows = if walker.printed { printers } else { own(syntax.readers.of(isa.rows), usage::READ) };
+    let decoders = own(isa.decoders.of(isa.rows), u8::MAX);
+    let mut forms: Vec<Form> = Vec::new();
+    for row in rows {
+        let mut builder = Builder { names: Vec::new(), operands: Vec::new(), parts: Vec::new(), fields: Vec::new() };
+        for decoder in decoders.iter().filter(|decoder| (decoder.value ^ row.value) & decoder.mask & row.mask == 0) {
+            builder.learn_names(Walker { printed: false, ..walker }, decoder);
+        }
+        let form = builder.form(walker, row);
+        // Rows that differ only in spelling are one form, and those that differ only in what an operand takes.
+        match forms.iter_mut().find(|known| (&known.bits, &known.only) == (&form.bits, &form.only)) {
+            Some(known) if known.text == form.text => merge(&mut known.operands, form.operands),
+            Some(_) if !walker.printed => {}
+            _ => forms.push(form),
+        }
+    }
+    forms
+}
+
+fn merge(known: &mut Vec<Operand>, more: Vec<Operand>) {
+    for mut operand in more {
+        match known.iter_mut().find(|known| known.name == operand.name) {
+            Some(known) => {
+                operand.choices.retain(|choice| !known.choices.contains(choice));
+                known.choices.append(&mut operand.choices);
+            }
+            None => known.push(operand),
+        }
+    }
+}
+
+struct Builder {
+    /// The fields of the instruction. Only the rows for decoding keep their names, so parts are named by their bits.
+    names: Vec<(&'static str, u128)>,
+    operands: Vec<Operand>,
+    /// Named pieces of operands.
+    parts: Vec<Operand>,
+    fields: Vec<(String, u128)>,
+}
+
+impl Builder {
+    fn learn_names(&mut self, walker: Walker, decoder: &Row) {
+        let isa = walker.machine.isa;
+        let steps = walker.steps(decoder);
+        for &op in &steps {
+            let name =
+                if let Op::Operand(_, name, _) = op { Some(name) } else { walker.field(op).map(|field| field.name) };
+            self.names.extend(name.map(|name| (isa.field_name(name), walker.footprint(op).chosen)));
+        }
+        for op in steps {
+            if let Op::Operand(table, ..) = op
+                && let [wrapper] = isa.rows_of(table)
+            {
+                self.learn_names(walker, wrapper);
+            }
+        }
+    }
+
+    /// The field whose bits are most like `mask`; among equals, the outermost.
+    fn name(&self, mask: u128) -> Option<&'static str> {
+        let overlapping = self.names.iter().filter(|(_, bits)| bits & mask != 0);
+        overlapping.min_by_key(|(_, bits)| (bits ^ mask).count_ones()).map(|&(name, _)| name)
+    }
+
+    fn form(mut self, walker: Walker, row: &Row) -> Form {
+        let text = self.sequence(walker.inside(row), row, true).trim().to_owned();
+        let whole = walker.row_footprint(row);
+        let longest = whole.bytes.max(row.long_bytes);
+        let length_bit = (row.long_bytes != 0).then_some(row.long_bit);
+        self.operands.append(&mut self.parts);
+        Form {
+            text,
+            bytes: row.bytes,
+            long_bytes: (longest > row.bytes).then_some(longest),
+            only: variants::only(walker.machine.isa, row.variants, u32::MAX),
+            operands: self.operands,
+            bits: bits::layout(whole, &self.fields, length_bit, longest),
+        }
+    }
+
+    fn sequence(&mut self, walker: Walker, row: &Row, outermost: bool) -> String {
+        walker.join(walker.steps(row).into_iter().map(|op| self.step(walker, op, outermost)))
+    }
+
+    fn step(&mut self, walker: Walker, op: Op, outermost: bool) -> String {
+        if let Some(text) = walker.constant(op) {
+            return text;
+        }
+        let isa = walker.machine.isa;
+        let mask = walker.footprint(op).chosen;
+        let Op::Table(table) = op else {
+            let own = walker.field(op).map_or("", |field| isa.field_name(field.name));
+            let name = self.name(mask).filter(|_| !outermost).unwrap_or(own);
+            return self.operand(name, "", vec![walker.range(op)], mask);
+        };
+        let (noun, rows) = (isa.noun(table), walker.rows(table));
+        let (empty, written): (Vec<&Row>, Vec<&Row>) = rows.into_iter().partition(|row| walker.steps(row).is_empty());
+        if let [row] = written[..] {
+            // A wrapper, such as an optional part or a group of modifiers, is written out.
+            let steps = walker.steps(row);
+            let only_tables = steps.len() > 1 && steps.iter().all(|op| matches!(op, Op::Table(_) | Op::Blank));
+            if only_tables || noun.is_empty() && steps.iter().any(|&op| walker.constant(op).is_none()) {
+                let text = self.sequence(walker.inside(row), row, false);
+                return if empty.is_empty() || text.starts_with('{') && text.ends_with('}') {
+                    text
+                } else {
+                    format!("{{{text}}}")
+                };
+            }
+        }
+        let mut choices = walker.choices(table, &mut self.parts);
+        let optional = take_empty(&mut choices);
+        let plain = written.iter().all(|row| walker.steps(row).into_iter().all(|op| walker.constant(op).is_some()));
+        let name = self.name(mask).unwrap_or("operand");
+        if choices.is_empty() || plain && (choices.len() == 1 || choices.join("|").len() <= LONGEST_LIST) {
+            self.fields.push((name.to_owned(), mask));
+            return alternatives(&choices, optional);
+        }
+        let placeholder = self.operand(name, noun, choices, mask);
+        if optional { format!("{{{placeholder}}}") } else { placeholder }
+    }
+
+    fn operand(&mut self, stem: &str, noun: &'static str, choices: Vec<String>, mask: u128) -> String {
+        let name = add_operand(&mut self.operands, stem, noun, choices);
+        let placeholder = format!("<{name}>");
+        self.fields.push((name, mask));
+        placeholder
+    }
+}

@@ -1,0 +1,109 @@
+//! What a name stands for, or what an instruction does and how it is encoded here.
+
+use gpuas_mc::describe::{Catalog, Instruction};
+use gpuas_mc::isa::{Machine, Slot};
+use gpuas_mc::{Definition, Meaning, Placed};
+use serde_json::{Value, json};
+
+use super::analysis::{Caret, View};
+use super::navigation::defined_at;
+use super::protocol::Position;
+use crate::reference::text;
+
+/// The most encodings to show for a line that is expanded many times.
+const MAX_ENCODINGS: usize = 8;
+
+pub fn hover(view: &View, position: Position) -> Option<Value> {
+    let caret = view.caret(position)?;
+    let machine = view.assembly.selection?.machine;
+    let word = caret.word();
+    let sections = match defined_at(view, &caret) {
+        Some(definition) if matches!(definition.meaning, Meaning::Macro { .. }) => {
+            vec![meaning(view, machine, definition), encodings(view, &placed_at(view, &caret))]
+        }
+        Some(definition) => vec![meaning(view, machine, definition)],
+        None => instruction(view, machine, &caret)?,
+    };
+    let value = sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n");
+    Some(json!({ "contents": { "kind": "markdown", "value": value }, "range": view.range_in_line(&caret, word) }))
+}
+
+/// Text that may be the user's, in a fence that it cannot close.
+fn block(text: &str) -> String {
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}text\n{}\n{fence}", text.trim_end())
+}
+
+fn meaning(view: &View, machine: Machine, definition: &Definition) -> String {
+    let name = &definition.name;
+    block(&match definition.meaning {
+        Meaning::Label(Some(address)) => format!("label {name} at {address:#x}"),
+        Meaning::Label(None) => format!("label {name}"),
+        Meaning::Value(Some(value @ 0..10)) => format!("{name} = {value}"),
+        Meaning::Value(Some(value)) => format!("{name} = {value} ({value:#x})"),
+        Meaning::Value(None) => format!("{name}, which is no plain number"),
+        Meaning::Register(register) => format!("{name} = {}", machine.register_name(register)),
+        Meaning::Kernel => format!("kernel {name}"),
+        Meaning::Macro { whole } => view.assembly.sources.text(whole).lines().next().unwrap_or_default().to_owned(),
+        Meaning::Include(file) => view.assembly.sources.file(file).name().to_owned(),
+    })
+}
+
+/// The instructions that were written around the caret, or that a macro call on its line made.
+fn placed_at<'a>(view: &View<'a>, caret: &Caret) -> Vec<&'a Placed> {
+    let sources = &view.assembly.sources;
+    let line = caret.line_start..=caret.line_start + caret.line.len();
+    let is_here = |placed: &&Placed| match view.local(placed.span) {
+        Some(place) if line.contains(&place.range.start) => {
+            (place.range.start..=place.range.end).contains(&caret.offset())
+        }
+        _ => sources
+            .outermost_call(placed.span)
+            .is_some_and(|call| view.holds(&call) && line.contains(&call.range.start)),
+    };
+    view.assembly.instructions.iter().filter(is_here).collect()
+}
+
+fn code<'a>(view: &View<'a>, placed: &Placed) -> &'a [u8] {
+    view.assembly.object.sections.get(placed.section.0 as usize).map_or(&[], |section| section.bytes())
+}
+
+fn encodings(view: &View, placed: &[&Placed]) -> String {
+    let line = |placed: &&Placed| {
+        let bytes = code(view, placed).get(placed.offset as usize..)?.get(..placed.bytes.into())?;
+        let hex: Vec<_> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        Some(format!("{:#06x}  {}  {}\n", placed.offset, hex.join(" "), view.assembly.sources.text(placed.span)))
+    };
+    let mut lines: String = placed.iter().take(MAX_ENCODINGS).filter_map(line).collect();
+    if placed.len() > MAX_ENCODINGS {
+        lines += &format!("and {} more", placed.len() - MAX_ENCODINGS);
+    }
+    if lines.is_empty() { lines } else { format!("Encoded here as:\n{}", block(&lines)) }
+}
+
+/// On a line that assembles, the instruction that it became; otherwise all that the word can mean.
+fn instruction(view: &View, machine: Machine, caret: &Caret) -> Option<Vec<String>> {
+    let word = caret.line[caret.word()].split('.').next().filter(|word| !word.is_empty())?;
+    let catalog = Catalog::of(machine);
+    let placed = placed_at(view, caret);
+    let decoded = placed.first().and_then(|placed| match machine.fetch(code(view, placed), placed.offset as usize) {
+        Slot::Word { word, .. } => machine.decode(word, placed.bytes.into()),
+        _ => None,
+    });
+    let mut candidates = match catalog.lookup(word) {
+        found if found.is_empty() => vec![catalog.instruction(decoded.as_ref()?.id)],
+        found => found,
+    };
+    if let Some(decoded) = decoded {
+        let own = catalog.instruction(decoded.id);
+        if !own.forms.is_empty() {
+            candidates = vec![own];
+        }
+    }
+    let heading = |found: &Instruction| format!("**{}**: {}", text::heading(found), found.summary);
+    Some(match &candidates[..] {
+        [only] => vec![heading(only), encodings(view, &placed), block(&text::forms(only, false))],
+        several => several.iter().flat_map(|found| [heading(found), block(&text::outline(found))]).collect(),
+    })
+}

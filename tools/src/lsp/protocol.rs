@@ -1,0 +1,91 @@
+//! The few shapes of the Language Server Protocol that the server reads, and its positions.
+
+use std::path::PathBuf;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+/// Lines count from 0, and characters are UTF-16 code units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    pub line: u32,
+    pub character: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Range {
+    pub start: Position,
+    pub end: Position,
+}
+
+/// The parameters of every message about a document. Each uses some of them.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Parameters {
+    pub text_document: TextDocument,
+    #[serde(default)]
+    pub position: Position,
+    #[serde(default)]
+    pub range: Range,
+    #[serde(default)]
+    pub content_changes: Vec<Change>,
+}
+
+#[derive(Deserialize)]
+pub struct TextDocument {
+    pub uri: String,
+    pub version: Option<i64>,
+    #[serde(default)]
+    pub text: String,
+}
+
+#[derive(Deserialize)]
+pub struct Change {
+    /// None for the whole text.
+    pub range: Option<Range>,
+    pub text: String,
+}
+
+impl Change {
+    pub fn apply(self, text: &mut String) {
+        match self.range {
+            Some(range) => {
+                let start = offset(text, range.start);
+                text.replace_range(start..offset(text, range.end).max(start), &self.text);
+            }
+            None => *text = self.text,
+        }
+    }
+}
+
+/// A position past the end of its line, or of the text, means that end.
+fn offset(text: &str, position: Position) -> usize {
+    let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at);
+    let starts = ends.filter(|&at| !text[at..].starts_with("\r\n")).map(|at| at + 1);
+    let start = std::iter::once(0).chain(starts).nth(position.line as usize).unwrap_or(text.len());
+    start + column(&text[start..], position.character)
+}
+
+/// The bytes that `units` UTF-16 code units take in the first line of `text`.
+pub fn column(text: &str, units: u32) -> usize {
+    let mut passed = 0;
+    let stops = |&(_, character): &(usize, char)| {
+        passed += character.len_utf16();
+        passed > units as usize || matches!(character, '\n' | '\r')
+    };
+    text.char_indices().find(stops).map_or(text.len(), |(at, _)| at)
+}
+
+/// The path of a `file:` address. Any other address serves as a name.
+pub fn path_of(uri: &str) -> PathBuf {
+    let Some(path) = uri.strip_prefix("file://") else { return uri.into() };
+    let path = percent_decode_str(path).decode_utf8_lossy();
+    // `file:///C:/a` is `C:/a`.
+    path.strip_prefix('/').filter(|_| cfg!(windows)).unwrap_or(&path).into()
+}
+
+pub fn uri_of(path: &std::path::Path) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    format!("file:///{}", utf8_percent_encode(path.trim_start_matches('/'), ESCAPED))
+}

@@ -1,0 +1,55 @@
+//! The instruction reference, as text for a terminal or an editor, and as a web page.
+
+mod page;
+pub(crate) mod text;
+
+use gpuas_mc::describe::Catalog;
+use gpuas_mc::target::targets;
+pub use page::reference_page;
+
+use crate::{Error, Target};
+
+/// Says what an instruction does, and gives its forms, operands, encodings and chips.
+///
+/// With no cpu in `target`, every target is searched.
+///
+/// ```
+/// let text = gpuas::describe(&gpuas::Target::new().cpu("gfx600"), "s_mov_b32")?;
+/// assert!(text.contains("s0..s103"));
+/// # Ok::<(), gpuas::Error>(())
+/// ```
+pub fn describe(target: &Target, mnemonic: &str) -> Result<String, Error> {
+    target.check()?;
+    let chosen = target.0.cpu.is_some().then(|| target.resolve()).transpose()?;
+    let mut catalogs = Vec::new();
+    for family in targets() {
+        for (index, syntax) in (0..).zip(family.isa.syntaxes) {
+            let wanted = match &chosen {
+                Some(chosen) => std::ptr::eq(chosen.machine.isa, family.isa) && chosen.machine.syntax == index,
+                None => target.0.syntax.as_ref().is_none_or(|name| name == syntax.name),
+            };
+            if wanted {
+                catalogs.push((format!("{}, {} syntax", family.name, syntax.name), Catalog::whole(family.isa, index)));
+            }
+        }
+    }
+    // `FADD.FTZ` is described under `FADD`, and `iadd.sat` under `iadd`.
+    for word in [mnemonic, mnemonic.split('.').next().unwrap_or_default()] {
+        let mut found: Vec<_> = catalogs
+            .iter()
+            .flat_map(|(title, catalog)| catalog.lookup(word).into_iter().map(move |found| (title, found)))
+            .collect();
+        if found.iter().any(|(_, instruction)| instruction.mnemonics.contains(&word)) {
+            found.retain(|(_, instruction)| instruction.mnemonics.contains(&word));
+        }
+        if !found.is_empty() {
+            let entries: String = found.iter().map(|(title, instruction)| text::entry(title, instruction)).collect();
+            return Ok(format!("{entries}{}\n", text::LEGEND));
+        }
+    }
+    Err(Error::unknown(
+        "instruction",
+        mnemonic,
+        catalogs.iter().flat_map(|(_, catalog)| catalog.mnemonics().into_keys()),
+    ))
+}
