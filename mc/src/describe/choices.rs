@@ -75,8 +75,37 @@ impl Walker {
         })
     }
 
-    /// The values of a register, number or codec.
-    pub fn range(self, op: Op) -> String {
+    /// The values of a register, number or codec. Registers with names of their own are listed.
+    pub fn values(self, op: Op) -> Vec<String> {
+        let Op::Reg(field) = op else { return vec![self.range(op)] };
+        let names: Vec<_> = self.registers(self.machine.isa.field(field)).collect();
+        let numbered = |name: &String| name.contains(|digit: char| digit.is_ascii_digit());
+        if names.iter().all(numbered) { vec![self.range(op)] } else { numbered_runs(names) }
+    }
+
+    /// The noun and the words of an operand that is nothing but a codec with words.
+    pub fn vocabulary(self, op: Op) -> Option<(&'static str, Vec<String>)> {
+        let isa = self.machine.isa;
+        match op {
+            Op::Codec(codec) => {
+                let codec = isa.codecs[usize::from(isa.codec_uses[usize::from(codec)].codec)];
+                let words = codec.words.iter().map(|&word| word.to_owned()).collect();
+                (!codec.words.is_empty()).then_some((codec.noun, words))
+            }
+            Op::Table(table) => match self.rows(table)[..] {
+                [row] => self.vocabulary(Some(self.steps(row)).filter(|steps| steps.len() == 1)?[0]),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub fn registers(self, field: &'static Field) -> impl Iterator<Item = String> {
+        let indexes = (field.min..=field.max).filter(|index| index % i128::from(field.multiple()) == 0);
+        indexes.map(move |index| self.machine.register_name(Reg::new(field.class, index as u16, field.count)))
+    }
+
+    fn range(self, op: Op) -> String {
         let isa = self.machine.isa;
         let (field, radix) = match op {
             Op::Reg(field) => (isa.field(field), Radix::Dec),
@@ -101,7 +130,8 @@ impl Walker {
         };
         match field.origin {
             _ if min == max => show(min),
-            _ if field.label => "a symbol".to_owned(),
+            Some(_) if field.label => format!("a label {}..{} bytes away", show(min), show(max)),
+            None if field.label => "a symbol".to_owned(),
             Some(_) => format!("a target {}..{} bytes away", show(min), show(max)),
             None if field.address => format!("a target at {}..{}{stride}", show(min), show(max)),
             None if field.float.is_some() => format!("a float or its bits{stride}"),
@@ -116,7 +146,7 @@ impl Walker {
             let inner = self.inside(row);
             let texts = match self.steps(row)[..] {
                 [Op::Table(table)] => inner.choices(table, parts),
-                [op] if self.field(op).is_some() => vec![self.range(op)],
+                [op] if self.field(op).is_some() => self.values(op),
                 ref steps => vec![self.join(steps.iter().map(|&op| inner.part(op, parts)))],
             };
             let only = variants::only(self.machine.isa, row.variants, self.variants);
@@ -134,15 +164,16 @@ impl Walker {
     }
 
     fn part(self, op: Op, parts: &mut Vec<Operand>) -> String {
-        let Op::Table(table) = op else { return self.constant(op).unwrap_or_else(|| format!("<{}>", self.range(op))) };
-        let mut choices = self.choices(table, parts);
+        let (noun, mut choices) = match (op, self.constant(op)) {
+            (_, Some(text)) => return text,
+            (Op::Table(table), _) => (self.machine.isa.noun(table), self.choices(table, parts)),
+            _ => ("", self.values(op)),
+        };
         let optional = take_empty(&mut choices);
         if choices.iter().map(|choice| choice.len() + 1).sum::<usize>() <= LONGEST_INSIDE || choices.len() == 1 {
             return alternatives(&choices, optional);
         }
-        let noun = self.machine.isa.noun(table);
-        let stem = noun.split_once(' ').map_or("part", |(_, noun)| noun.split([',', ' ']).next_back().unwrap_or(noun));
-        let name = add_operand(parts, &stem.replace('`', ""), noun, choices);
+        let name = add_operand(parts, name_for(noun), noun, choices);
         if optional { format!("{{<{name}>}}") } else { format!("<{name}>") }
     }
 
@@ -162,6 +193,14 @@ impl Walker {
         }
         line
     }
+}
+
+/// A name for something that has only a noun.
+pub fn name_for(noun: &str) -> &str {
+    noun.rsplit(' ')
+        .next()
+        .filter(|word| !word.is_empty() && !noun.contains(" or ") && !noun.contains('`'))
+        .unwrap_or("value")
 }
 
 /// Removes the empty choice, and says whether there was one.

@@ -1,7 +1,7 @@
 //! From the rows of an instruction to its forms.
 
 use super::bits::{self, Footprint};
-use super::choices::{Walker, add_operand, alternatives, take_empty};
+use super::choices::{Walker, add_operand, alternatives, name_for, take_empty};
 use super::{Catalog, Form, Operand, variants};
 use crate::isa::tables::{Op, Row, usage};
 
@@ -108,10 +108,13 @@ impl Builder {
         }
         let isa = walker.machine.isa;
         let mask = walker.footprint(op).chosen;
+        if let Some((noun, words)) = walker.vocabulary(op) {
+            return self.operand(self.name(mask).unwrap_or(name_for(noun)), noun, words, mask);
+        }
         let Op::Table(table) = op else {
             let own = walker.field(op).map_or("", |field| isa.field_name(field.name));
             let name = self.name(mask).filter(|_| !outermost).unwrap_or(own);
-            return self.operand(name, "", vec![walker.range(op)], mask);
+            return self.operand(name, "", walker.values(op), mask);
         };
         let (noun, rows) = (isa.noun(table), walker.rows(table));
         let (empty, written): (Vec<&Row>, Vec<&Row>) = rows.into_iter().partition(|row| walker.steps(row).is_empty());
@@ -131,7 +134,7 @@ impl Builder {
         let mut choices = walker.choices(table, &mut self.parts);
         let optional = take_empty(&mut choices);
         let plain = written.iter().all(|row| walker.steps(row).into_iter().all(|op| walker.constant(op).is_some()));
-        let name = self.name(mask).unwrap_or("operand");
+        let name = self.name(mask).unwrap_or(name_for(noun));
         if choices.is_empty() || plain && (choices.len() == 1 || choices.join("|").len() <= LONGEST_LIST) {
             self.fields.push((name.to_owned(), mask));
             return alternatives(&choices, optional);

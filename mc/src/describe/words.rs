@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Catalog;
-use crate::isa::Reg;
+use super::choices::Walker;
 use crate::isa::tables::{Op, Row, usage};
 
 impl Catalog {
@@ -11,7 +11,7 @@ impl Catalog {
     pub fn words(self, mnemonic: &str) -> BTreeMap<String, &'static str> {
         let isa = self.machine.isa;
         let mut words = BTreeMap::new();
-        let mut seen = BTreeSet::new();
+        let (mut seen, mut seen_fields) = (BTreeSet::new(), BTreeSet::new());
         let mut pending: Vec<(&Row, &'static str)> = self.rows_of(mnemonic).map(|row| (row, "")).collect();
         while let Some((row, noun)) = pending.pop() {
             for op in isa.steps(row) {
@@ -25,7 +25,7 @@ impl Catalog {
                         let codec = isa.codecs[usize::from(isa.codec_uses[usize::from(codec)].codec)];
                         words.extend(codec.words.iter().map(|&word| (word.to_owned(), codec.noun)));
                     }
-                    Op::Reg(field) => words.extend(self.named_registers(field)),
+                    Op::Reg(field) if seen_fields.insert(field) => words.extend(self.named_registers(field)),
                     _ => {}
                 }
             }
@@ -39,10 +39,9 @@ impl Catalog {
     fn named_registers(self, field: u16) -> impl Iterator<Item = (String, &'static str)> {
         let field = self.machine.isa.field(field);
         let class = &self.machine.isa.classes[usize::from(field.class)];
-        let name = move |index: i128| self.machine.register_name(Reg::new(field.class, index as u16, field.count));
-        let names = (field.min..=field.max).step_by(field.multiple() as usize).map(name);
-        names
-            .filter(|name| class.size == 1 || !name.contains(|digit: char| digit.is_ascii_digit()))
-            .map(|name| (name, class.noun))
+        let walker =
+            Walker { machine: self.machine, printed: false, variants: self.variants, known: Default::default() };
+        let is_named = |name: &String| class.size == 1 || !name.contains(|digit: char| digit.is_ascii_digit());
+        walker.registers(field).filter(is_named).map(|name| (name, class.noun))
     }
 }

@@ -29,16 +29,21 @@ pub fn forms(instruction: &Instruction, with_bits: bool) -> String {
     for form in &instruction.forms {
         out += &format!("  {}\n    {}\n", form.text, facts(form));
         let width = form.operands.iter().map(|operand| operand.name.len()).max().unwrap_or(0);
-        for operand in &form.operands {
+        for (index, operand) in form.operands.iter().enumerate() {
             if explained.iter().rfind(|earlier| earlier.name == operand.name) != Some(&operand) {
                 explained.push(operand);
                 let lead = format!("    {:width$}  ", operand.name);
                 let choices = operand.choices.iter().map(String::as_str);
-                match operand.noun {
-                    "" => wrap(&mut out, &lead, choices, ", "),
-                    noun => {
+                let separator = if choices.clone().any(|choice| choice.contains(',')) { "; " } else { ", " };
+                let twin = form.operands[..index]
+                    .iter()
+                    .find(|twin| twin.choices == operand.choices && twin.choices.len() > 1);
+                match (twin, operand.noun) {
+                    (Some(twin), _) => out += &format!("{lead}as {}\n", twin.name),
+                    (_, "") => wrap(&mut out, &lead, choices, separator),
+                    (_, noun) => {
                         out += &format!("{lead}{noun}\n");
-                        wrap(&mut out, &" ".repeat(lead.len() + 2), choices, ", ");
+                        wrap(&mut out, &" ".repeat(lead.len() + 2), choices, separator);
                     }
                 }
             }
