@@ -12,6 +12,7 @@ pub enum Dialect {
 
 impl Dialect {
     /// Whether a dot cuts a word, as in `FADD.FTZ`.
+    #[inline]
     pub(crate) fn has_suffixes(self) -> bool {
         matches!(self, Self::Sass | Self::Cudasm | Self::Applegpu)
     }

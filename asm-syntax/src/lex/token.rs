@@ -11,6 +11,7 @@ pub struct Token {
 
 impl Token {
     /// Whether nothing stands between this token and the next.
+    #[inline]
     pub fn touches(self, next: Self) -> bool {
         self.span.end == next.span.start
     }
@@ -72,6 +73,8 @@ pub enum TokenKind {
     Part,
     /// A comma after a comma.
     Gap,
+    /// Now part of the next token.
+    Absorbed,
 
     // These never leave the scanner.
     End,
@@ -84,4 +87,14 @@ pub enum TokenKind {
 
     /// A whole line that may be a cpp line marker.
     Marker,
+}
+
+impl TokenKind {
+    #[inline]
+    pub fn ends_value(self) -> bool {
+        match self {
+            Self::Atom(atom) => atom != Atom::Punct,
+            kind => matches!(kind, Self::Close(_) | Self::CloseBar | Self::Suffix | Self::Specifier),
+        }
+    }
 }

@@ -2,9 +2,9 @@
 
 use super::errors;
 use crate::diag::Diagnostic;
-use crate::lex::Atom;
+use crate::lex::{Atom, Token, TokenKind};
 use crate::literal::{self, BadInteger};
-use crate::tree::{BinaryOp, Joint, Kind, List, NodeId, Text, Tree};
+use crate::tree::{BinaryOp, Bracket, Joint, Kind, List, NodeId, Text, Tree, UnaryOp};
 use crate::{Dialect, Span};
 
 pub struct Builder<'a> {
@@ -18,28 +18,16 @@ pub struct Builder<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Infix {
+enum Infix {
     Binary(BinaryOp),
     Joint(Joint),
-}
-
-impl From<BinaryOp> for Infix {
-    fn from(op: BinaryOp) -> Self {
-        Self::Binary(op)
-    }
-}
-
-impl From<Joint> for Infix {
-    fn from(joint: Joint) -> Self {
-        Self::Joint(joint)
-    }
 }
 
 impl Infix {
     fn of(kind: Kind) -> Option<(Self, NodeId, NodeId)> {
         match kind {
-            Kind::Binary(op, left, right) => Some((op.into(), left, right)),
-            Kind::Joined(joint, left, right) => Some((joint.into(), left, right)),
+            Kind::Binary(op, left, right) => Some((Self::Binary(op), left, right)),
+            Kind::Joined(joint, left, right) => Some((Self::Joint(joint), left, right)),
             _ => None,
         }
     }
@@ -74,8 +62,11 @@ impl Infix {
 
 impl Builder<'_> {
     #[inline]
-    pub fn atom(&mut self, atom: Atom, span: Span) -> NodeId {
-        let kind = if atom == Atom::Word { Kind::Word } else { self.literal(atom, span) };
+    pub fn atom(&mut self, &Token { kind, span }: &Token) -> NodeId {
+        let kind = match kind {
+            TokenKind::Atom(atom) if atom != Atom::Word => self.literal(atom, span),
+            _ => Kind::Word,
+        };
         self.tree.add(kind, span)
     }
 
@@ -100,6 +91,7 @@ impl Builder<'_> {
         }
     }
 
+    #[cold]
     fn integer(&mut self, text: &str, span: Span) -> Kind {
         // applegpu reads `010` as ten.
         match literal::read_integer(text, self.dialect != Dialect::Applegpu) {
@@ -109,6 +101,7 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(never)]
     fn local_label(&mut self, text: &str, span: Span) -> Kind {
         match label_number(&text[..text.len() - 1], span) {
             Ok(number) => Kind::LocalLabel { number, forward: text.ends_with('f') },
@@ -121,18 +114,59 @@ impl Builder<'_> {
         Kind::Word
     }
 
-    pub fn bracketed(&mut self, kind: Kind, matched: bool, span: Span) -> NodeId {
-        self.mismatched |= !matched;
-        self.tree.add(kind, span)
+    /// The bracket that `open` and `close` should both be.
+    #[inline]
+    fn pair(&mut self, open: &Token, close: &Token) -> Bracket {
+        let bracket = |token: &Token| match token.kind {
+            TokenKind::Open(bracket) | TokenKind::Apply(bracket) | TokenKind::Close(bracket) => bracket,
+            _ => Bracket::Round,
+        };
+        self.mismatched |= bracket(open) != bracket(close);
+        bracket(open)
     }
 
-    pub fn gap(&mut self, list: List, comma: Span) -> List {
-        let gap = self.tree.add(Kind::Punct(b','), comma);
+    #[inline]
+    pub fn bracketed(&mut self, head: Option<NodeId>, open: &Token, list: List, close: &Token) -> NodeId {
+        let bracket = self.pair(open, close);
+        match head {
+            Some(head) => self.after(head, Kind::Apply(head, bracket, list), close),
+            None => self.tree.add(Kind::Group(bracket, list), open.span.to(close.span)),
+        }
+    }
+
+    /// A node that reaches from `first` to `last`.
+    #[inline]
+    pub fn after(&mut self, first: NodeId, kind: Kind, last: &Token) -> NodeId {
+        self.tree.add(kind, Span::new(self.tree[first].span.start, last.span.end))
+    }
+
+    pub fn part(&mut self, part: &Token, open: &Token, inner: NodeId, close: &Token) -> NodeId {
+        self.pair(open, close);
+        self.tree.add(Kind::Specifier(inner, part.span), part.span.to(close.span))
+    }
+
+    pub fn prefixed(&mut self, prefix: &Token, operand: NodeId) -> NodeId {
+        let op = if let TokenKind::Prefix(op) = prefix.kind { op } else { UnaryOp::Plus };
+        self.tree.add(Kind::Unary(op, operand), prefix.span.to(self.tree[operand].span))
+    }
+
+    pub fn gap(&mut self, list: List, comma: &Token) -> List {
+        let gap = self.tree.add(Kind::Punct(b','), comma.span);
         self.tree.append(list, gap, true)
     }
 
+    #[inline]
+    pub fn chain(&mut self, left: NodeId, infix: &Token, right: NodeId) -> NodeId {
+        let op = match infix.kind {
+            TokenKind::Binary(op) => Infix::Binary(op),
+            TokenKind::Joint(joint) => Infix::Joint(joint),
+            _ => Infix::Joint(Joint::Colon),
+        };
+        self.extend(left, op, right)
+    }
+
     /// Adds `op right` to the end of a chain. It recurses once for each level of precedence at most.
-    pub fn extend(&mut self, chain: NodeId, op: Infix, right: NodeId) -> NodeId {
+    fn extend(&mut self, chain: NodeId, op: Infix, right: NodeId) -> NodeId {
         let span = self.tree[chain].span.to(self.tree[right].span);
         match Infix::of(self.tree[chain].kind) {
             Some((looser, first, last)) if looser.precedence(self.dialect) < op.precedence(self.dialect) => {

@@ -2,7 +2,7 @@
 
 use crate::Span;
 use crate::diag::Diagnostic;
-use crate::lex::{Fault, Token, TokenKind};
+use crate::lex::{Atom, Fault, Token, TokenKind};
 use crate::source::stray_byte;
 use crate::tree::{BinaryOp, Bracket, Joint, Text};
 
@@ -12,15 +12,13 @@ pub const STRAY_PARAMETER: &str = "E0008";
 /// `stuck` is where the grammar gave up, if that was before the end.
 #[cold]
 pub fn explain(text: Text, tokens: &[Token], stuck: Option<u32>) -> Diagnostic {
+    let tokens = &tokens.iter().copied().filter(|token| token.kind != TokenKind::Absorbed).collect::<Vec<_>>();
     if let Some(error) = tokens.iter().find_map(|&token| fault(text, token)) {
         return error;
     }
     let index = stuck.map_or(tokens.len(), |at| tokens.partition_point(|token| token.span.start < at));
     let previous = index.checked_sub(1).map(|index| tokens[index]);
-    let ends_value = |token: Token| {
-        use TokenKind::*;
-        matches!(token.kind, Atom(_) | Close(_) | CloseBar | Suffix | Specifier)
-    };
+    let ends_value = |token: Token| token.kind.ends_value() || token.kind == TokenKind::Atom(Atom::Punct);
     let brackets = unbalanced(text, tokens);
     match (previous, tokens.get(index), brackets) {
         (Some(previous), _, Some(error)) if ends_value(previous) => error,

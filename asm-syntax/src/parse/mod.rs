@@ -119,16 +119,16 @@ fn trailing_bits(text: Text, tokens: &[Token]) -> Option<(u128, Span)> {
 }
 
 fn items(dialect: Dialect, mode: Mode, text: Text, tokens: &mut [Token], tree: &mut Tree) -> Result<List> {
-    let tokens = roles::assign(dialect, mode, text, tokens);
+    roles::assign(dialect, mode, text, tokens);
     if tokens.len() > limits::NESTING {
         depth::check_nesting(tokens)?;
     }
     let mut builder = Builder { tree, text, dialect, error: None, mismatched: false };
-    let stream = tokens.iter().map(|token| (token.span.start, token.kind, token.span.end));
+    let stream = tokens.iter().filter(|token| token.kind != TokenKind::Absorbed);
     let list = match grammar::ItemsParser::new().parse(&mut builder, stream) {
         Ok(list) if !builder.mismatched => list,
         Err(ParseError::UnrecognizedToken { token, .. } | ParseError::ExtraToken { token }) => {
-            return Err(errors::explain(text, tokens, Some(token.0)));
+            return Err(errors::explain(text, tokens, Some(token.1.span.start)));
         }
         _ => return Err(errors::explain(text, tokens, None)),
     };

@@ -3,10 +3,10 @@
 //! Most of it comes down to whether a value has just ended: if so `-` subtracts, `|` closes or ors, and `[` may index.
 
 use super::build::is_local_label;
+use crate::Dialect;
 use crate::lex::TokenKind::{self, *};
 use crate::lex::{Atom, Fault, Token, is_suffix, name_length};
 use crate::tree::{BinaryOp, Bracket, Text, UnaryOp};
-use crate::{Dialect, Span};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -14,95 +14,138 @@ pub enum Mode {
     Arguments,
 }
 
-/// Rewrites `tokens` in place. Some merge, so the result may be shorter.
-pub fn assign<'t>(dialect: Dialect, mode: Mode, text: Text, tokens: &'t mut [Token]) -> &'t [Token] {
+/// Rewrites `tokens` in place. Where two merge, the first becomes [`Absorbed`].
+#[inline]
+pub fn assign(dialect: Dialect, mode: Mode, text: Text, tokens: &mut [Token]) {
     let operands = if mode == Mode::Instruction { head_length(dialect, text, tokens) } else { 0 };
-    let mut previous = Token { kind: Gap, span: Span::new(u32::MAX, u32::MAX) };
-    let mut after_value = false;
-    // One bit for each open bracket, the innermost lowest: whether a `|` is open there.
-    let mut bars = 0_u128;
-    let (mut read, mut written) = (0, 0);
-    while let Some(&(mut token)) = tokens.get(read) {
-        after_value &= read != operands;
-        read += 1;
-        let glued = after_value && previous.touches(token);
-        let mut merges = false;
-        let lexed = token.kind;
-        token.kind = match lexed {
-            Atom(Atom::Float) | Dotted if glued && is_suffix(text, previous, token) => {
-                let dotted_name = mode == Mode::Arguments && text.at(previous.span).starts_with('.');
-                match previous.kind {
-                    Atom(Atom::Int) if text.at(token.span) == "." => {
-                        merges = true;
-                        Atom(Atom::Float)
-                    }
-                    Atom(Atom::Word) if dotted_name => {
-                        merges = true;
-                        previous.kind
-                    }
-                    _ => Suffix,
-                }
-            }
-            Atom(Atom::Float)
-                if dialect == Dialect::Cudasm && names_a_label(text, &tokens[..operands.min(written)], token) =>
-            {
-                Atom(Atom::LocalLabel)
-            }
-            Dotted => Atom(Atom::Word),
-            Comma if mode == Mode::Arguments && written > 0 && matches!(previous.kind, Comma | Gap) => Gap,
+    let mut line = Line { dialect, mode, text, tokens, operands, bars: 0 };
+    for index in 0..line.tokens.len() {
+        match line.tokens[index].kind {
+            Atom(atom) if atom != Atom::Float => {}
+            Comma if mode == Mode::Instruction => {}
+            Joint(_) => {}
+            Close(_) => line.bars >>= 1,
+            _ => line.tokens[index].kind = line.role(index),
+        }
+    }
+}
+
+struct Line<'a> {
+    dialect: Dialect,
+    mode: Mode,
+    text: Text<'a>,
+    tokens: &'a mut [Token],
+    /// The index of the first token after the mnemonic.
+    operands: usize,
+    /// One bit for each open bracket, the innermost lowest: whether a `|` is open there.
+    bars: u64,
+}
+
+impl Line<'_> {
+    fn role(&mut self, index: usize) -> TokenKind {
+        let (dialect, token) = (self.dialect, self.tokens[index]);
+        let previous = self.tokens[..index].last().copied();
+        let value = previous.filter(|previous| index != self.operands && previous.kind.ends_value());
+        let glued = value.filter(|value| value.touches(token));
+        match token.kind {
             Open(bracket) => {
-                bars <<= 1;
-                let applies = after_value && applies(dialect, mode, bracket, previous.kind, glued);
+                self.bars <<= 1;
+                let applies = value.is_some_and(|value| self.applies(bracket, value.kind, glued.is_some()));
                 if applies { Apply(bracket) } else { Open(bracket) }
             }
-            Close(bracket) => {
-                bars >>= 1;
-                Close(bracket)
+            Atom(Atom::Float) | Dotted => match glued {
+                Some(value) if is_suffix(self.text, value, token) => self.suffix(index),
+                _ if token.kind == Dotted => Atom(Atom::Word),
+                _ if dialect == Dialect::Cudasm && self.names_a_label(token) => Atom(Atom::LocalLabel),
+                _ => token.kind,
+            },
+            Comma if previous.is_some_and(|previous| matches!(previous.kind, Comma | Gap)) => Gap,
+            Binary(BinaryOp::Or) if value.is_none() => {
+                self.bars |= 1;
+                OpenBar
             }
-            Binary(BinaryOp::Or) if !after_value || bars & 1 == 1 => {
-                bars = bars & !1 | u128::from(!after_value);
-                if after_value { CloseBar } else { OpenBar }
+            Binary(BinaryOp::Or) if self.bars & 1 == 1 => {
+                self.bars &= !1;
+                CloseBar
             }
             Binary(BinaryOp::Subtract) => {
                 // In envy, `a -b` is two operands.
-                let leads =
-                    dialect == Dialect::Envy && !glued && tokens.get(read).is_some_and(|&next| token.touches(next));
-                if leads || !after_value { Prefix(UnaryOp::Minus) } else { token.kind }
+                let leads = dialect == Dialect::Envy && glued.is_none() && self.touching(index).is_some();
+                if leads || value.is_none() { Prefix(UnaryOp::Minus) } else { token.kind }
             }
-            Binary(BinaryOp::Add) if !after_value => Prefix(UnaryOp::Plus),
-            Binary(BinaryOp::OrNot) if !after_value || dialect == Dialect::Envy => Prefix(UnaryOp::Not),
-            Binary(BinaryOp::Remainder) if !after_value && absorb_word(&mut token, tokens, &mut read) => {
-                Atom(Atom::Word)
+            Binary(BinaryOp::Add) if value.is_none() => Prefix(UnaryOp::Plus),
+            Binary(BinaryOp::OrNot) if value.is_none() || dialect == Dialect::Envy => Prefix(UnaryOp::Not),
+            Binary(BinaryOp::Remainder) if value.is_none() && self.touching(index) == Some(Atom(Atom::Word)) => {
+                self.merge(index + 1);
+                Absorbed
             }
-            At if read <= operands || !absorb_word(&mut token, tokens, &mut read) => Atom(Atom::Punct),
+            At if index < self.operands || self.touching(index) != Some(Atom(Atom::Word)) => Atom(Atom::Punct),
             At => {
-                let opens =
-                    tokens.get(read).is_some_and(|&next| next.kind == Open(Bracket::Round) && token.touches(next));
-                let kind = match previous.kind {
-                    _ if opens && text.at(token.span) == "@bits" => Bad(Fault::Bits),
-                    _ if !glued => Atom(Atom::Word),
-                    Atom(Atom::Int) if opens => Part,
-                    _ => Specifier,
-                };
-                merges = kind == Part || (kind, previous.kind) == (Specifier, Specifier);
-                kind
+                self.at_word(index, glued.map(|value| value.kind));
+                Absorbed
             }
             kind => kind,
-        };
-        if merges {
-            token.span.start = previous.span.start;
-            written -= 1;
         }
-        after_value = match token.kind {
-            Atom(atom) => atom != Atom::Punct,
-            Close(_) | CloseBar | Suffix | Specifier => true,
-            _ => false,
-        };
-        tokens[written] = token;
-        written += 1;
-        previous = token;
     }
-    &tokens[..written]
+
+    /// The kind of the next token, if it touches this one.
+    fn touching(&self, index: usize) -> Option<TokenKind> {
+        self.tokens.get(index + 1).filter(|&&next| self.tokens[index].touches(next)).map(|next| next.kind)
+    }
+
+    /// Makes a token cover the one before it.
+    fn merge(&mut self, index: usize) {
+        self.tokens[index].span.start = self.tokens[index - 1].span.start;
+        self.tokens[index - 1].kind = Absorbed;
+    }
+
+    /// A dot that touches a value: a suffix, unless it ends `1.` or continues a name such as `.text.k`.
+    fn suffix(&mut self, index: usize) -> TokenKind {
+        let [value, token] = [self.tokens[index - 1], self.tokens[index]];
+        let kind = match value.kind {
+            Atom(Atom::Int) if self.text.at(token.span) == "." => Atom(Atom::Float),
+            Atom(Atom::Word) if self.mode == Mode::Arguments && self.text.at(value.span).starts_with('.') => value.kind,
+            _ => return Suffix,
+        };
+        self.merge(index);
+        kind
+    }
+
+    /// Settles the word after an `@`. `glued` is the value that touches the `@`.
+    fn at_word(&mut self, index: usize, glued: Option<TokenKind>) {
+        let word = index + 1;
+        let opens = self.touching(word) == Some(Open(Bracket::Round));
+        let kind = match glued {
+            _ if opens && self.text.at(self.tokens[word].span) == "bits" => Bad(Fault::Bits),
+            None => Atom(Atom::Word),
+            Some(Atom(Atom::Int)) if opens => Part,
+            Some(_) => Specifier,
+        };
+        if kind == Part || (kind, glued) == (Specifier, Some(Specifier)) {
+            self.merge(index);
+        }
+        self.merge(word);
+        self.tokens[word].kind = kind;
+    }
+
+    /// Whether a bracket after a value belongs to that value, or starts the next item.
+    fn applies(&self, bracket: Bracket, value: TokenKind, glued: bool) -> bool {
+        let after_word = value == Atom(Atom::Word);
+        match (self.dialect, bracket) {
+            (_, Bracket::Curly) => false,
+            (Dialect::Llvm, _) => after_word,
+            (Dialect::Envy, Bracket::Round) => glued && after_word && self.mode == Mode::Arguments,
+            // nvdisasm prints `c[0x0] [0x8]`.
+            (Dialect::Sass, Bracket::Square) => glued || value == Close(Bracket::Square),
+            _ => glued,
+        }
+    }
+
+    /// In cudasm `1f` is a float, unless the instruction's type is `.label`.
+    fn names_a_label(&self, float: Token) -> bool {
+        let mut head = self.tokens.iter().take(self.operands.min(8));
+        is_local_label(self.text.at(float.span)) && head.any(|token| self.text.at(token.span) == ".label")
+    }
 }
 
 /// How many tokens the control prefix, the guard and the mnemonic take.
@@ -121,33 +164,4 @@ fn head_length(dialect: Dialect, text: Text, tokens: &[Token]) -> usize {
         length += name_length(text, &tokens[length..]);
     }
     length + name_length(text, &tokens[length..])
-}
-
-/// Whether a bracket after a value belongs to that value, or starts the next item.
-#[inline]
-fn applies(dialect: Dialect, mode: Mode, bracket: Bracket, previous: TokenKind, glued: bool) -> bool {
-    let after_word = previous == Atom(Atom::Word);
-    match (dialect, bracket) {
-        (_, Bracket::Curly) => false,
-        (Dialect::Llvm, _) => after_word,
-        (Dialect::Envy, Bracket::Round) => glued && after_word && mode == Mode::Arguments,
-        // nvdisasm prints `c[0x0] [0x8]`.
-        (Dialect::Sass, Bracket::Square) => glued || previous == Close(Bracket::Square),
-        _ => glued,
-    }
-}
-
-/// Joins `@` or `%` with the word that touches it.
-fn absorb_word(mark: &mut Token, tokens: &[Token], read: &mut usize) -> bool {
-    let Some(word) = tokens.get(*read).filter(|&&next| next.kind == Atom(Atom::Word) && mark.touches(next)) else {
-        return false;
-    };
-    mark.span.end = word.span.end;
-    *read += 1;
-    true
-}
-
-/// In cudasm `1f` is a float, unless the instruction's type is `.label`.
-fn names_a_label(text: Text, head: &[Token], float: Token) -> bool {
-    is_local_label(text.at(float.span)) && head.iter().take(8).any(|token| text.at(token.span) == ".label")
 }

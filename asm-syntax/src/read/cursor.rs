@@ -42,10 +42,11 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn word(&self, tokens: &[Token]) -> Option<Name> {
-        let length = match self.dialect.has_suffixes() {
-            true => lex::name_length(self.text, tokens),
-            false => usize::from(tokens.first()?.kind == TokenKind::Atom(Atom::Word)),
-        };
+        let first = tokens.first()?;
+        if !self.dialect.has_suffixes() {
+            return (first.kind == TokenKind::Atom(Atom::Word)).then_some(Name { span: first.span, tokens: 1 });
+        }
+        let length = lex::name_length(self.text, tokens);
         (length > 0).then(|| Name { span: lex::extent(&tokens[..length], 0), tokens: length })
     }
 

@@ -26,32 +26,25 @@ impl<H: Host> Reader<'_, H> {
             }
             return Ok(Action::Continue);
         }
-        while let Some(label) = cursor.label(tokens) {
-            let statement = match tokens[0].kind {
-                TokenKind::Atom(Atom::Int) => {
-                    Statement::NumericLabel(parse::label_number(cursor.text.at(label.span), label.span)?, label.span)
+        let mut word = cursor.word(tokens);
+        // What follows the first name tells a label or an assignment from the rest.
+        while let Some(&Token { kind: TokenKind::Joint(joint), .. }) = tokens.get(word.map_or(1, |word| word.tokens)) {
+            match (joint, cursor.label(tokens), cursor.name(tokens)) {
+                (_, Some(label), _) => {
+                    if self.label(cursor, tokens, label)? == Flow::Stop {
+                        return Ok(Action::Stop);
+                    }
+                    tokens = &mut tokens[label.tokens + 1..];
+                    word = cursor.word(tokens);
                 }
-                _ => Statement::Label(symbol_name(cursor, tokens[0], label)?),
-            };
-            if self.deliver(cursor, lex::extent(&tokens[..=label.tokens], 0), statement) == Flow::Stop {
-                return Ok(Action::Stop);
+                (Joint::Equals, _, Some(name)) => return self.assignment(cursor, tokens, name),
+                _ => break,
             }
-            tokens = &mut tokens[label.tokens + 1..];
         }
         let Some(&first) = tokens.first() else { return Ok(Action::Continue) };
         let span = lex::extent(tokens, 0);
         self.tree.clear();
-        if let Some(name) = cursor.name(tokens)
-            && let [equals, value @ ..] = &mut tokens[name.tokens..]
-            && equals.kind == TokenKind::Joint(Joint::Equals)
-        {
-            let name = symbol_name(cursor, first, name)?;
-            return match parse::expression(cursor.dialect, cursor.text, value, &mut self.tree, equals.span) {
-                Ok(value) => self.obey(cursor, span, first.span, Statement::Assignment { name, value }),
-                Err(error) => Ok(self.broken(cursor, error, span, Statement::BrokenAssignment(name))),
-            };
-        }
-        if let Some(word) = cursor.word(tokens) {
+        if let Some(word) = word {
             let (name, rest) = (cursor.text.at(word.span), &mut tokens[word.tokens..]);
             if let Some(keyword) = Keyword::of(name) {
                 return self.keyword(cursor, keyword, word.span, rest);
@@ -70,6 +63,26 @@ impl<H: Host> Reader<'_, H> {
         match parse::instruction(cursor.dialect, cursor.text, tokens, &mut self.tree) {
             Ok(instruction) => self.obey(cursor, span, first.span, Statement::Instruction(instruction)),
             Err(error) => Ok(self.broken(cursor, error, span, Statement::BrokenInstruction(span))),
+        }
+    }
+
+    fn label(&mut self, cursor: &Cursor, tokens: &[Token], label: Name) -> Result<Flow> {
+        let statement = match tokens[0].kind {
+            TokenKind::Atom(Atom::Int) => {
+                Statement::NumericLabel(parse::label_number(cursor.text.at(label.span), label.span)?, label.span)
+            }
+            _ => Statement::Label(symbol_name(cursor, tokens[0], label)?),
+        };
+        Ok(self.deliver(cursor, lex::extent(&tokens[..=label.tokens], 0), statement))
+    }
+
+    fn assignment(&mut self, cursor: &mut Cursor, tokens: &mut [Token], name: Name) -> Result<Action> {
+        let (span, equals) = (lex::extent(tokens, 0), tokens[name.tokens].span);
+        let symbol = symbol_name(cursor, tokens[0], name)?;
+        self.tree.clear();
+        match parse::expression(cursor.dialect, cursor.text, &mut tokens[name.tokens + 1..], &mut self.tree, equals) {
+            Ok(value) => self.obey(cursor, span, symbol, Statement::Assignment { name: symbol, value }),
+            Err(error) => Ok(self.broken(cursor, error, span, Statement::BrokenAssignment(symbol))),
         }
     }
 
