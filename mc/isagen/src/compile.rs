@@ -94,12 +94,28 @@ impl Tables {
     }
 
     fn table(&mut self, rows: &[Row], noun: &str) -> u16 {
-        let table = TableSpec { rows: self.rows.run(rows), noun: self.string(noun) };
+        let absent = self.only_absence(rows).map(|row| self.rows.run(&[row]).0);
+        let sorts = rows.iter().fold(0, |all, row| all | row.sorts);
+        let table = TableSpec { rows: self.rows.run(rows), noun: self.string(noun), sorts, absent };
         self.tables.add(table)
     }
 
+    /// The bits of the one way in which these rows read no text, if that depends on nothing else.
+    fn only_absence(&self, rows: &[Row]) -> Option<Row> {
+        let mut empty = rows.iter().filter(|row| row.nullable == 1);
+        let row =
+            empty.next().filter(|row| row.variants == u32::MAX && row.usage & usage::READ != 0 && row.bytes == 0)?;
+        let pattern = |row: &Row| Pattern { value: row.value, mask: row.mask };
+        let inner = |op| match op {
+            Op::Table(table) => Some(pattern(&self.rows.items[self.tables.items[usize::from(table)].absent? as usize])),
+            _ => None,
+        };
+        let all = self.steps(row).into_iter().try_fold(pattern(row), |all, op| all.and(inner(op)?))?;
+        empty.next().is_none().then(|| bare_row(all, u32::MAX))
+    }
+
     /// The sorts that the first atom of a step can have, and whether it can take none.
-    fn starts(&self, op: Op) -> (u64, bool) {
+    pub fn starts(&self, op: Op) -> (u64, bool) {
         match op {
             Op::Word(word) => (sort::word(word), false),
             Op::Reg(field) => (sort::class(self.fields.items[usize::from(field)].class), false),

@@ -50,28 +50,38 @@ fn all_constants(model: &Model) -> String {
     .concat()
 }
 
-fn syntax(syntax: &Syntax, readers: Run, printers: Run, tree: u32, mnemonics: &[Run], before: &[u16]) -> String {
+fn syntax(
+    syntax: &Syntax,
+    readers: Run,
+    printers: Run,
+    tree: u32,
+    mnemonics: &[Run],
+    before: &[u16],
+    vocabularies: &[u32],
+) -> String {
     let Syntax { name, commas, caseless, keywords, input, symbol, local, .. } = syntax;
     let dialect = name[..1].to_uppercase() + &name[1..];
     let symbol = symbol.split_once("{}").unwrap_or_default();
     format!(
         "Syntax {{ name: {name:?}, dialect: gpuas_syntax::Dialect::{dialect}, input_only: {input}, symbol: {symbol:?}, \
          local: {local:?}, commas: {commas}, caseless: {caseless}, keywords: {keywords}, readers: {readers:?}, \
-         printers: {printers:?}, tree: {tree}, mnemonics: {}, before_mnemonic: {} }}",
+         printers: {printers:?}, tree: {tree}, mnemonics: {}, before_mnemonic: {}, vocabularies: {} }}",
         list(mnemonics.iter().map(|run| (run.0, run.1))),
         list(before),
+        list(vocabularies),
     )
 }
 
 pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
     let declared = model.declarations;
-    let (mut branches, mut candidates) = (Vec::new(), Pool::default());
+    let (mut branches, mut candidates, mut word_sets) = (Vec::new(), Pool::default(), Pool::default());
     let mut syntaxes = Vec::new();
     for (number, written) in declared.syntaxes.iter().enumerate() {
         let (readers, printers) = (tables.readers[number], tables.printers[number]);
         let (mnemonics, before) = index::mnemonics(&tables, readers, &mut candidates);
         let tree = index::decision_tree(printers.of(&tables.rows.items), &mut branches, &mut candidates);
-        syntaxes.push(syntax(written, readers, printers, tree, &mnemonics, &before));
+        let vocabularies = index::vocabularies(&tables, readers, &mut word_sets);
+        syntaxes.push(syntax(written, readers, printers, tree, &mnemonics, &before, &vocabularies));
     }
     let decoder_tree = index::decision_tree(tables.decoder.of(&tables.rows.items), &mut branches, &mut candidates);
 
@@ -121,6 +131,7 @@ pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
         ("rows", blob("ROWS", "Row", tables.rows.items.len(), tables.rows.items.as_bytes())),
         ("branches", blob("BRANCHES", "Branch", branches.len(), branches.as_bytes())),
         ("candidates", blob("CANDIDATES", "u16", candidates.items.len(), candidates.items.as_bytes())),
+        ("word_sets", blob("WORD_SETS", "u64", word_sets.items.len(), word_sets.items.as_bytes())),
         ("decoders", format!("{:?}", tables.decoder)),
         ("decoder_tree", decoder_tree.to_string()),
         ("numbers", list(&tables.numbers.items)),

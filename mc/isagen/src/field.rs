@@ -73,6 +73,9 @@ pub fn value(
             _ => return Err(place.error(format!("`{option}` is no option, or lacks its value"))),
         }
     }
+    if !spec.align.is_power_of_two() {
+        return Err(place.error("an alignment is a power of two"));
+    }
     if spec.covers == 0 {
         spec.covers = spec.count;
     }
@@ -96,6 +99,7 @@ pub fn value(
     if spec.max > i64::MAX.into() {
         spec.wrap = 64;
     }
+    spec.min = spec.min.max(spec.max - i128::from(u64::MAX));
     if spec.min > spec.max {
         return Err(place.error("no value fits this field"));
     }

@@ -1,5 +1,7 @@
 //! What makes rows quick to find: mnemonics to rows, words to their numbers, and bits to rows.
 
+use rustc_hash::FxHashMap;
+
 use crate::compile::{Pool, Tables};
 use crate::tables::{Branch, Op, Row, Run, word_slot};
 
@@ -32,9 +34,46 @@ pub fn mnemonics(tables: &Tables, readers: Run, candidates: &mut Pool<u16>) -> (
     (by_word.iter().map(|rows| if rows.is_empty() { Run(0, 0) } else { candidates.run(rows) }).collect(), before)
 }
 
+/// For each row of `readers`, where its vocabulary starts in `sets`: the sorts of the values that can follow its
+/// mnemonic, and then one bit for each word that can. A line with anything else is not worth trying.
+pub fn vocabularies(tables: &Tables, readers: Run, sets: &mut Pool<u64>) -> Vec<u32> {
+    let mut known = FxHashMap::default();
+    let mut vocabulary = |row: &Row| {
+        let steps = tables.steps(row);
+        let mnemonic =
+            steps.iter().position(|&op| names_instruction(tables, op, &mut Vec::new(), &mut Vec::new())).unwrap_or(0);
+        let skipped = mnemonic + usize::from(matches!(steps.get(mnemonic), Some(Op::Word(_))));
+        sets.run(&words_of(tables, &steps[skipped..], &mut known)).0
+    };
+    readers.of(&tables.rows.items).iter().map(&mut vocabulary).collect()
+}
+
+fn words_of(tables: &Tables, steps: &[Op], known: &mut FxHashMap<u16, Vec<u64>>) -> Vec<u64> {
+    let mut set = vec![0; 1 + tables.words.items.len().div_ceil(64)];
+    for &op in steps {
+        match op {
+            Op::Word(word) => set[1 + usize::from(word) / 64] |= 1 << (word % 64),
+            Op::Table(table) | Op::AnyOrder(table) => {
+                if !known.contains_key(&table) {
+                    let inner: Vec<_> = tables.rows_of(table).iter().flat_map(|row| tables.steps(row)).collect();
+                    let inner = words_of(tables, &inner, known);
+                    known.insert(table, inner);
+                }
+                set.iter_mut().zip(&known[&table]).for_each(|(all, inner)| *all |= inner);
+            }
+            _ => set[0] |= tables.starts(op).0,
+        }
+    }
+    set
+}
+
 /// True if the row always has such a word.
 fn first_words(tables: &Tables, row: &Row, words: &mut Vec<u16>, before: &mut Vec<u16>) -> bool {
-    tables.steps(row).into_iter().any(|op| match op {
+    tables.steps(row).into_iter().any(|op| names_instruction(tables, op, words, before))
+}
+
+fn names_instruction(tables: &Tables, op: Op, words: &mut Vec<u16>, before: &mut Vec<u16>) -> bool {
+    match op {
         Op::Word(word) if tables.words.items[usize::from(word)].starts_with(char::is_alphabetic) => {
             words.push(word);
             true
@@ -52,7 +91,7 @@ fn first_words(tables: &Tables, row: &Row, words: &mut Vec<u16>, before: &mut Ve
             is_mnemonic
         }
         _ => false,
-    })
+    }
 }
 
 /// Adds a decision tree over `rows`, and returns its root.

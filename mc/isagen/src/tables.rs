@@ -47,6 +47,10 @@ impl Pieces {
 
     #[inline]
     pub fn scatter(&self, mut value: u64) -> u128 {
+        let (low, width) = self.0[0];
+        if self.0[1].1 == 0 {
+            return u128::from(value & ones(width)) << low;
+        }
         let mut word = 0;
         for (low, width) in self.iter() {
             word |= u128::from(value & ones(width)) << low;
@@ -188,6 +192,10 @@ pub struct Row {
 pub struct TableSpec {
     pub rows: Run,
     pub noun: Str,
+    /// The sorts that a first atom can have.
+    pub sorts: u64,
+    /// Where there is just one way to read no text: a row that holds all the bits which that sets.
+    pub absent: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

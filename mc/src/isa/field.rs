@@ -37,6 +37,7 @@ impl Field {
     }
 
     /// What every value must be a multiple of.
+    #[inline]
     pub fn multiple(&self) -> u64 {
         u64::from(self.align).max(1 << self.shift)
     }
@@ -52,43 +53,44 @@ impl Field {
     }
 
     /// The bits for `value`, which for a pc-relative field is the distance.
-    #[inline]
+    #[inline(always)]
     pub fn encode(&self, value: i64) -> Result<u128, Misfit> {
-        let mut wide = i128::from(value);
-        if wide < self.min || wide > self.max {
-            wide = self.twin(wide).filter(|twin| (self.min..=self.max).contains(twin)).ok_or(Misfit::Range)?;
-        }
-        if !self.is_aligned(wide as i64) {
+        let value = if self.includes(value) { value } else { self.twin(value).ok_or(Misfit::Range)? };
+        if !self.is_aligned(value) {
             return Err(Misfit::Alignment);
         }
-        Ok(self.place(((wide >> self.shift) as i64).wrapping_add(self.bias) as u64))
+        Ok(self.place((value >> self.shift).wrapping_add(self.bias) as u64))
+    }
+
+    /// A range that passes `i64::MAX` goes on among the negative numbers.
+    #[inline]
+    fn includes(&self, value: i64) -> bool {
+        value.wrapping_sub(self.min as i64) as u64 <= (self.max as i64).wrapping_sub(self.min as i64) as u64
     }
 
     #[inline]
     fn is_aligned(&self, value: i64) -> bool {
-        value & ((1 << self.shift) - 1) == 0 && (self.align == 1 || value % i64::from(self.align) == 0)
+        value as u64 & (self.multiple() - 1) == 0
     }
 
     /// The other number with the same `wrap` bits.
-    fn twin(&self, value: i128) -> Option<i128> {
-        let modulus = 1i128 << self.wrap;
-        match value {
+    #[cold]
+    fn twin(&self, value: i64) -> Option<i64> {
+        let (value, modulus) = (i128::from(value), 1i128 << self.wrap);
+        let twin = match value {
             _ if self.wrap == 0 => None,
             ..0 => (value >= -modulus / 2).then_some(value + modulus),
             _ => (modulus / 2..modulus).contains(&value).then_some(value - modulus),
-        }
+        };
+        twin.filter(|twin| (self.min..=self.max).contains(twin)).map(|twin| twin as i64)
     }
 
     /// None if the bits hold no legal value.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self, word: u128) -> Option<i64> {
-        let raw = self.raw(word);
-        let stored = match self.kind {
-            FieldKind::Signed if self.width > 0 => i128::from((raw as i64) << (64 - self.width) >> (64 - self.width)),
-            _ => i128::from(raw),
-        };
-        let value = (stored - i128::from(self.bias)) << self.shift;
-        (self.min <= value && value <= self.max && self.is_aligned(value as i64)).then_some(value as i64)
+        let spare = if self.kind == FieldKind::Signed { (64 - self.width) % 64 } else { 0 };
+        let value = ((self.raw(word) as i64) << spare >> spare).wrapping_sub(self.bias) << self.shift;
+        (self.includes(value) && self.is_aligned(value)).then_some(value)
     }
 
     #[inline]

@@ -117,6 +117,14 @@ impl<S: Scope> Lowering<'_, S> {
     #[inline]
     fn word(&mut self, node: NodeId, span: Span) -> Result<()> {
         let (Machine { isa, syntax, .. }, text) = (self.machine, self.text.at(span));
+        // Most lines begin with their mnemonic, which need not be looked up as anything else.
+        if self.atoms.is_empty()
+            && let word @ 1.. = isa.word(text)
+            && !self.machine.candidates(word).is_empty()
+        {
+            self.atoms.push(Atom::new(Value::None, word, span));
+            return Ok(());
+        }
         if let Some(reg) = (isa.hooks.register)(text, syntax) {
             self.push(Value::Reg(reg), span);
             return Ok(());

@@ -31,6 +31,7 @@ pub struct Isa {
     pub(crate) rows: &'static [Row],
     pub(crate) branches: &'static [Branch],
     pub(crate) candidates: &'static [u16],
+    pub(crate) word_sets: &'static [u64],
     pub(crate) decoders: Run,
     pub(crate) decoder_tree: u32,
     pub(crate) numbers: &'static [i64],
@@ -63,6 +64,8 @@ pub struct Syntax {
     /// For each word, the candidates among `readers` that it is the mnemonic of.
     pub(crate) mnemonics: &'static [(u32, u32)],
     pub(crate) before_mnemonic: &'static [u16],
+    /// For each of `readers`, the start in `word_sets` of what can follow its mnemonic.
+    pub(crate) vocabularies: &'static [u32],
 }
 
 pub struct Class {
@@ -206,12 +209,18 @@ impl Machine {
         1 << (usize::from(self.cpu) * self.isa.stage_names.len().max(1) + usize::from(self.stage))
     }
 
+    /// The places among the syntax's readers of the rows whose mnemonic is `word`.
+    #[inline]
+    pub(crate) fn candidates(&self, word: u16) -> &'static [u16] {
+        let (start, count) = self.spelling().mnemonics[usize::from(word)];
+        Run(start, count).of(self.isa.candidates)
+    }
+
     /// The rows whose mnemonic is `word`.
     #[inline]
     pub(crate) fn readers(&self, word: u16) -> impl ExactSizeIterator<Item = &'static Row> + use<> {
-        let syntax = self.spelling();
-        let ((start, count), rows) = (syntax.mnemonics[usize::from(word)], syntax.readers.of(self.isa.rows));
-        Run(start, count).of(self.isa.candidates).iter().map(move |&row| &rows[usize::from(row)])
+        let rows = self.spelling().readers.of(self.isa.rows);
+        self.candidates(word).iter().map(move |&row| &rows[usize::from(row)])
     }
 
     pub fn is_mnemonic(&self, word: &str) -> bool {

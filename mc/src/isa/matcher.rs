@@ -33,7 +33,7 @@ pub(super) struct Found {
 }
 
 /// What one path through the rows has gathered.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct State {
     value: u128,
     mask: u128,
@@ -106,27 +106,28 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
 
     /// Adds what it finds to `found`.
     pub fn search(mut self) {
-        let sorts = self.atoms.iter().fold(0, |all, atom| all | atom.sort);
-        for atom in self.atoms.iter().filter(|atom| atom.word != 0) {
+        let (syntax, atoms) = (self.machine.spelling(), self.atoms);
+        let rows = syntax.readers.of(self.isa.rows);
+        let sorts = atoms.iter().fold(0, |all, atom| all | atom.sort);
+        for (position, atom) in atoms.iter().enumerate().filter(|(_, atom)| atom.word != 0) {
             if EXPLAIN && self.log.mnemonic.is_some_and(|word| word != atom.word) {
                 continue;
             }
-            for row in self.machine.readers(atom.word) {
-                if (EXPLAIN || row.sorts & !sorts == 0)
-                    && row.variants & self.variant != 0
-                    && row.usage & self.usage != 0
-                {
-                    self.instruction = row;
-                    let state = State {
-                        value: row.value,
-                        mask: row.mask,
-                        position: 0,
-                        bytes: row.bytes,
-                        fixups: 0,
-                        rules: 0,
-                        warnings: 0,
-                        trail: 0,
+            let operands = &atoms[position + 1..atoms.len() - 1];
+            let candidates = self.machine.candidates(atom.word);
+            for &candidate in candidates {
+                let row = &rows[usize::from(candidate)];
+                let may_fit = || {
+                    let vocabulary = &self.isa.word_sets[syntax.vocabularies[usize::from(candidate)] as usize..];
+                    let knows = |atom: &Atom| {
+                        atom.sort & vocabulary[0] != 0
+                            || vocabulary[1 + usize::from(atom.word / 64)] >> (atom.word % 64) & 1 == 1
                     };
+                    row.sorts & !sorts == 0 && (candidates.len() <= 2 || operands.iter().all(knows))
+                };
+                if row.variants & self.variant != 0 && row.usage & self.usage != 0 && (EXPLAIN || may_fit()) {
+                    self.instruction = row;
+                    let state = State { value: row.value, mask: row.mask, bytes: row.bytes, ..State::default() };
                     if self.run(row.ops as usize, state, None) {
                         return;
                     }
@@ -157,6 +158,15 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
                     matches!(atom.value, Value::Int { value, literal } if value == isa.numbers[usize::from(number)] && (literal || !must_be_literal))
                 }
                 Op::Digits(word) => atom.text(self.text) == isa.word_text(word),
+                Op::Reg(field) if !EXPLAIN => {
+                    let field = isa.field(field);
+                    let Ok(Bits::Known(bits)) = register(field, atom) else { return false };
+                    if self.clash(&state, bits, field.mask) != 0 {
+                        return false;
+                    }
+                    (state.value, state.mask) = (state.value | bits, state.mask | field.mask);
+                    true
+                }
                 Op::Reg(field) | Op::Number(field, _) => {
                     let field = isa.field(field);
                     let bits = if matches!(op, Op::Reg(_)) {
@@ -177,19 +187,23 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
                 Op::Codec(codec) if self.codec(codec, &mut state, frame) => continue,
                 Op::Codec(_) => return false,
                 Op::Table(table) => {
-                    return self.table(
+                    let spec = &isa.tables[usize::from(table)];
+                    if let (false, 0, Some(absent)) = (EXPLAIN, spec.sorts & atom.sort, spec.absent) {
+                        if self.assume(&isa.rows[absent as usize], &mut state) {
+                            continue;
+                        }
+                        return false;
+                    }
+                    let mut inner = Frame {
+                        resume: at,
+                        parent: frame,
                         table,
-                        state,
-                        Frame {
-                            resume: at,
-                            parent: frame,
-                            table,
-                            start: state.position,
-                            group: None,
-                            fixed: 0,
-                            clash: 0,
-                        },
-                    );
+                        start: state.position,
+                        group: None,
+                        fixed: 0,
+                        clash: 0,
+                    };
+                    return self.table(spec.rows.of(isa.rows), &state, &mut inner);
                 }
                 Op::AnyOrder(group) => return self.any_order(group, 0, at, state, frame),
                 Op::Check(rule) => {
@@ -236,31 +250,39 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn clash(&self, state: &State, value: u128, mask: u128) -> u128 {
-        let waiting =
-            self.scratch.fixups[..usize::from(state.fixups)].iter().fold(0, |all, fixup| all | fixup.field.mask);
-        ((state.value ^ value) & state.mask | waiting) & mask
+        let disagreeing = (state.value ^ value) & state.mask;
+        if state.fixups == 0 { disagreeing & mask } else { (disagreeing | self.waiting(state)) & mask }
     }
 
-    fn table(&mut self, table: u16, state: State, mut frame: Frame) -> bool {
-        let sort = self.atoms[state.position].sort;
-        for row in self.isa.rows_of(table) {
-            let may_start = EXPLAIN || row.sorts & sort != 0 || row.nullable == 1 && frame.group.is_none();
-            if may_start && row.variants & self.variant != 0 && row.usage & self.usage != 0 {
-                let clash = self.clash(&state, row.value, row.mask);
-                if EXPLAIN {
-                    (frame.fixed, frame.clash) = (row.mask, clash);
-                }
-                let entered = State {
-                    value: state.value & !row.mask | row.value,
-                    mask: state.mask | row.mask,
-                    bytes: state.bytes.max(row.bytes),
-                    ..state
-                };
-                if (EXPLAIN || clash == 0) && self.run(row.ops as usize, entered, Some(&frame)) {
-                    return true;
-                }
+    /// The bits that symbols will fill.
+    #[cold]
+    fn waiting(&self, state: &State) -> u128 {
+        self.scratch.fixups[..usize::from(state.fixups)].iter().fold(0, |all, fixup| all | fixup.field.mask)
+    }
+
+    #[inline(always)]
+    fn table(&mut self, rows: &'static [Row], state: &State, frame: &mut Frame) -> bool {
+        let Atom { sort, word, .. } = self.atoms[state.position];
+        let may_be_empty = u8::from(frame.group.is_none());
+        for row in rows {
+            if !EXPLAIN && row.sorts & sort == 0 && row.nullable & may_be_empty == 0 {
+                continue;
+            }
+            if row.variants & self.variant == 0 || row.usage & self.usage == 0 {
+                continue;
+            }
+            let clash = self.clash(state, row.value, row.mask);
+            if EXPLAIN {
+                (frame.fixed, frame.clash) = (row.mask, clash);
+            } else if clash != 0 || matches!(self.isa.ops[row.ops as usize], Op::Word(first) if first != word) {
+                continue;
+            }
+            let value = if EXPLAIN { state.value & !row.mask } else { state.value } | row.value;
+            let entered = State { value, mask: state.mask | row.mask, bytes: state.bytes.max(row.bytes), ..*state };
+            if self.run(row.ops as usize, entered, Some(frame)) {
+                return true;
             }
         }
         false
@@ -277,7 +299,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
         };
         for (index, member) in unused.clone().filter(|(_, member)| EXPLAIN || member.sorts & sort != 0) {
             let table = table_of(member);
-            let frame = Frame {
+            let mut frame = Frame {
                 resume,
                 parent,
                 table,
@@ -286,7 +308,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
                 fixed: 0,
                 clash: 0,
             };
-            if self.table(table, state, frame) {
+            if self.table(isa.rows_of(table), &state, &mut frame) {
                 return true;
             }
         }
@@ -295,9 +317,22 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
             && self.run(resume, state, parent)
     }
 
+    /// Takes the fixed bits of a row, if they agree with what is known.
+    #[inline(always)]
+    fn assume(&self, row: &Row, state: &mut State) -> bool {
+        let agrees = self.clash(state, row.value, row.mask) == 0;
+        if agrees {
+            (state.value, state.mask) = (state.value | row.value, state.mask | row.mask);
+        }
+        agrees
+    }
+
     /// Takes the first row of `table` that needs no text and agrees with what is known.
     fn absent(&mut self, table: u16, state: &mut State) -> bool {
         let isa = self.isa;
+        if let Some(absent) = isa.tables[usize::from(table)].absent {
+            return self.assume(&isa.rows[absent as usize], state);
+        }
         for row in isa.rows_of(table).iter().filter(|row| row.nullable == 1) {
             if row.variants & self.variant != 0
                 && row.usage & self.usage != 0
@@ -541,7 +576,7 @@ pub(super) enum Trouble {
     Unknown,
 }
 
-#[inline]
+#[inline(always)]
 fn register(field: &Field, atom: &Atom) -> Result<Bits, Option<Trouble>> {
     match atom.value {
         Value::Reg(reg) if reg.class == field.class && reg.count != field.count => Err(Some(Trouble::Count)),
