@@ -73,6 +73,15 @@ fn explain_draws_the_fields() {
 }
 
 #[test]
+fn the_graph_has_a_box_for_each_block() {
+    let dot = raw("--cfg", LOOP);
+    let edges: Vec<&str> = dot.lines().map(str::trim).filter(|line| line.contains("->")).collect();
+    assert_eq!(edges, ["s0_0 -> s0_0 [color=blue];", "s0_0 -> s0_8;"], "{dot}");
+    assert!(dot.contains("s0_8 [label=\"0008  s_endpgm\\l\"];"), "{dot}");
+    assert!(!raw("--cfg --range 8..", LOOP).contains("s0_0"));
+}
+
+#[test]
 fn an_object_names_its_own_target() {
     let sandbox = Sandbox::new(&[("k.s", ".cpu gfx601\nfirst: v_add_f32 v0, v1, v2\nlast: s_endpgm\n")]);
     sandbox.run("gpuas k.s", "").bytes();

@@ -1,5 +1,6 @@
 //! The disassembler's program.
 
+mod cfg;
 #[path = "../../cli/mod.rs"]
 mod cli;
 mod clrx;
@@ -60,6 +61,9 @@ struct Args {
     /// Draw each instruction's bits, with the name and value of each field
     #[arg(long, help_heading = "How to show it", group = "view")]
     explain: bool,
+    /// Write the control-flow graph for Graphviz
+    #[arg(long, help_heading = "How to show it", group = "view")]
+    cfg: bool,
 
     #[command(flatten)]
     messages: Messages,
@@ -93,7 +97,7 @@ fn run(args: &Args) -> Result<(), Error> {
     }
     let mut text = if args.raw || args.hex { bare_code(args)? } else { object_file(args)? };
     let to_terminal = files::is_standard(&args.output) && args.messages.colors(&std::io::stdout());
-    if !args.explain && (to_terminal || args.messages.color == ColorChoice::Always) {
+    if !args.explain && !args.cfg && (to_terminal || args.messages.color == ColorChoice::Always) {
         text = color::highlight(&text);
     }
     files::write(&[(&args.output, text.as_bytes())], &[&args.input])
@@ -132,7 +136,7 @@ fn object_file(args: &Args) -> Result<String, Error> {
     if let Some(range) = &args.range {
         binary = binary.range(range.clone());
     }
-    if args.plain || args.explain {
+    if args.plain || args.explain || args.cfg {
         let code: Vec<Code> = binary.code()?.iter().map(|code| (code.name(), code.bytes(), code.range())).collect();
         return Ok(show(args, &binary.disassembler(), &code));
     }
@@ -140,6 +144,9 @@ fn object_file(args: &Args) -> Result<String, Error> {
 }
 
 fn show(args: &Args, disassembler: &Disassembler, code: &[Code]) -> String {
+    if args.cfg {
+        return cfg::graph(disassembler, code);
+    }
     let mut text = if args.plain || args.explain { String::new() } else { disassembler.header() };
     for (_, bytes, range) in code {
         let touches = |other: Range<usize>| other.start < range.end && range.start < other.end;
