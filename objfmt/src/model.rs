@@ -138,7 +138,8 @@ pub enum Place {
     /// The symbol's value is its alignment.
     Common,
     Section(SectionId),
-    /// Any other reserved section index, such as 0xff00 for AMD's LDS.
+    /// Any other section index: a reserved one, such as 0xff00 for AMD's LDS, or that of a table which the writer
+    /// makes, as in the section symbols of old cubins.
     Special(u16),
 }
 

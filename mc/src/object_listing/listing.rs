@@ -7,7 +7,7 @@ use gpuas_objfmt::elf::{stb, stt};
 use gpuas_objfmt::{Object, Place, Relocation, SectionId, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{distinct_names, free_prefix, is_word, quote};
+use super::names::{distinct_names, free_prefix, is_word};
 use super::part::Window;
 use super::{Lister, Options};
 use crate::disassemble;
@@ -178,7 +178,7 @@ impl<'a> Listing<'a> {
         let is_register = (machine.isa.hooks.register)(name, machine.syntax).is_some();
         let is_keyword =
             machine.spelling().symbol.0.is_empty() && machine.isa.word(name) != 0 && !machine.is_mnemonic(name);
-        if is_word(name) && !is_register && !is_keyword { name.to_owned() } else { quote(name.as_bytes()) }
+        if is_word(name) && !is_register && !is_keyword { name.to_owned() } else { format!("\"{name}\"") }
     }
 
     /// A name as an expression has it, such as `#name`.

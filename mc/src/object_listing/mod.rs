@@ -127,6 +127,7 @@ pub fn list(object: Object, options: &Options) -> Result<String, String> {
     let placed = object.sections.iter().filter(|section| section.address != 0);
     let addresses: FxHashMap<_, _> = placed.map(|section| (section.name.clone(), section.address)).collect();
     let object = lister.prepare(object)?;
+    names::check_names(&object)?;
     let windows = part.windows(&object)?;
     let mut listing = Listing::new(&object, selection, lister, options, windows.clone());
     for (index, section) in listing.indexes.iter_mut().zip(&object.sections) {

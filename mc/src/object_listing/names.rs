@@ -26,6 +26,16 @@ pub(super) fn is_word(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$'))
 }
 
+/// Quotes around a symbol's name allow no escapes, so some names cannot be written at all.
+pub(super) fn check_names(object: &Object) -> Result<(), String> {
+    let symbols = object.each_symbol().filter(|(_, symbol)| symbol.kind != stt::FILE);
+    let is_unwritable = |name: &&str| name.contains(|c: char| c == '"' || c.is_control()) || name.ends_with('\\');
+    match symbols.map(|(id, _)| object.symbol_name(id)).find(is_unwritable) {
+        Some(name) => Err(format!("the symbol name {name:?} cannot be written in a source")),
+        None => Ok(()),
+    }
+}
+
 /// A name for each symbol. Local symbols that share a name, as after linking, or have none, get a number.
 pub(super) fn distinct_names(object: &Object) -> Vec<String> {
     let mut names = vec![String::new(); object.symbols.len()];

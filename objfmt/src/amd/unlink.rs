@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::relocation::{ABS64, RELATIVE64, Type};
 use super::require_amd;
-use crate::elf::{dynamic, et, sht, stb, stt, stv};
+use crate::elf::{dynamic, et, shf, sht, stb, stt, stv};
 use crate::{Error, Header, Link, Object, Place, Relocation, Section, SectionId, Symbol, SymbolId};
 
 pub struct Unlinked {
@@ -50,6 +50,7 @@ impl Unlinked {
             this.addresses.push(section.address);
             this.loaded.extend((section.is_loaded() && section.size() != 0).then_some(new_id));
         }
+        this.split_mixed_sections();
         this.loaded.sort_by_key(|id| this.addresses[id.0 as usize]);
 
         let exported = dynamic::read_symbols(linked)?;
@@ -86,6 +87,22 @@ impl Unlinked {
             }
         }
         Ok(this)
+    }
+
+    /// A section that was joined from plain and mergeable ones has their flags and no entry size, which no object may
+    /// have. An empty section carries those flags back into it.
+    fn split_mixed_sections(&mut self) {
+        const MERGING: u64 = shf::MERGE | shf::STRINGS;
+        let mut carriers = Vec::new();
+        for section in
+            self.object.sections.iter_mut().filter(|section| section.flags & shf::MERGE != 0 && section.entry_size == 0)
+        {
+            let carrier = Section::new(".rodata.merged", section.kind, section.flags, 1, Vec::new());
+            carriers.extend((section.name == ".rodata").then_some(Section { entry_size: 1, ..carrier }));
+            section.flags &= !MERGING;
+        }
+        self.object.sections.extend(carriers);
+        self.addresses.resize(self.object.sections.len(), 0);
     }
 
     fn add_symbol(&mut self, linked: &Symbol, new_ids: &[Option<SectionId>]) -> Option<SymbolId> {

@@ -265,6 +265,10 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    fn is_table(&self, index: u16) -> bool {
+        matches!(self.slots.get(usize::from(index)), Some(Some(slot)) if !matches!(slot, Slot::Section(_)))
+    }
+
     fn is_reserved(&self, header: &SectionHeader) -> bool {
         let kind = header.sh_type.0;
         kind == sht::NOBITS || self.object.header.machine == em::CUDA && CUDA_RESERVED_TYPES.contains(&kind)
@@ -309,6 +313,7 @@ impl<'a> Reader<'a> {
                     }
                 },
                 special if u32::from(special.0) >= FIRST_RESERVED_INDEX => Place::Special(special.0),
+                table if raw.st_type() == elf::STT_SECTION && self.is_table(table.0) => Place::Special(table.0),
                 section => Place::Section(self.section_id(section.0.into(), &user)?),
             };
             let id = self.object.add_symbol(symbol(raw, name, place));

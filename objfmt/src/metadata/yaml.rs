@@ -234,6 +234,7 @@ fn print_string(text: &str, out: &mut String) {
     for c in text.chars() {
         match c {
             '"' | '\\' => out.extend(['\\', c]),
+            '\n' => out.push_str("\\n"),
             ' '..='~' => out.push(c),
             _ => _ = write!(out, "\\U{:08x}", u32::from(c)),
         }
