@@ -111,6 +111,10 @@ impl Backend for Amd {
         version.into_iter().zip([6, 0, self.cpu.into()]).for_each(|(name, value)| cx.predefine(name, value));
     }
 
+    fn hazards(&mut self, program: &crate::hazard::Program, report: &mut crate::hazard::Report) {
+        super::super::hazards::check(program, report);
+    }
+
     fn pad(&self, offset: u64, gap: &mut [u8]) {
         let to_word = (offset.wrapping_neg() % 4) as usize;
         gap.get_mut(to_word..).unwrap_or_default().as_chunks_mut().0.fill(PADDING);
