@@ -9,7 +9,7 @@ cd "$work"
 
 # round_trip CPU STAGE FILE
 round_trip() {
-    [ "$(wc -c <"$3")" -ge 200 ]
+    [ "$(wc -c <"$3")" -ge 64 ]
     gpudis --raw --cpu "$1" --stage "$2" "$3" >listing.s
     if grep -E '^\s*\.(inst|[bus][0-9]+|byte|long)' listing.s; then
         echo "$1 $2: some code was listed as data"

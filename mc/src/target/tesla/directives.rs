@@ -53,6 +53,9 @@ impl Backend {
         if name != "{" {
             self.expect_opened(cx, span);
         }
+        if name == ".kernel" {
+            self.close_blocks(cx, false);
+        }
         Some(match name {
             "{" => self.open(span),
             "}" => self.close(cx, span),

@@ -7,6 +7,7 @@ mod codecs;
 mod cubin;
 mod cudasm;
 mod directives;
+mod flow;
 mod kernel;
 mod lister;
 mod registers;
@@ -32,6 +33,7 @@ static TARGET: Target = Target {
     }],
     codes: &[include_str!("codes.md")],
     groups: &[kernel::UNDECLARED],
+    flow: flow::of,
     lister: Some(&lister::Lister),
     relocations: relocation::NAMES,
     apply_relocation: relocation::apply,

@@ -5,12 +5,13 @@ use crate::isa::Field;
 use crate::target::{Addend, Reference, Relocate, Site};
 
 pub(super) const WORD: u32 = 1;
+pub(super) const TARGET: u32 = 0xf0;
 
 /// As `.reloc` takes them.
 pub(super) const NAMES: &[(&str, u32)] = &[
     ("R_CUDA_32", WORD),
     ("R_CUDA_64", 2),
-    ("R_TESLA_TARGET", 0xf0),
+    ("R_TESLA_TARGET", TARGET),
     ("R_TESLA_IMMEDIATE", 0xf1),
     ("R_TESLA_OFFSET8", 0xf2),
     ("R_TESLA_OFFSET16", 0xf3),

@@ -102,7 +102,9 @@ fn add_spaces(object: &mut Object, spaces: &[Space], info: Link) {
     for space in spaces {
         place(object, space.section);
         object.section_mut(space.section).info = info;
-        for variable in &space.variables {
+        let mut variables: Vec<_> = space.variables.iter().collect();
+        variables.sort_by_key(|variable| variable.offset);
+        for variable in variables {
             add_variable(object, space.section, variable.name.clone(), variable.offset.into(), variable.size);
         }
     }

@@ -20,13 +20,13 @@ pub fn write(listing: &mut Listing) -> Result<(), String> {
     let listed: FxHashSet<SectionId> =
         spaces.map(|space| space.section).chain(cubin.kernels.iter().map(|kernel| kernel.code)).collect();
     let addresses = space_name(ADDRESS_SPACE, None);
-    for (_, section) in object.each_section().filter(|(id, _)| !listed.contains(id)) {
-        let name = &section.name;
-        if name != GLOBAL && *name != addresses && ![INFO, SHARED, LOCAL].iter().any(|prefix| name.starts_with(prefix))
-        {
-            listing.text(&format!("// Left out: {name:?}\n"));
-        }
-    }
+    let is_derived = |name: &str| {
+        name == GLOBAL || name == addresses || [INFO, SHARED, LOCAL].iter().any(|prefix| name.starts_with(prefix))
+    };
+    let others = object.each_section().filter(|(id, section)| !listed.contains(id) && !is_derived(&section.name));
+    let (data, left_out): (Vec<_>, Vec<_>) =
+        others.partition(|(_, section)| section.is_loaded() && section.relocations.is_empty());
+    left_out.iter().for_each(|(_, section)| listing.text(&format!("// Left out: {:?}\n", section.name)));
 
     listing.blank_line();
     for (name, unit) in &cubin.samplers {
@@ -36,7 +36,8 @@ pub fn write(listing: &mut Listing) -> Result<(), String> {
         listing.text(&format!(".globalvar {name}, {offset:#x}, {size}\n"));
     }
     cubin.spaces.iter().for_each(|space| constants(listing, space));
-    cubin.kernels.iter().try_for_each(|each| kernel(listing, each))
+    cubin.kernels.iter().try_for_each(|each| kernel(listing, each))?;
+    data.iter().try_for_each(|&(id, _)| listing.section(id))
 }
 
 fn kernel(listing: &mut Listing, kernel: &Kernel) -> Result<(), String> {

@@ -1,0 +1,24 @@
+//! Where control goes after an instruction.
+
+use super::table::tag;
+use crate::hazard::{Flow, Transfer};
+use crate::isa::Inst;
+
+/// The kind of stack entry that `breakaddr` pushes.
+const LOOP: u8 = 0;
+
+/// `joinat` and `join` only gather threads, and send none of them anywhere new.
+pub(super) fn of(instruction: &Inst) -> Flow {
+    const TRANSFERS: [(u64, Transfer); 6] = [
+        (tag::EXIT, Transfer::Exit),
+        (tag::BRANCH, Transfer::Jump),
+        (tag::CALL, Transfer::Call),
+        (tag::RETURNS, Transfer::Return),
+        (tag::ENTERS_LOOP, Transfer::Push(LOOP)),
+        (tag::LEAVES_LOOP, Transfer::Pop(LOOP)),
+    ];
+    let has = |tag| instruction.tags & tag != 0;
+    let Some(&(_, transfer)) = TRANSFERS.iter().find(|entry| has(entry.0)) else { return Flow::NEXT };
+    // A predicate governs the operation that `exit` rides on, and not the exit.
+    Flow { transfer, conditional: has(tag::CONDITIONAL) && transfer != Transfer::Exit }
+}
