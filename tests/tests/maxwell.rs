@@ -24,7 +24,7 @@ fn bytes(words: &[u64]) -> Vec<u8> {
 
 /// The errors or warnings that a source draws.
 fn diagnostics(options: &str, source: &str) -> Vec<Diagnostic> {
-    match Assembler::new(target(options)).format(Format::Bin).assemble("test.s", source) {
+    match Assembler::new(target(options)).format(Format::BIN).assemble("test.s", source) {
         Ok(object) => object.warnings().to_vec(),
         Err(error) => error.diagnostics().to_vec(),
     }

@@ -77,7 +77,7 @@ pub(super) fn fetch(code: &[u8], offset: usize, syntax: u8) -> Slot {
 /// Ends a SASS instruction as nvdisasm does, and keeps the control code of a word that has no text.
 pub(super) fn finish_line(word: u128, syntax: u8, known: bool, line: &mut String, start: usize) {
     match (known, control_of(word)) {
-        _ if syntax != syntax::SASS => {}
+        _ if syntax != syntax::SASS => line.truncate(line.trim_end_matches(' ').len().max(start)),
         (true, Some(control)) if (Control { reuse: 0, ..control }) == Control::UNSCHEDULED => line.push(';'),
         (true, _) if line.ends_with(' ') => line.push(';'),
         (true, _) => line.push_str(" ;"),

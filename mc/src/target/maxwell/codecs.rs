@@ -1,4 +1,4 @@
-//! SASS operands that rows cannot describe.
+//! Operands that rows cannot describe.
 
 use std::fmt::Write;
 
@@ -8,7 +8,7 @@ use super::control::Control;
 pub use super::float::FLOAT;
 use super::registers::ZERO;
 use super::table::class;
-use crate::isa::{Codec, Coded, Refusal, Value};
+use crate::isa::{Codec, Coded, Operands, Refusal, Value};
 
 /// The prefix. Its argument says whether the instruction may set barriers.
 pub const CONTROL_CODE: Codec = Codec {
@@ -122,6 +122,33 @@ pub const MINUS_SIGN: Codec = Codec {
             }
             _ => Err(Refusal::Other),
         }
+    },
+    print: |_, _| false,
+};
+
+/// The digits of a word such as `c3`, which SASS writes without any.
+fn constant_bank<'a>(operands: &Operands<'a>) -> Option<&'a str> {
+    operands.peek_text().strip_prefix('c').filter(|digits| digits.bytes().all(|digit| digit.is_ascii_digit()))
+}
+
+pub const MISSING_BANK: Codec = Codec {
+    noun: "a constant",
+    words: &[],
+    read: |operands| match constant_bank(operands).and_then(|digits| digits.parse::<u64>().ok()) {
+        Some(bank @ 32..) => {
+            Err(operands.wrong(operands.peek().span, || format!("there is no constant bank {bank}; the last is 31")))
+        }
+        _ => Err(Refusal::Other),
+    },
+    print: |_, _| false,
+};
+
+pub const SECOND_CONSTANT: Codec = Codec {
+    noun: "a register",
+    words: &[],
+    read: |operands| {
+        let why = "only one source can be a constant or an immediate; move the other to a register";
+        Err(constant_bank(operands).map_or(Refusal::Other, |_| operands.wrong(operands.peek().span, || why.into())))
     },
     print: |_, _| false,
 };

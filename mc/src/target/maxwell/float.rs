@@ -118,9 +118,11 @@ fn print(shown: &Shown, out: &mut String) -> bool {
     let sign = if magnitude == bits { '+' } else { '-' };
     let has_payload =
         magnitude > layout.infinity() && ![layout.quiet_nan(), layout.signalling_nan()].contains(&magnitude);
+    // nvdisasm widens a value to a double first, which quiets a NaN.
+    let is_quieted = magnitude > layout.infinity() && layout.width < 64 && shown.mode == Mode::Plain;
     let _ = if has_payload && shown.mode != Mode::Plain {
         write!(out, "{bits:#x}")
-    } else if magnitude >= layout.quiet_nan() {
+    } else if magnitude >= layout.quiet_nan() || is_quieted {
         write!(out, "{sign}QNAN ")
     } else if magnitude > layout.infinity() {
         write!(out, "{sign}SNAN ")

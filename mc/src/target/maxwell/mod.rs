@@ -6,6 +6,7 @@ mod checks;
 mod codecs;
 pub mod control;
 mod float;
+mod flow;
 mod packer;
 pub mod registers;
 
@@ -34,6 +35,7 @@ pub static TARGET: Target = Target {
         ("gp10b", "sm_62"),
     ],
     directives: &[".control"],
+    flow: flow::flow,
     codes: &[include_str!("codes.md")],
     groups: &[checks::ALIGNMENT],
     ..Target::new("NVIDIA Maxwell and Pascal", &table::ISA, backend::new)

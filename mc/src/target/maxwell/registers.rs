@@ -1,10 +1,8 @@
 //! How the two syntaxes spell registers.
 
-use std::fmt::Write;
-
 use super::bundle;
 use super::table::{class, syntax};
-use crate::isa::{Hooks, Reg};
+use crate::isa::{Hooks, Reg, push_digits};
 
 /// The register that reads as zero and discards what is written to it.
 pub const ZERO: u16 = 255;
@@ -43,13 +41,12 @@ fn register(word: &str, syntax: u8) -> Option<Reg> {
 fn print_register(reg: Reg, syntax: u8, out: &mut String) {
     let spelled = |envy, sass| if syntax == syntax::ENVY { envy } else { sass };
     let file = match (reg.class, reg.index) {
-        (class::GPR, ZERO) => return out.push_str(spelled("0x0", "RZ")),
-        (class::PRED, TRUE) => return out.push_str(spelled("0x1", "PT")),
+        (class::GPR, ZERO) if syntax == syntax::SASS => return out.push_str("RZ"),
+        (class::PRED, TRUE) if syntax == syntax::SASS => return out.push_str("PT"),
         (class::CC, _) => return out.push_str(spelled("cc", "CC")),
         (class::GPR, _) => spelled("$r", "R"),
         (class::PRED, _) => spelled("$p", "P"),
         _ => spelled("$s", "SR"),
     };
-    out.push_str(file);
-    let _ = write!(out, "{}", reg.index);
+    push_digits::<10>(out, file, reg.index.into(), 1);
 }
