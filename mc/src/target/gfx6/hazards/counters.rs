@@ -230,7 +230,7 @@ impl Outstanding {
         let is_binding = conflicts.iter().any(binding);
         conflicts.retain(|conflict| binding(conflict) == is_binding);
         // Of each counter, the operation that needs the lowest limit.
-        conflicts.sort_by_key(|conflict| (conflict.pending.queue.counter(), conflict.pending.later));
+        conflicts.sort_by_key(|conflict| (conflict.pending.queue.counter(), conflict.pending.later, !conflict.reads));
         conflicts.dedup_by_key(|conflict| conflict.pending.queue.counter());
         let mut wait = NO_WAIT;
         for Conflict { pending, .. } in &conflicts {
