@@ -1,3 +1,36 @@
 //! Apple G13 (M1).
 
-pub static TARGETS: &[&super::Target] = &[];
+mod checks;
+mod codecs;
+mod emulate;
+mod fields;
+mod hazards;
+mod kernel;
+mod listing;
+mod note;
+mod registers;
+
+mod table {
+    include!(concat!(env!("OUT_DIR"), "/g13.rs"));
+}
+
+use super::Target;
+
+pub static TARGET: Target = Target {
+    overrides: &[kernel::REGISTERS, kernel::UNIFORMS, kernel::SCRATCH_BYTES],
+    codes: &[include_str!("codes.md"), crate::emulate::CODES],
+    groups: &[checks::UNUSUAL_ENCODING],
+    flow: hazards::flow,
+    lister: Some(&listing::Objects),
+    emulator: Some(&emulate::MODEL),
+    ..Target::new("Apple G13", &table::ISA, |_, _| Box::<kernel::Kernels>::default())
+};
+
+pub static TARGETS: &[&Target] = &[&TARGET];
+
+/// Of 32 bits.
+const REGISTERS: usize = 128;
+const UNIFORMS: usize = 256;
+/// In a threadgroup.
+const MAX_THREADS: u32 = 1024;
+const MAX_SHARED_BYTES: u32 = 32 << 10;
