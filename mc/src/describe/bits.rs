@@ -42,7 +42,9 @@ pub fn layout(whole: Footprint, fields: &[(String, u128)], length_bit: Option<u8
     let mut runs: Vec<Bits> = Vec::new();
     for bit in 0..bytes * 8 {
         let mut owners: Vec<&str> = Vec::new();
-        for (name, _) in fields.iter().filter(|(_, mask)| mask >> bit & 1 == 1) {
+        let covering = || fields.iter().filter(|(_, mask)| mask >> bit & 1 == 1);
+        // An operand that only depends on a modifier's bits, as a register count does on a size, does not own them.
+        for (name, _) in covering().filter(|(_, own)| !covering().any(|(_, other)| other != own && other & !own == 0)) {
             if !owners.contains(&name.as_str()) {
                 owners.push(name);
             }

@@ -2,7 +2,7 @@
 
 use super::bits::Footprint;
 use super::{Operand, variants};
-use crate::isa::tables::{FieldKind, Op, Radix, Row, usage};
+use crate::isa::tables::{Op, Radix, Row, usage};
 use crate::isa::{Field, Machine, Reg};
 
 /// How long the alternatives of a part may be, and still be written out in the middle of an operand.
@@ -70,7 +70,9 @@ impl Walker {
             Op::Text(start, length) => isa.strings[start as usize..][..usize::from(length)].to_owned(),
             Op::Word(word) | Op::Digits(word) => isa.word_text(word).to_owned(),
             Op::Constant(number, _) => isa.numbers[usize::from(number)].to_string(),
-            Op::Reg(_) | Op::Number(..) if self.field(op).is_some_and(|field| field.width == 0) => self.range(op),
+            Op::Reg(_) | Op::Number(..) if self.field(op).is_some_and(|field| field.width == 0) => {
+                self.values(op).concat()
+            }
             _ => return None,
         })
     }
@@ -79,8 +81,15 @@ impl Walker {
     pub fn values(self, op: Op) -> Vec<String> {
         let Op::Reg(field) = op else { return vec![self.range(op)] };
         let names: Vec<_> = self.registers(self.machine.isa.field(field)).collect();
-        let numbered = |name: &String| name.contains(|digit: char| digit.is_ascii_digit());
-        if names.iter().all(numbered) { vec![self.range(op)] } else { numbered_runs(names) }
+        let stem = |name: &String| name.find(|digit: char| digit.is_ascii_digit()).map(|end| name[..end].to_owned());
+        let numbered = |a: &String, b: &String| stem(a).is_some() && stem(a) == stem(b);
+        let step = self.machine.isa.field(field).multiple();
+        let shorten = |run: &[String]| match run {
+            [first, _, .., last] if step > 1 => vec![format!("{first}..{last} by {step}")],
+            [first, _, .., last] => vec![format!("{first}..{last}")],
+            _ => run.to_vec(),
+        };
+        names.chunk_by(numbered).flat_map(shorten).collect()
     }
 
     /// The noun and the words of an operand that is nothing but a codec with words.
@@ -108,7 +117,6 @@ impl Walker {
     fn range(self, op: Op) -> String {
         let isa = self.machine.isa;
         let (field, radix) = match op {
-            Op::Reg(field) => (isa.field(field), Radix::Dec),
             Op::Number(field, radix) => (isa.field(field), radix),
             Op::Codec(codec) => {
                 return isa.codecs[usize::from(isa.codec_uses[usize::from(codec)].codec)].noun.replace('`', "");
@@ -117,9 +125,8 @@ impl Walker {
         };
         let step = i128::from(field.multiple());
         let (min, max) = (field.min + (-field.min).rem_euclid(step), field.max - field.max.rem_euclid(step));
-        let show = |value: i128| match (field.kind, radix) {
-            (FieldKind::Register, _) => self.machine.register_name(Reg::new(field.class, value as u16, field.count)),
-            (_, Radix::Dec | Radix::Bin) if max <= 0xffff => value.to_string(),
+        let show = |value: i128| match radix {
+            Radix::Dec | Radix::Bin if max <= 0xffff => value.to_string(),
             _ if value.abs() < 10 => value.to_string(),
             _ => format!("{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs()),
         };

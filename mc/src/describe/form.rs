@@ -3,7 +3,7 @@
 use super::bits::{self, Footprint};
 use super::choices::{Walker, add_operand, alternatives, name_for, take_empty};
 use super::{Catalog, Form, Operand, variants};
-use crate::isa::tables::{Op, Row, usage};
+use crate::isa::tables::{FieldKind, Op, Row, usage};
 
 /// How long a list of modifiers may be, and still be written out in a form's text.
 const LONGEST_LIST: usize = 20;
@@ -24,7 +24,7 @@ pub fn forms(catalog: Catalog, id: u16) -> Vec<Form> {
     for row in rows {
         let mut builder = Builder { names: Vec::new(), operands: Vec::new(), parts: Vec::new(), fields: Vec::new() };
         for decoder in decoders.iter().filter(|decoder| (decoder.value ^ row.value) & decoder.mask & row.mask == 0) {
-            builder.learn_names(Walker { printed: false, ..walker }, decoder);
+            builder.learn_names(Walker { printed: false, ..walker }, decoder, None);
         }
         let form = builder.form(walker, row);
         // Rows that differ only in spelling are one form, and those that differ only in what an operand takes.
@@ -59,19 +59,25 @@ struct Builder {
 }
 
 impl Builder {
-    fn learn_names(&mut self, walker: Walker, decoder: &Row) {
+    /// The main value of a wrapper, such as `x` in `-|x|`, takes the wrapper's name, `outer`, unless its own says more.
+    fn learn_names(&mut self, walker: Walker, decoder: &Row, outer: Option<&'static str>) {
         let isa = walker.machine.isa;
-        let steps = walker.steps(decoder);
-        for &op in &steps {
-            let name =
-                if let Op::Operand(_, name, _) = op { Some(name) } else { walker.field(op).map(|field| field.name) };
-            self.names.extend(name.map(|name| (isa.field_name(name), walker.footprint(op).chosen)));
-        }
-        for op in steps {
+        let named = |op| match op {
+            Op::Operand(_, name, _) => Some((op, name, true)),
+            _ => walker.field(op).map(|field| (op, field.name, field.kind != FieldKind::Choice)),
+        };
+        let fields: Vec<_> = walker.steps(decoder).into_iter().filter_map(named).collect();
+        let width = |op| walker.footprint(op).chosen.count_ones();
+        let main = fields.iter().filter(|(.., is_value)| *is_value).map(|&(op, ..)| op).max_by_key(|&op| width(op));
+        let name = |op, own| {
+            outer.filter(|_| main == Some(op) && isa.field_name(own).len() == 1).unwrap_or(isa.field_name(own))
+        };
+        self.names.extend(fields.iter().map(|&(op, own, _)| (name(op, own), walker.footprint(op).chosen)));
+        for &(op, own, _) in &fields {
             if let Op::Operand(table, ..) = op
                 && let [wrapper] = isa.rows_of(table)
             {
-                self.learn_names(walker, wrapper);
+                self.learn_names(walker, wrapper, Some(name(op, own)));
             }
         }
     }
@@ -144,6 +150,9 @@ impl Builder {
     }
 
     fn operand(&mut self, stem: &str, noun: &'static str, choices: Vec<String>, mask: u128) -> String {
+        // A codec is described by a noun of its own.
+        let noun =
+            if matches!(&choices[..], [only] if only.starts_with("a ") || only.starts_with("an ")) { "" } else { noun };
         let name = add_operand(&mut self.operands, stem, noun, choices);
         let placeholder = format!("<{name}>");
         self.fields.push((name, mask));
