@@ -64,3 +64,23 @@ fn a_kernel_that_can_run_off_its_end_gets_a_warning() {
         assert_eq!(object.warnings().iter().any(|warning| warning.code() == "W0900"), warns, "{body}");
     }
 }
+
+#[test]
+fn common_mistakes_are_named() {
+    for (syntax, line, blamed, words) in [
+        ("envy", "add b32 $c0 $r1 $r2 0x10", "$r1", "cannot set a condition register"),
+        ("envy", "add $r0 (mul u24 $r1 3) $r2", "$r2", "the addend must be the destination"),
+        ("envy", "add f32 $r0 (mul $r1 c0[0]) c0[4]", "c0[4]", "only one constant"),
+        ("envy", "mul rn f32 $r0 b32 s[$a1] c0[$a2]", "$a2", "one address register"),
+        ("envy", "texauto all $r0:$r2:#:# $t0 $s0 $r0 0 0 0", "$r2", "consecutive"),
+        ("cudasm", "mov.b32 $r0, $r1.lo", "$r1", "has 32 bits"),
+        ("cudasm", "add.u16 $r0.lo, $r1, $r2.lo", "$r1", "has 16 bits"),
+        ("cudasm", "sin.f32 $r0, s[4]", "s[4]", "expected a register"),
+        ("cudasm", "@$p0.eq trap", "@", "cannot stand before"),
+    ] {
+        let error = assemble(&format!("--cpu g80 --syntax {syntax}"), line).unwrap_err();
+        let [error] = error.diagnostics() else { panic!("{line}: {error}") };
+        assert!(error.message().contains(words), "{line}: {}", error.message());
+        assert!(line[error.spans()[0].column() - 1..].starts_with(blamed), "{}", error.render(false));
+    }
+}

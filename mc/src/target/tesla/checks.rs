@@ -23,3 +23,15 @@ pub(super) fn access_fits(arguments: &[u64]) -> Result<(), Violation> {
         _ => Ok(()),
     }
 }
+
+pub(super) fn needs_full_register(_: &[u64]) -> Result<(), Violation> {
+    require(false, "this operand has 32 bits", "write the register without `.lo` or `.hi`")
+}
+
+pub(super) fn needs_half_register(_: &[u64]) -> Result<(), Violation> {
+    require(false, "this operand has 16 bits", "choose a half of the register with `.lo` or `.hi`")
+}
+
+pub(super) fn cannot_set_flags(_: &[u64]) -> Result<(), Violation> {
+    require(false, "the short and immediate forms cannot set a condition register", "this result has no flags")
+}

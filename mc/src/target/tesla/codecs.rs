@@ -153,3 +153,19 @@ pub(super) const CONDITION: Codec = Codec {
     },
     print: |_, _| false,
 };
+
+/// `@$p0.tr` in any of its spellings, which sets no bits.
+pub(super) const ALWAYS: Codec = Codec {
+    noun: "a predicate",
+    words: &[],
+    read: |operands| {
+        let is_guard = operands.eat("@");
+        let flip = if operands.eat("!") { 15 } else { 0 };
+        let holds = is_guard
+            && operands.take().value == Value::Reg(Reg::new(class::FLAGS, 0, 1))
+            && condition_code(operands.peek_text()) == Some(15 ^ flip);
+        operands.take();
+        holds.then(Coded::default).ok_or(Refusal::Other)
+    },
+    print: |_, _| false,
+};

@@ -70,8 +70,12 @@ fn place_types(atoms: &mut Vec<Atom>, text: Text, written: std::ops::Range<usize
     while at < atoms.len() && operand < MOST_OPERANDS {
         let atom = atoms[at];
         let is_shared = word(&atom) == "s" && atoms.get(at + 1).is_some_and(|next| word(next) == "[");
-        for _ in 0..usize::from(spread && starts_operand && operand < 2) + usize::from(is_shared) {
-            atoms.insert(at, types[operand]);
+        let before_operand = (spread && starts_operand && operand < 2).then_some(types[operand]);
+        // If no `s[...]` can stand here, the error belongs at the `s` and not at the type.
+        let mut access = types[operand];
+        access.span = atom.span;
+        for copy in before_operand.into_iter().chain(is_shared.then_some(access)) {
+            atoms.insert(at, copy);
             at += 1;
         }
         starts_operand = word(&atom) == ",";
