@@ -1,5 +1,9 @@
 //! What the vectors leave out. Every expected word is one for which nvdisasm 12.9 prints the SASS text beside it.
 
+use std::collections::BTreeSet;
+
+use gpuas_mc::isa::{Access, Machine, OperandValue, Reg};
+use gpuas_mc::target::maxwell::table::{ISA, cpu, syntax};
 use gpuas_tests::{assemble, plain};
 
 use crate::{ENVY, SASS, SCHED, bytes, diagnostics, words};
@@ -133,5 +137,42 @@ fn a_misaligned_run_of_registers_draws_a_warning() {
     assert_eq!(blamed("tex $r2 $r0 0 0x0 t2d 0xf"), ["$r2"]);
     for fine in ["dadd $r0 0 $r4", "ldg b32 $r1 ncg[$r5]", "ld b64 $r2 s[$r1]", "tex $r3 $r0 0 0x0 t2d 0x4"] {
         assert!(blamed(fine).is_empty(), "{fine}");
+    }
+}
+
+/// What the tables say that an instruction reads and writes, as sorted register names.
+fn registers(text: &str) -> [String; 2] {
+    let machine = Machine { isa: &ISA, cpu: cpu::SM_61, stage: 0, syntax: syntax::SASS };
+    let inst = machine.decode(sass_word("sm_61", text).into(), 8).unwrap();
+    [Access::Out, Access::In].map(|unwanted| {
+        let mut used = BTreeSet::new();
+        for operand in inst.operands.iter().filter(|operand| operand.access != unwanted) {
+            if let OperandValue::Reg(reg) = operand.value {
+                used.extend((0..reg.count.into()).map(|step: u16| (reg.class, reg.index + step)));
+            }
+        }
+        let names = used.into_iter().map(|(class, index)| machine.register_name(Reg::new(class, index, 1)));
+        names.filter(|name| name != "RZ" && name != "PT").collect::<Vec<_>>().join(" ")
+    })
+}
+
+#[test]
+fn the_tables_know_what_is_read_and_written() {
+    for (text, reads, writes) in [
+        ("@P1 IADD.X R0.CC, R1, R2", "R1 R2 P1 CC", "R0 CC"),
+        ("ISETP.LT.AND P0, P2, R1, 0x1, !P3", "R1 P3", "P0 P2"),
+        ("DFMA R0, R2, c[0x0][0x8], R6", "R2 R3 R6 R7", "R0 R1"),
+        ("FFMA32I R0, R1, 2, R0", "R0 R1", "R0"),
+        ("F2F.F64.F32 R2, R0", "R0", "R2 R3"),
+        ("HADD2.MRG_H0 R0, R1, R2", "R0 R1 R2", "R0"),
+        ("LDG.E.128 R4, [R2]", "R2 R3", "R4 R5 R6 R7"),
+        ("STS.64 [R1+0x8], R2", "R1 R2 R3", ""),
+        ("ATOM.E.CAS.64 R0, [R2], R4, R6", "R2 R3 R4 R5 R6 R7", "R0 R1"),
+        ("TEX.LL.DC R0, R4, R8, 0x0, ARRAY_2D, 0x5", "R4 R5 R6 R8 R9", "R0 R1"),
+        ("TEXS.LL R2, R0, R4, R6, 0x0, 2D, RGB", "R4 R5 R6", "R0 R1 R2"),
+        ("SUST.P.2D.RG [R0], R2, R4", "R0 R1 R2 R3 R4", ""),
+        ("BRA CC.EQ, 0x0", "CC", ""),
+    ] {
+        assert_eq!(registers(text), [reads, writes], "{text}");
     }
 }
