@@ -141,7 +141,7 @@ impl<'a> Emulator<'a> {
         self.memory.buffer(name)
     }
 
-    /// Takes registers, uniforms, memory and active lanes from JSON. Every SIMD group starts with those registers.
+    /// Takes registers, uniforms, memory and active lanes from JSON. The default grid is then one SIMD group.
     pub fn load_state(&mut self, json: &[u8]) -> Result<(), Error> {
         let invalid = |why| Error::new("E0855", format!("the state is not valid: {why}"));
         self.start = Some(state::read(json, self.shader.model, &mut self.memory).map_err(invalid)?);
@@ -207,6 +207,7 @@ impl<'a> Emulator<'a> {
     fn sizes(&self) -> Result<([u32; 3], [u32; 3]), Error> {
         let model = self.shader.model;
         let declared = self.shader.signature.as_ref().and_then(|signature| signature.threadgroup);
+        let declared = declared.filter(|_| self.start.is_none());
         let threadgroup = self.threadgroup.or(declared).unwrap_or([model.lanes as u32, 1, 1]);
         let grid = self.grid.unwrap_or(threadgroup);
         let threads: u128 = threadgroup.into_iter().map(u128::from).product();

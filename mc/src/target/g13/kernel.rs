@@ -135,7 +135,9 @@ impl Backend for Kernels {
                 return Err(too_much(span, message, format!("expected at most {MAX_THREADS}")));
             }
         }
-        let uniform_halves = self.usage.uniform_halves.max(kernel.parameter_bytes.div_ceil(2).into());
+        // Parameters past the last uniform have been reported.
+        let parameter_halves = u64::from(kernel.parameter_bytes.div_ceil(2)).min(2 * super::UNIFORMS as u64);
+        let uniform_halves = self.usage.uniform_halves.max(parameter_halves);
         for (whole, in_halves, used, most) in [
             (REGISTERS, "register_halves", self.usage.register_halves, super::REGISTERS),
             (UNIFORMS, "uniform_halves", uniform_halves, super::UNIFORMS),
