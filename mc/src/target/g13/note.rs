@@ -9,9 +9,9 @@ use crate::emulate::{Argument, Signature};
 pub const SECTION: &str = ".note.gpuas";
 const NO_MACHINE: u16 = 0;
 const OWNER: &[u8] = b"gpuas";
-const CPU: u32 = 0x100;
+const CPU: u32 = 0x1300;
 /// Strings of the form `key=value`, each ended by a NUL.
-const KERNEL: u32 = 0x101;
+const KERNEL: u32 = 0x1301;
 
 pub fn add(object: &mut Object, kernels: &[Kernel]) {
     object.header.machine = NO_MACHINE;
