@@ -17,9 +17,11 @@ done
 echo "--- installed"
 prefix=$work/prefix
 tools/capi/install.sh "$prefix"
-for library in libgpuas.so.0 libgpuas.a; do
-    size=$(stat -c %s "$prefix/lib/$library")
-    echo "$library: $size bytes"
+# An archive is mostly relocations, so the static library is measured by a program that uses all of it.
+strip "$work/checkout/api"
+for file in "$prefix/lib/libgpuas.so.0" "$work/checkout/api"; do
+    size=$(stat -c %s "$file")
+    echo "${file##*/}: $size bytes"
     [ "${PROFILE:-release}" != release ] || [ "$size" -lt 4000000 ]
 done
 declared=$(grep -oP '\bgpuas_\w+(?=\()' tools/capi/include/gpuas.h | sort -u)

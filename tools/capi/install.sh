@@ -45,12 +45,20 @@ install -m 644 tools/capi/include/gpuas.h "$root/include"
 install -s "$built/libgpuas_capi.so" "$lib/libgpuas.so.0"
 ln -sf libgpuas.so.0 "$lib/libgpuas.so"
 
-# One object that exports only gpuas_*: it is small, and cannot clash with other Rust code in the same driver.
+# One object that exports only gpuas_*: it cannot clash with other Rust code in the same driver.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 exports=$(nm -D --defined-only "$lib/libgpuas.so.0" | sed -n 's/.* T \(gpuas_[a-z_]*\)$/-u \1/p')
 objcopy -R .llvmbc -R .llvmcmd "$built/libgpuas_capi.a" "$work/all.a"
-ld -r --gc-sections --force-group-allocation $exports "$work/all.a" -o "$work/gpuas.o"
+cat >"$work/merge.ld" <<'END'
+SECTIONS {
+    .text : { *(.text .text.*) }
+    .rodata : { *(.rodata .rodata.*) }
+    .gcc_except_table : { *(.gcc_except_table .gcc_except_table.*) }
+    .data.rel.ro : { *(.data.rel.ro .data.rel.ro.*) }
+}
+END
+ld -r -T "$work/merge.ld" --gc-sections --force-group-allocation $exports "$work/all.a" -o "$work/gpuas.o"
 objcopy -w --keep-global-symbol 'gpuas_*' "$work/gpuas.o"
 strip --strip-unneeded "$work/gpuas.o"
 rm -f "$lib/libgpuas.a"

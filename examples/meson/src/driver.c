@@ -38,7 +38,7 @@ static bool resolve(void *user, const char *name, uint64_t *value)
 /* Assembles a shader and copies it to `gpu_memory`. Returns its size, or 0 after printing why not. */
 static size_t upload(const char *source)
 {
-    gpuas_target target = {.cpu = "gfx600", .triple = "amdgcn-mesa-mesa3d"};
+    gpuas_target target = {.cpu = "gfx600"};
     gpuas_assembler *assembler = NULL;
     gpuas_object *object = NULL;
     gpuas_image *image = NULL;

@@ -47,7 +47,7 @@ pub fn write(outputs: &[(&Path, &[u8])], inputs: &[&Path]) -> Result<(), Error> 
     let mut streams = Vec::new();
     for &(path, bytes) in outputs {
         let failed = |error| write_error(path, &error);
-        let existing = fs::metadata(path).ok();
+        let existing = fs::metadata(path).ok().filter(|_| !is_standard(path));
         if is_standard(path) || existing.as_ref().is_some_and(|file| !file.is_file()) || names_descriptor(path) {
             streams.push((path, bytes));
             continue;
@@ -65,9 +65,22 @@ pub fn write(outputs: &[(&Path, &[u8])], inputs: &[&Path]) -> Result<(), Error> 
         write_stream(path, bytes).map_err(|error| write_error(path, &error))?;
     }
     for (file, destination, path) in staged {
-        file.persist(destination).map_err(|failure| write_error(path, &failure.error))?;
+        replace(file, &destination).map_err(|error| write_error(path, &error))?;
     }
     Ok(())
+}
+
+fn replace(file: NamedTempFile, destination: &Path) -> io::Result<()> {
+    // Renaming over a file makes ext4 write the new one out at once, which costs more than assembling a small
+    // source. An exchange is as atomic, and dropping `file` then removes the old contents.
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, file.path(), CWD, destination, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
+    file.persist(destination).map(drop).map_err(|failure| failure.error)
 }
 
 /// `/dev/stdout` may lead to a regular file, which the shell has open and which must not be replaced.
