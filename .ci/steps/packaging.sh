@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
 # The programs work outside the checkout when installed from the packages, and from a git URL.
-# Both are debug builds in one target folder, which keeps this short.
+# Both are debug builds that reuse the dependencies of the tests, which keeps this short.
 set -euo pipefail
 root=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}/packaging
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
 
 does_the_job() (
     cd "$work"
@@ -20,17 +20,17 @@ echo "--- from the packages"
 rm -f "$CARGO_TARGET_DIR"/package/*.crate
 cargo package --quiet --workspace --locked --allow-dirty --no-verify
 mkdir "$work/packages"
-patches=()
+settings=(--config profile.dev.debug=false --config profile.dev.package.lalrpop.opt-level=1)
 for file in "$CARGO_TARGET_DIR"/package/*.crate; do
     tar -xmf "$file" -C "$work/packages"
     folder=$(basename "$file" .crate)
     case $folder in
     gpuas-[0-9]*) programs=$work/packages/$folder ;;
     gpuas-capi-* | gpuas-tests-*) ;;
-    *) patches+=(--config "patch.crates-io.${folder%-*}.path='$work/packages/$folder'") ;;
+    *) settings+=(--config "patch.crates-io.${folder%-*}.path='$work/packages/$folder'") ;;
     esac
 done
-(cd "$work" && cargo install --quiet --debug "${patches[@]}" --path "$programs" --root "$work/packaged")
+(cd "$work" && cargo install --quiet --debug "${settings[@]}" --path "$programs" --root "$work/packaged")
 does_the_job "$work/packaged"
 
 echo "--- from git"

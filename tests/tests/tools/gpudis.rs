@@ -76,7 +76,7 @@ fn explain_draws_the_fields() {
 fn the_graph_has_a_box_for_each_block() {
     let dot = raw("--cfg", LOOP);
     let edges: Vec<&str> = dot.lines().map(str::trim).filter(|line| line.contains("->")).collect();
-    assert_eq!(edges, ["s0_0 -> s0_0 [color=blue];", "s0_0 -> s0_8;"], "{dot}");
+    assert_eq!(edges, ["s0_0 -> s0_8;", "s0_0 -> s0_0 [color=blue];"], "{dot}");
     assert!(dot.contains("s0_8 [label=\"0008  s_endpgm\\l\"];"), "{dot}");
     assert!(!raw("--cfg --range 8..", LOOP).contains("s0_0"));
 }

@@ -63,8 +63,7 @@ fn instructions_cover_every_byte_and_agree_with_the_plain_text() {
         let instructions: Vec<_> = disassembler.instructions(&code).collect();
         assert_eq!(instructions.iter().flat_map(|instruction| instruction.bytes()).copied().collect::<Vec<_>>(), code);
         let plain = disassembler.plain(&code);
-        let expected: Vec<&str> =
-            plain.lines().filter(|line| !line.contains(".inst") && !line.contains(".byte")).collect();
+        let expected: Vec<&str> = plain.lines().filter(|line| !line.trim_start().starts_with('.')).collect();
         let texts = instructions.iter().filter_map(|instruction| instruction.text());
         assert_eq!(texts.filter(|text| !text.is_empty()).collect::<Vec<_>>(), expected, "{options}");
         assert!(!expected.is_empty());

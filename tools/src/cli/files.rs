@@ -71,8 +71,8 @@ pub fn write(outputs: &[(&Path, &[u8])], inputs: &[&Path]) -> Result<(), Error> 
 }
 
 fn replace(file: NamedTempFile, destination: &Path) -> io::Result<()> {
-    // Renaming over a file makes ext4 write the new one out at once, which costs more than assembling a small
-    // source. An exchange is as atomic, and dropping `file` then removes the old contents.
+    // Renaming over a file makes ext4 write the new one out at once, which shows in the start-up time.
+    // An exchange is as atomic, and dropping `file` then removes the old contents.
     #[cfg(target_os = "linux")]
     {
         use rustix::fs::{CWD, RenameFlags, renameat_with};
