@@ -40,11 +40,11 @@ pub fn solve<R: Rules>(program: &Program, graph: &Graph<R::Facts>, rules: &R) ->
     let mut waiting = vec![true; count];
     // Blocks are swept in order; those that a backward edge has changed go first.
     let (mut sweep, mut again) = (0..count, BinaryHeap::new());
-    let (mut hazards, mut state) = (BTreeMap::new(), R::State::default());
+    let (mut hazards, in_loop) = (BTreeMap::new(), under_backward_edge(graph));
     while let Some(index) = again.pop().map(|Reverse(index)| index).or_else(|| sweep.next()) {
         let (block, mut found) = (&graph.blocks[index], Vec::new());
         waiting[index] = false;
-        state.clone_from(&entries[index]);
+        let mut state = if in_loop[index] { entries[index].clone() } else { std::mem::take(&mut entries[index]) };
         for node in block.nodes.clone() {
             let place = graph.nodes[node as usize];
             let mode = program.instructions[place.instruction as usize].mode;
@@ -63,4 +63,14 @@ pub fn solve<R: Rules>(program: &Program, graph: &Graph<R::Facts>, rules: &R) ->
         }
     }
     hazards.into_values().flatten().collect()
+}
+
+/// The other blocks are visited only once, so their states need not be kept.
+fn under_backward_edge<F>(graph: &Graph<F>) -> Vec<bool> {
+    let (mut under, mut lowest) = (vec![false; graph.blocks.len()], usize::MAX);
+    for (index, block) in graph.blocks.iter().enumerate().rev() {
+        lowest = graph.edges(block).iter().fold(lowest, |lowest, edge| lowest.min(edge.to as usize));
+        under[index] = lowest <= index;
+    }
+    under
 }

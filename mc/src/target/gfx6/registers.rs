@@ -1,6 +1,6 @@
 //! How registers are spelled.
 
-use super::table::class;
+use super::table::{class, syntax};
 use crate::isa::{Hooks, Reg, Slot, push_digits};
 
 pub const HOOKS: Hooks = Hooks {
@@ -85,7 +85,7 @@ fn register_file(word: &str, _syntax: u8) -> Option<Reg> {
     FILES.iter().find(|(prefix, _)| *prefix == word).map(|&(_, class)| Reg::new(class, 0, 1))
 }
 
-pub(super) fn print_register(reg: Reg, syntax: u8, out: &mut String) {
+pub(super) fn print_register(reg: Reg, _syntax: u8, out: &mut String) {
     let first = u64::from(reg.index);
     if let Some((prefix, _)) = FILES.iter().find(|&&(_, class)| class == reg.class) {
         out.push_str(prefix);
@@ -102,7 +102,7 @@ pub(super) fn print_register(reg: Reg, syntax: u8, out: &mut String) {
         // Only messages show the rest, such as `[tba_hi, tma_lo]`.
         for part in 0..reg.count {
             out.push_str(if part == 0 { "[" } else { ", " });
-            print_register(Reg::new(reg.class, reg.index.saturating_add(part.into()), 1), syntax, out);
+            print_register(Reg::new(reg.class, reg.index.saturating_add(part.into()), 1), syntax::LLVM, out);
         }
         out.push(']');
     } else {

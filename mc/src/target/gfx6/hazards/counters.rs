@@ -282,8 +282,12 @@ impl Outstanding {
             *own = own.or(new);
         }
         let key = |pending: &Pending| (pending.reg, pending.queue, pending.samples, pending.disputed);
+        let (known, mut start) = (self.pending.len(), 0);
         for new in &other.pending {
-            match self.pending.iter_mut().find(|old| key(old) == key(new)) {
+            // The lists are mostly in the same order, so each search starts where the last one ended.
+            let found = (start..known).chain(0..start).find(|&index| key(&self.pending[index]) == key(new));
+            start = found.unwrap_or(start);
+            match found.map(|index| &mut self.pending[index]) {
                 Some(old) if old.later <= new.later => continue,
                 Some(old) => *old = *new,
                 None => self.pending.push(*new),
