@@ -73,6 +73,26 @@ fn padding_is_not_counted_on() {
 }
 
 #[test]
+fn no_register_is_in_flight_across_a_call_or_a_return() {
+    assert_adds(
+        "buffer_load_dword v0, off, s[0:3], 0
+        +s_waitcnt vmcnt(0)
+         s_swappc_b64 s[30:31], s[4:5]
+         ds_read_b32 v0, v0
+         buffer_store_dword v1, off, s[0:3], 0
+        +s_waitcnt expcnt(0) lgkmcnt(0)
+         s_setpc_b64 s[34:35]",
+    );
+}
+
+#[test]
+fn nothing_comes_between_getpc_and_its_offset() {
+    let source = ".hazards auto\ns_load_dword s6, s[0:1], 0\ns_getpc_b64 s[4:5]\ns_add_u32 s6, s4, 100";
+    assert_eq!(code(source).len(), 16);
+    assert!(warnings(&[], source)[0].notes()[0].ends_with("before the `s_getpc_b64`"));
+}
+
+#[test]
 fn manual_ends_it() {
     let source = ".hazards auto\nds_read_b32 v0, v1\n.hazards manual\nv_mov_b32 v2, v0";
     assert_eq!((code(source).len(), warnings(&[], source).len()), (12, 1));

@@ -84,6 +84,7 @@ fn disputed_rules_need_wall() {
         "s_setreg_b32 hwreg(HW_REG_MODE, 28, 1), s0; +s_nop 1; v_mov_b32 v0, 0",
         "v_interp_p1_f32 v1, v0, attr0.x; +s_nop 0; v_readfirstlane_b32 s0, v1",
         "s_mov_b32 m0, 0; +s_nop 0; s_sendmsg sendmsg(MSG_INTERRUPT)",
+        "ds_write_b32 v0, v1; +s_waitcnt lgkmcnt(0); s_barrier",
         "s_mov_b32 m0, 0; +s_nop 0; ds_write_b32 v0, v1 gds",
         "ds_read_b32 v1, v0; +s_waitcnt lgkmcnt(0); ds_read_b32 v1, v0",
         "s_memtime s[0:1]; ds_read_b32 v1, v0; ds_read_b32 v2, v0; s_waitcnt lgkmcnt(1); +s_waitcnt lgkmcnt(0); v_mov_b32 v3, v1",
@@ -117,6 +118,7 @@ fn harmless_code_draws_nothing() {
     assert_safe("buffer_store_dword v1, v0, s[0:3], 0 offen; v_mov_b32 v0, 0; s_mov_b32 s0, 0");
     assert_safe("buffer_atomic_add v0, off, s[0:3], 0; v_mov_b32 v2, v0");
     assert_safe("buffer_atomic_cmpswap v[0:1], off, s[0:3], 0 glc; v_mov_b32 v2, v1");
+    assert_safe("v_addc_u32 v0, s[0:1], vccz, vccz, vccz");
     assert_safe("ds_write_b32 v0, v1; v_mov_b32 v1, 0");
     assert_safe("s_mov_b32 s0, 0; s_load_dword s4, s[0:1], 0");
     assert_safe(&format!("{LOAD}; .long 0xbf8c3f70; v_mov_b32 v2, v0"));

@@ -113,11 +113,14 @@ pub struct Outstanding {
     scalar_load: Option<NodeId>,
     /// A scalar load that has been in flight since `vcc` was last written.
     spoils_vccz: Option<NodeId>,
+    /// The last LDS instruction, if one may be in flight.
+    local_access: Option<NodeId>,
 }
 
 /// A limit for each counter.
 type Wait = [u8; 3];
 const NO_WAIT: Wait = [COUNTERS[VM].max, COUNTERS[EXP].max, COUNTERS[LGKM].max];
+const ALL_LGKM: Wait = [NO_WAIT[VM], NO_WAIT[EXP], 0];
 
 /// An operand that meets a pending operation.
 struct Conflict {
@@ -139,8 +142,24 @@ impl Outstanding {
         if self.spoils_vccz.is_some() {
             inserted += self.check_vccz(step, found);
         }
-        if self.pending.iter().any(|pending| facts.uses.iter().any(|used| overlap(used.reg, pending.reg).is_some())) {
-            inserted += self.check(step, found);
+        if facts.has(tag::BARRIER) {
+            inserted += self.check_barrier(step, found);
+        }
+        // Automatic mode cannot see the code at the other end of a call or a return, so it leaves nothing in flight.
+        if step.mode.automatic && step.written && facts.has(tag::CALL | tag::INDIRECT) {
+            let all = self.pending.iter().map(|&pending| Conflict {
+                pending,
+                reg: pending.reg,
+                reads: false,
+                disputed: false,
+            });
+            inserted += self.resolve(all.collect(), step, found);
+        } else if self
+            .pending
+            .iter()
+            .any(|pending| facts.uses.iter().any(|used| overlap(used.reg, pending.reg).is_some()))
+        {
+            inserted += self.resolve(self.conflicts(facts), step, found);
         }
         if let Some(event) = facts.event {
             self.start(event, step);
@@ -164,7 +183,9 @@ impl Outstanding {
         for counter in [VM, EXP, LGKM].into_iter().filter(|&counter| limits[counter] == 0) {
             self.busy &= !QUEUES[counter];
         }
-        self.scalar_load = self.scalar_load.filter(|_| limits[LGKM] > 0);
+        if limits[LGKM] == 0 {
+            (self.scalar_load, self.local_access) = (None, None);
+        }
     }
 
     fn start(&mut self, event: Event, step: &Step<Facts>) {
@@ -197,8 +218,10 @@ impl Outstanding {
             };
             self.pending.extend(held().map(new));
         }
-        if event.finishes == Some(Queue::Scalar) {
-            (self.scalar_load, self.spoils_vccz) = (Some(step.node), Some(step.node));
+        match event.finishes {
+            Some(Queue::Scalar) => (self.scalar_load, self.spoils_vccz) = (Some(step.node), Some(step.node)),
+            Some(Queue::Local) => self.local_access = Some(step.node),
+            _ => {}
         }
     }
 
@@ -223,8 +246,7 @@ impl Outstanding {
         conflicts
     }
 
-    fn check(&mut self, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
-        let mut conflicts = self.conflicts(step.facts);
+    fn resolve(&mut self, mut conflicts: Vec<Conflict>, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
         // Automatic mode keeps to every rule.
         let binding = |conflict: &Conflict| !conflict.disputed || step.mode.automatic;
         let is_binding = conflicts.iter().any(binding);
@@ -248,10 +270,27 @@ impl Outstanding {
         is_binding.into()
     }
 
+    fn check_barrier(&mut self, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
+        let Some(access) = self.local_access.take() else { return 0 };
+        found.push(Hazard {
+            node: step.node,
+            code: "W0914",
+            group: DISPUTED,
+            message: "an LDS access may still be in flight at this barrier".into(),
+            label: "the other wavefronts go on from here".into(),
+            causes: vec![(access, "this finishes some time later, counted by lgkmcnt".into())],
+            remedy: Remedy::Insert(vec![wait_text(ALL_LGKM)]),
+        });
+        if step.mode.automatic {
+            self.wait(ALL_LGKM);
+        }
+        step.mode.automatic.into()
+    }
+
     fn check_vccz(&mut self, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
         let mut inserted = 0;
         if let Some(load) = self.spoils_vccz.filter(|_| step.facts.uses.iter().any(|used| used.reg == VCCZ)) {
-            let wait = self.scalar_load.map(|_| [NO_WAIT[VM], NO_WAIT[EXP], 0]);
+            let wait = self.scalar_load.map(|_| ALL_LGKM);
             let lines: Vec<_> = wait.map(wait_text).into_iter().chain(["s_mov_b64 vcc, vcc".into()]).collect();
             if step.mode.automatic {
                 inserted = lines.len() as u8;
@@ -277,7 +316,11 @@ impl Outstanding {
     pub fn join(&mut self, other: &Self) -> bool {
         let mut changed = other.busy & !self.busy != 0;
         self.busy |= other.busy;
-        for (own, new) in [(&mut self.scalar_load, other.scalar_load), (&mut self.spoils_vccz, other.spoils_vccz)] {
+        for (own, new) in [
+            (&mut self.scalar_load, other.scalar_load),
+            (&mut self.spoils_vccz, other.spoils_vccz),
+            (&mut self.local_access, other.local_access),
+        ] {
             changed |= own.is_none() && new.is_some();
             *own = own.or(new);
         }

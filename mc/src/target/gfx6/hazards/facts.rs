@@ -21,6 +21,7 @@ pub struct Facts {
     pub uses: ArrayVec<Use, 8>,
     /// The operand of `s_waitcnt` or `s_nop`.
     pub number: u16,
+    pub bytes: u8,
     pub event: Option<Event>,
     /// The wait-state rules in which some operand comes first, and second.
     pub opens: RuleSet,
@@ -40,8 +41,15 @@ pub struct Use {
 
 impl Facts {
     pub fn of(inst: &Inst) -> Self {
-        let mut facts =
-            Self { tags: inst.tags, uses: ArrayVec::new(), number: 0, event: Event::of(inst), opens: 0, closes: 0 };
+        let mut facts = Self {
+            tags: inst.tags,
+            uses: ArrayVec::new(),
+            number: 0,
+            bytes: inst.bytes,
+            event: Event::of(inst),
+            opens: 0,
+            closes: 0,
+        };
         let mut add = |reg, name, reads, writes| {
             let mut used = Use { reg, name, reads, writes, opens: 0, closes: 0 };
             (used.opens, used.closes) = wait_states::roles(inst, &used);
@@ -52,12 +60,8 @@ impl Facts {
         for operand in &inst.operands {
             let (reads, writes) = (operand.access != Access::Out, operand.access != Access::In);
             match (operand.value, operand.name) {
-                // No rule concerns exec or scc where an instruction uses them without naming them.
+                // No rule concerns the implicit read of exec.
                 (OperandValue::Reg(_), name::LANES) if !writes => {}
-                (OperandValue::Reg(VCCZ), _) => {
-                    add(VCCZ, operand.name, true, false);
-                    add(VCC, name::CONDITION, true, false);
-                }
                 (OperandValue::Reg(reg), _) if reg.class == class::STATUS => {}
                 (OperandValue::Reg(reg), _) if writes && has(tag::RETURNS_HALF) => {
                     add(reg, operand.name, true, false);
@@ -75,6 +79,10 @@ impl Facts {
                 (OperandValue::Int(value), name::VALUE) => facts.number = value as u16,
                 _ => {}
             }
+        }
+        if inst.operands.iter().any(|operand| operand.value == OperandValue::Reg(VCCZ)) {
+            add(VCCZ, name::CONDITION, true, false);
+            add(VCC, name::CONDITION, true, false);
         }
         if has(tag::VALU | tag::VMEM | tag::DS | tag::EXPORT) {
             add(Reg::new(VSKIP, 0, 1), name::LANES, true, false);
