@@ -98,5 +98,8 @@ pub trait Host {
     /// Takes an error of the reader's, and says whether to read on.
     fn report(&mut self, diagnostic: Diagnostic) -> bool;
 
+    /// A repetition, from its directive to its `.endr`. Its body is read next.
+    fn repetition(&mut self, _whole: Span) {}
+
     fn observe(&mut self, _sources: &SourceMap, _event: Event) {}
 }

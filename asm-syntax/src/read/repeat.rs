@@ -49,7 +49,8 @@ impl<H: Host> Reader<'_, H> {
         at: Span,
         rest: &mut [Token],
     ) -> Result<Action> {
-        let (body, _) = cursor.body(keyword, at, &mut self.body_tokens)?;
+        let (body, end) = cursor.body(keyword, at, &mut self.body_tokens)?;
+        self.host.repetition(at.to(end));
         let body = cursor.text.slice(body);
         let style = Style { dialect: cursor.dialect, alternate: self.alternate };
         self.store.clear();

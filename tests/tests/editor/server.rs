@@ -66,10 +66,14 @@ fn a_mistake_is_reported_and_its_fix_removes_it() {
 }
 
 #[test]
-fn hazards_are_warnings() {
-    let (_, diagnostics) = opened(".cpu gfx600\ns_load_dword s0, s[2:3], 0\ns_mov_b32 s1, s0\ns_endpgm\n");
+fn hazards_are_warnings_with_fixes() {
+    let (mut client, diagnostics) = opened(".cpu gfx600\ns_load_dword s0, s[2:3], 0\ns_mov_b32 s1, s0\ns_endpgm\n");
     let [hazard] = &diagnostics[..] else { panic!("{diagnostics:?}") };
     assert_eq!((&hazard["severity"], &hazard["range"]["start"]["line"]), (&json!(2), &json!(2)));
+    let actions = client.ask("codeAction", URI, (2, 0));
+    assert_eq!(actions[0]["title"], "Insert `s_waitcnt lgkmcnt(0)` before this");
+    let edit = &actions[0]["edit"]["changes"][URI][0];
+    assert!(client.edit(URI, edit["range"].clone(), edit["newText"].as_str().unwrap()).is_empty());
 }
 
 #[test]

@@ -60,6 +60,10 @@ pub fn fixes(view: &View, asked: Range) -> Value {
         }
         let title = match (sources.text(fix.span), fix.replacement.trim()) {
             ("", new) => format!("Insert `{new}`"),
+            (old, new) if new.contains('\n') && new.ends_with(old) => {
+                let lines: Vec<_> = new[..new.len() - old.len()].trim().lines().map(str::trim).collect();
+                format!("Insert `{}` before this", lines.join("`, `"))
+            }
             (_, "") if !fix.replacement.is_empty() => "Replace with a space".to_owned(),
             (old, "") => format!("Remove `{old}`"),
             (old, new) => format!("Replace `{old}` with `{new}`"),
