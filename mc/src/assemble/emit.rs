@@ -86,6 +86,7 @@ impl Context {
         if bytes.iter().any(|&byte| byte != 0) {
             self.expect_contents(span)?;
         }
+        self.place_pending_row();
         self.grow(bytes.len(), span)?.copy_from_slice(bytes);
         Ok(())
     }
@@ -98,6 +99,7 @@ impl Context {
     pub(super) fn emit_fitted(&mut self, value: Expr, bytes: u8, fit: Fit) -> Result<()> {
         let (position, span) = (self.here(), self.span_of(value));
         self.expect_contents(span)?;
+        self.place_pending_row();
         self.grow(bytes.into(), span)?;
         self.fixups.push(Fixup { position, slot: Slot::Data(bytes, fit), value, span });
         Ok(())

@@ -315,6 +315,7 @@ impl Context {
 
     /// `name = value`. With `once` the name must be new, and may not be set again.
     pub(super) fn assign(&mut self, name: &str, span: Span, value: Result<Definition>, once: bool) -> Result<()> {
+        self.expect_no_register(name, span)?;
         let mut symbol = self.symbols.mention(name, span);
         let old = &self.symbols[symbol];
         if once || old.fixed {

@@ -27,7 +27,7 @@ pub(super) fn key_of(directive: &str) -> Option<Key> {
     let names_triple = || {
         targets().filter_map(|target| target.triples.as_ref()).any(|triples| triples.directives.iter().copied().any(is))
     };
-    let key = [Key::Cpu, Key::Syntax, Key::Stage].into_iter().find(|key| is(key.directive()));
+    let key = Key::ALL.into_iter().find(|key| is(key.directive()));
     key.or_else(|| names_triple().then_some(Key::Triple))
 }
 

@@ -15,13 +15,17 @@ const LONGEST_LINE: usize = 300;
 
 /// How many of the lines are instructions for a selection.
 fn accepted(selection: Selection, lines: &[&str]) -> usize {
+    let has_mnemonic = |line: &&&str| {
+        let is_mnemonic = |word: &str| selection.machine.is_mnemonic(word);
+        line.split_whitespace().any(|word| is_mnemonic(word) || word.split(['.', ';']).next().is_some_and(is_mnemonic))
+    };
     let (mut parser, mut tree, mut encoder) = (Parser::new(), Tree::default(), Encoder::new(selection.machine));
     let is_accepted = |line: &&&str| {
         let text = Text { text: line, base: 1 };
         let parsed = parser.instruction(selection.dialect(), text, &mut tree);
         parsed.and_then(|instruction| encoder.encode(&mut tree, text, &instruction, &NoNames)).is_ok()
     };
-    lines.iter().filter(is_accepted).count()
+    lines.iter().filter(has_mnemonic).filter(is_accepted).count()
 }
 
 /// The selections that accept the most lines, the first cpu of each target and syntax only.

@@ -80,6 +80,10 @@ impl Reader<'_> {
         backend.skip(cx);
         if error.code == "E0101" {
             let word = line.text.at(error.primary.span);
+            if let Some(why) = (cx.selection.target.missing)(word) {
+                error.fix = None;
+                return error.label(why);
+            }
             let directive = directive::names(cx).find(|name| name.strip_prefix('.') == Some(word));
             let known = error.fix.as_ref().map(|fix| fix.replacement.clone());
             let nearest = suggest_among(word, line.macro_names().chain(known.as_deref()));
@@ -120,6 +124,7 @@ impl Host for Reader<'_> {
     fn statement(&mut self, line: &mut Line, statement: Statement) -> Flow {
         let cx = &mut self.session.cx;
         cx.statement = line.span;
+        cx.debug.leave_repetitions(line.depth);
         let is_label = matches!(statement, Statement::Label(_) | Statement::NumericLabel(..));
         let mut flow = Flow::Continue;
         let result = match statement {
@@ -158,6 +163,9 @@ impl Host for Reader<'_> {
     }
 
     fn evaluate(&mut self, line: &mut Line, expression: NodeId) -> Result<i64> {
+        if line.text.at(line.span).get(..4).is_some_and(|start| start.eq_ignore_ascii_case(".rep")) {
+            self.session.cx.debug.enter_repetition(line.depth, line.span);
+        }
         self.session.cx.known(line.tree, line.text, expression)
     }
 

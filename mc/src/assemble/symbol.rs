@@ -405,6 +405,7 @@ impl Context {
     }
 
     pub(super) fn label(&mut self, name: &str, span: Span) -> Result<()> {
+        self.expect_no_register(name, span)?;
         let symbol = self.symbols.mention(name, span);
         if self.dialect() == Dialect::Envy && !is_envy_local(name) {
             self.symbols.parent = Some(symbol);
@@ -415,16 +416,40 @@ impl Context {
     /// Gives a register or a run of them a name, until the end of the open kernel.
     pub fn name_register(&mut self, name: &str, register: Reg, span: Span) -> Result<()> {
         let taken = |what: &str| Diagnostic::error("E0341", span, format!("`{name}` is already {what}"));
+        let is_taken = |&symbol: &SymbolRef| {
+            !matches!(self.symbols[symbol].definition, Definition::Undefined | Definition::Broken)
+        };
         if self.is_register(name) {
             return Err(taken("a register").label("choose another name"));
         }
-        if let Some(symbol) = self.symbols.find(name).filter(|&symbol| self.is_defined(symbol)) {
+        if let Some(symbol) = self.symbols.find(name).filter(is_taken) {
             let error = taken("a symbol").label("choose another name");
             return Err(error.also(self.symbols[symbol].span, "the symbol is defined here"));
         }
         self.symbols.set_register(name, Some((register, span)));
         self.note_definition(name, span, Meaning::Register(register));
         Ok(())
+    }
+
+    /// Keeps the uses of a name silent after its definition was refused.
+    pub(super) fn break_name(&mut self, name: &str, span: Span) {
+        if self.symbols.find(name).is_none() {
+            let symbol = if self.kernel.is_some() {
+                self.symbols.intern_scoped(name, span)
+            } else {
+                self.symbols.intern(name, span)
+            };
+            self.symbols[symbol].definition = Definition::Broken;
+        }
+    }
+
+    /// In an operand the register would win, and the symbol be passed over in silence.
+    pub(super) fn expect_no_register(&self, name: &str, span: Span) -> Result<()> {
+        self.symbols.register(name).map_or(Ok(()), |(_, first)| {
+            Err(Diagnostic::error("E0341", span, format!("`{name}` is already the name of a register"))
+                .label("choose another name")
+                .also(first, "the register is named here"))
+        })
     }
 
     pub(super) fn is_register(&self, word: &str) -> bool {

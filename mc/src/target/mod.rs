@@ -50,6 +50,8 @@ pub struct Target {
     /// The relocation types that `.reloc` takes by name.
     pub relocations: &'static [(&'static str, u32)],
     pub apply_relocation: ApplyRelocation,
+    /// Why a mnemonic of a related chip is not among this target's, as a sentence.
+    pub missing: fn(mnemonic: &str) -> Option<&'static str>,
     /// Where control goes after an instruction.
     pub flow: fn(&Inst) -> Flow,
     /// What prints this target's objects as source.
@@ -85,6 +87,7 @@ impl Target {
             relocations: &[],
             apply_relocation: |kind, _, _, _, _| Err(format!("relocation type {kind} cannot be applied")),
             flow: |_| Flow::NEXT,
+            missing: |_| None,
             lister: None,
             emulator: None,
             codes: &[],

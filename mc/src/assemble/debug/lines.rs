@@ -49,6 +49,8 @@ pub(super) struct Lines {
     /// Ends at the first numbered `.file`: a source with a line table of its own gets no second one.
     describes_source: bool,
     instructions: Vec<(Position, Span)>,
+    /// The outermost open `.rept` and its depth. As in llvm-mc, its line stands for all that it repeats.
+    repetition: Option<(usize, Span)>,
     files: BTreeMap<u32, (File, Span)>,
     rows: Vec<(Position, Location)>,
     /// A `.loc` that waits for the next instruction or data.
@@ -67,10 +69,20 @@ impl Lines {
 }
 
 impl Debug {
+    pub(in crate::assemble) fn enter_repetition(&mut self, depth: usize, span: Span) {
+        self.leave_repetitions(depth);
+        self.lines.repetition.get_or_insert((depth, span));
+    }
+
+    #[inline]
+    pub(in crate::assemble) fn leave_repetitions(&mut self, depth: usize) {
+        self.lines.repetition.take_if(|&mut (outside, _)| depth <= outside);
+    }
+
     #[inline]
     pub(in crate::assemble) fn note_instruction(&mut self, position: Position, span: Span) {
         if self.lines.describes_source {
-            self.lines.instructions.push((position, span));
+            self.lines.instructions.push((position, self.lines.repetition.map_or(span, |(_, span)| span)));
         } else if let Some(location) = self.lines.pending.take() {
             self.lines.rows.push((position, location));
         }

@@ -99,6 +99,8 @@ impl Context {
             gimli::SectionId::DebugFrame => (0, self.selection.target.pointer_bytes, 0),
             _ => (0, 1, 0),
         };
+        // No line of the source is the cause of it.
+        self.statement = Span::default();
         let section = self.section(id.name(), sht::PROGBITS, flags, align.into());
         self.section_mut(section).entry_size = entry_size;
         section

@@ -38,7 +38,6 @@ pub(super) const INSTRUCTIONS: Family = family! {
 };
 
 pub(super) fn integers(cx: &mut Context, arguments: &mut Arguments, bytes: u8, fit: Fit) -> Result<()> {
-    cx.place_pending_row();
     each(cx, arguments, |cx, arguments| {
         let node = arguments.node()?;
         let span = arguments.tree[node].span;
@@ -163,7 +162,6 @@ fn strings(cx: &mut Context, arguments: &mut Arguments, is_terminated: bool) -> 
     if !is_terminated {
         arguments.allow_blanks();
     }
-    cx.place_pending_row();
     each(cx, arguments, |cx, arguments| {
         let (mut bytes, span) = arguments.string()?;
         bytes.extend(is_terminated.then_some(0));

@@ -21,7 +21,7 @@ pub(super) const FAMILY: Family = family! {
     ".override" => set_override,
     ".alias" => |cx, arguments, _| {
         let (name, span) = arguments.word()?;
-        let (register, _) = arguments.register(cx)?;
+        let (register, _) = arguments.register(cx).inspect_err(|_| cx.break_name(name, span))?;
         cx.name_register(name, register, span)
     },
     ".unalias" => |cx, arguments, _| each(cx, arguments, unalias),
@@ -96,8 +96,7 @@ fn parameter(cx: &mut Context, arguments: &mut Arguments, environment: &mut Envi
     match value {
         Ok(value) => value.map_or(Ok(()), |value| define(cx, name, span, Definition::Constant(value))),
         Err(error) => {
-            // If the name is taken, saying so would only repeat this error.
-            define(cx, name, span, Definition::Broken).ok();
+            cx.break_name(name, span);
             Err(error)
         }
     }
