@@ -401,6 +401,7 @@ impl Context {
         let symbol = self.symbols.intern(name, Span::default());
         self.symbols[symbol].definition = Definition::Counter(class);
         self.symbols[symbol].temporary = true;
+        self.register_counts[usize::from(class)] = 0;
         self.counts_registers = true;
     }
 

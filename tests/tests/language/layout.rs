@@ -77,7 +77,7 @@ fn bare_bytes_hold_one_section() {
     assert_eq!((messages(&code), &code.flat[..]), (vec![("W0338", ".table")], &[1][..]));
     let table = good(source, &Options { output: Output::Flat { section: Some(".table".into()) }, ..flat() });
     assert_eq!((messages(&table), &table.flat[..]), (vec![], &[2][..]));
-    assert_eq!(bytes(".cpu gfx600"), []);
+    assert!(bytes(".cpu gfx600").is_empty());
 }
 
 #[test]

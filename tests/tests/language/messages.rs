@@ -1,7 +1,7 @@
 //! What is reported, where, and in which order.
 
 use gpuas_mc::Options;
-use gpuas_syntax::diag::Severity;
+
 
 use super::support::{assert_messages, flat, messages, run};
 
@@ -65,15 +65,15 @@ fn only_llvm_syntax_takes_unknown_names_as_external() {
 
 #[test]
 fn warnings_can_be_switched_off_or_made_errors() {
-    let severities = |options: &Options| -> Vec<Severity> {
-        run(".cpu gfx600\n.warning \"careful\"", options).diagnostics.iter().map(|message| message.severity).collect()
+    let severities = |options: &Options| -> Vec<String> {
+        run(".cpu gfx600\n.warning \"careful\"", options).diagnostics.iter().map(|message| format!("{:?}", message.severity)).collect()
     };
     let mut options = Options::default();
-    assert_eq!(severities(&options), [Severity::Warning]);
+    assert_eq!(severities(&options), ["Warning"]);
     options.warnings.deny = true;
-    assert_eq!(severities(&options), [Severity::Error]);
+    assert_eq!(severities(&options), ["Error"]);
     options.warnings.switches.push(("user".into(), false));
-    assert_eq!(severities(&options), []);
+    assert!(severities(&options).is_empty());
 }
 
 #[test]
