@@ -124,7 +124,6 @@ impl Host for Reader<'_> {
     fn statement(&mut self, line: &mut Line, statement: Statement) -> Flow {
         let cx = &mut self.session.cx;
         cx.statement = line.span;
-        cx.debug.leave_repetitions(line.depth);
         let is_label = matches!(statement, Statement::Label(_) | Statement::NumericLabel(..));
         let mut flow = Flow::Continue;
         let result = match statement {
@@ -163,9 +162,6 @@ impl Host for Reader<'_> {
     }
 
     fn evaluate(&mut self, line: &mut Line, expression: NodeId) -> Result<i64> {
-        if line.text.at(line.span).get(..4).is_some_and(|start| start.eq_ignore_ascii_case(".rep")) {
-            self.session.cx.debug.enter_repetition(line.depth, line.span);
-        }
         self.session.cx.known(line.tree, line.text, expression)
     }
 
@@ -181,6 +177,10 @@ impl Host for Reader<'_> {
     fn report(&mut self, diagnostic: Diagnostic) -> bool {
         self.session.cx.report(diagnostic);
         self.reads_on()
+    }
+
+    fn repetition(&mut self, whole: Span) {
+        self.session.cx.debug.note_repetition(whole);
     }
 
     fn observe(&mut self, sources: &SourceMap, event: Event) {

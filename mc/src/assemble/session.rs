@@ -159,7 +159,7 @@ impl Context {
             return;
         }
         if self.debug.has_output() {
-            self.attempt(|cx| cx.write_debug_sections(sources));
+            self.attempt(|cx| cx.write_debug_sections(backend, sources));
             if !self.lay_out(backend) {
                 return;
             }

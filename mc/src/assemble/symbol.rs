@@ -347,7 +347,9 @@ impl Context {
         }
         let (name, first) = (self.symbols.name(symbol), self.symbols[symbol].span);
         let error = Diagnostic::error("E0311", span, format!("`{name}` is already defined"));
-        Err(if first == span {
+        Err(if first == Span::default() {
+            error.label("defined again here").note("`-D` or the target has defined it")
+        } else if first == span {
             error.label("defined again each time this is repeated").note(NUMERIC_LABELS)
         } else {
             error.label("defined again here").also(first, "first defined here")

@@ -10,7 +10,7 @@ use super::support::{assert_messages, good, llvm_mc};
 const COMPILED: &str = r#"
     .cfi_sections .debug_frame
     .file 0 "/work" "k.cl" md5 0x000102030405060708090a0b0c0d0e0f
-    .file 1 "/work" "k.cl" md5 0x000102030405060708090a0b0c0d0e0f
+    .file 1 "/work" "l.cl" md5 0x000102030405060708090a0b0c0d0e0f
     .file 2 "inc" "k.h" md5 0xff0102030405060708090a0b0c0d0e0f
 f:  .loc 0 3 0
     .cfi_startproc

@@ -82,6 +82,7 @@ fn no_float_is_cut_in_silence() {
         ".cpu gfx600\n.float 0.1, 1e39, 1e-50, 16777217",
         &["1e39", "1e-50", "16777217"].map(|text| ("W0336", text)),
     );
+    assert_messages(".cpu gfx600\n.quad 1.0, -1.0", &[("W0336", "-1.0")]);
     assert_messages(".cpu g80\n.u32 1.5", &[("E0321", "1.5")]);
     assert_messages(".cpu g80\n.b32 1.5+1", &[("E0304", "1.5")]);
 }

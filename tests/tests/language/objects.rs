@@ -11,7 +11,7 @@ use super::support::{good, llvm_mc};
 const SOURCES: [&str; 8] = [
     "a: .long a, a+4, ext, ext-., ext-a\n.quad a, ext+8\n.data\n.quad a-.\n.Lx: .long .Lx",
     ".globl g\n.weak w\ng: w: l: s_branch g\ns_branch w\ns_branch l\ns_branch far\n.section .text.b,\"ax\"\ns_nop 0\nfar:",
-    "l: s_mov_b32 s0, l@rel32@lo+4\ns_mov_b32 s0, l@abs32@hi\ns_mov_b32 s0, l@gotpcrel32@lo+4\ns_mov_b32 s0, ext+8\ns_mov_b32 s0, ext-l",
+    "l: s_mov_b32 s0, l@rel32@lo+4\ns_mov_b32 s0, l@abs32@hi\ns_mov_b32 s0, ext@gotpcrel32@lo+4\ns_mov_b32 s0, ext+8\ns_mov_b32 s0, ext-l",
     ".type f,@function\nf: s_endpgm\n.size f, .-f\nalias = f\n.weak w\nw = f+4\nn = 5\nn = 6\n.hidden h\n.globl unused\n.quad w, alias",
     ".section .rodata.s,\"aMS\",@progbits,1\n.byte 0\n.Ls: .asciz \"ab\"\n.text\n.quad .Ls, .Ls+1, .rodata.s",
     ".comm c, 8, 3\n.local d\n.comm d, 5, 4\n.lcomm e, 3\n.ident \"a\"\n.ident \"b\"\n.file \"k.cl\"\n.quad c, d, e",

@@ -1,12 +1,12 @@
 //! Line tables: from `.file` and `.loc`, or of the assembly source itself.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use gimli::write::{AttributeValue, DwarfUnit, FileId, FileInfo, LineProgram, LineString, Range, RangeList};
 use gimli::{LineEncoding, constants};
 use gpuas_objfmt::SectionId;
 use gpuas_syntax::diag::{Diagnostic, Result};
-use gpuas_syntax::{SourceMap, Span, literal};
+use gpuas_syntax::{Dialect, SourceMap, Span, literal};
 use rustc_hash::FxHashMap;
 
 use super::{Debug, Sections, address, unwritable};
@@ -49,8 +49,8 @@ pub(super) struct Lines {
     /// Ends at the first numbered `.file`: a source with a line table of its own gets no second one.
     describes_source: bool,
     instructions: Vec<(Position, Span)>,
-    /// The outermost open `.rept` and its depth. As in llvm-mc, its line stands for all that it repeats.
-    repetition: Option<(usize, Span)>,
+    /// As in llvm-mc, the first line of the outermost stands for all that it repeats.
+    repetitions: BTreeSet<Span>,
     files: BTreeMap<u32, (File, Span)>,
     rows: Vec<(Position, Location)>,
     /// A `.loc` that waits for the next instruction or data.
@@ -69,20 +69,16 @@ impl Lines {
 }
 
 impl Debug {
-    pub(in crate::assemble) fn enter_repetition(&mut self, depth: usize, span: Span) {
-        self.leave_repetitions(depth);
-        self.lines.repetition.get_or_insert((depth, span));
-    }
-
-    #[inline]
-    pub(in crate::assemble) fn leave_repetitions(&mut self, depth: usize) {
-        self.lines.repetition.take_if(|&mut (outside, _)| depth <= outside);
+    pub(in crate::assemble) fn note_repetition(&mut self, whole: Span) {
+        if self.lines.describes_source {
+            self.lines.repetitions.insert(whole);
+        }
     }
 
     #[inline]
     pub(in crate::assemble) fn note_instruction(&mut self, position: Position, span: Span) {
         if self.lines.describes_source {
-            self.lines.instructions.push((position, self.lines.repetition.map_or(span, |(_, span)| span)));
+            self.lines.instructions.push((position, span));
         } else if let Some(location) = self.lines.pending.take() {
             self.lines.rows.push((position, location));
         }
@@ -111,7 +107,9 @@ fn file(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
     let mut words = words(arguments).peekable();
     let is_string = |word: &(&str, Span)| word.0.starts_with('"');
     if words.peek().is_none_or(is_string) {
-        cx.extras.files.push(string(arguments, words.next())?);
+        let name = string(arguments, words.next())?;
+        // llvm-mc makes no symbol of it for AMD's GPUs.
+        cx.extras.files.extend((cx.dialect() != Dialect::Llvm).then_some(name));
         return words.next().map_or(Ok(()), |(_, span)| Err(arguments.expected("the end of the line", span)));
     }
     let number = number(cx, arguments, words.next(), MAX_FILE_NUMBER)?;
@@ -198,8 +196,16 @@ impl Context {
             })
         };
         main.map(&mut number_of);
+        let mut outermost: Vec<Span> = lines.repetitions.iter().copied().collect();
+        outermost.dedup_by(|inner, outer| inner.end <= outer.end);
+        let repetition = |span: Span| {
+            let before = &outermost[..outermost.partition_point(|whole| whole.start <= span.start)];
+            sources.place(*before.last().filter(|whole| span.start < whole.end)?)
+        };
         for &(position, span) in &lines.instructions {
-            let Some((name, line)) = sources.outermost_call(span).map(|place| sources.line(&place)) else { continue };
+            let Some(call) = sources.outermost_call(span) else { continue };
+            let (name, line) =
+                sources.line(&repetition(sources.file(call.file).span(call.range.clone())).unwrap_or(call));
             lines.rows.push((position, Location { file: number_of(name), line, ..Location::default() }));
         }
     }

@@ -16,6 +16,7 @@ pub(super) use lines::FAMILY as LINES;
 use super::section::Position;
 use super::symbol::Definition;
 use super::{Context, Expr};
+use crate::target::{Backend, Reference, Site};
 
 pub(super) struct Debug {
     lines: lines::Lines,
@@ -71,7 +72,7 @@ impl Context {
         Encoding { format: Format::Dwarf32, version, address_size: self.selection.target.pointer_bytes }
     }
 
-    pub(super) fn write_debug_sections(&mut self, sources: &SourceMap) -> Result<()> {
+    pub(super) fn write_debug_sections(&mut self, backend: &dyn Backend, sources: &SourceMap) -> Result<()> {
         let mut sections = Sections::new(Written { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
         self.write_lines(sources, &mut sections)?;
         self.write_frames(&mut sections)?;
@@ -87,7 +88,7 @@ impl Context {
         })?;
         for &(_, section, written, _) in &starts {
             let start_of = |id| starts.iter().find(|start| start.0 == id).map(|start| start.3);
-            self.within_section(section, |cx| cx.emit_written(written, start_of))?;
+            self.within_section(section, |cx| cx.emit_written(backend, written, start_of))?;
         }
         Ok(())
     }
@@ -108,6 +109,7 @@ impl Context {
 
     fn emit_written(
         &mut self,
+        backend: &dyn Backend,
         written: &Written,
         start_of: impl Fn(gimli::SectionId) -> Option<Position>,
     ) -> Result<()> {
@@ -125,8 +127,15 @@ impl Context {
             let Some(anchor) = anchor else { continue };
             self.emit_bytes(&bytes[copied..relocation.offset], span)?;
             let (section, offset) = self.locate(anchor);
-            let mut value = self.offset_in(section, (offset as i64).wrapping_add(relocation.addend));
-            if relocation.eh_pe.is_some_and(|pointer| pointer.application() == gimli::DW_EH_PE_pcrel) {
+            let offset = (offset as i64).wrapping_add(relocation.addend);
+            let relative = relocation.eh_pe.is_some_and(|pointer| pointer.application() == gimli::DW_EH_PE_pcrel);
+            let (site, home) = (Site::Data { bytes: relocation.size }, &self.sections[section]);
+            let reference =
+                Reference { site, specifier: None, relative, addend: 0, symbol: "", section: Some(&home.header.name) };
+            // On a target with no relocation for it, an address is the offset in its section.
+            let is_offset = home.address.is_none() && !relative && backend.relocation(&reference).is_none();
+            let mut value = if is_offset { self.number(offset, span) } else { self.offset_in(section, offset) };
+            if relative {
                 let here = self.here_expr(span);
                 value = self.binary(BinaryOp::Subtract, value, here);
             }

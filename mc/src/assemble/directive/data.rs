@@ -41,12 +41,16 @@ pub(super) fn integers(cx: &mut Context, arguments: &mut Arguments, bytes: u8, f
     each(cx, arguments, |cx, arguments| {
         let node = arguments.node()?;
         let span = arguments.tree[node].span;
-        let (_, bare) = without_sign(arguments, node);
+        let (is_negative, bare) = without_sign(arguments, node);
         if arguments.tree[bare].kind == Kind::Float && (cx.dialect() != Dialect::Llvm || bytes < 8) {
             return match (fit, bytes) {
                 (Fit::Wrap, 2 | 4 | 8) => emit_float(cx, arguments, node, bytes),
                 _ => Err(arguments.expected("an integer", span).note("`.float16`, `.float` and `.double` take floats")),
             };
+        }
+        if arguments.tree[bare].kind == Kind::Float && is_negative {
+            let message = "as in llvm-mc, this negates the float's bits and not the float";
+            cx.report(Diagnostic::warning("W0336", FLOAT_PRECISION, span, message).label("write it with `.double`"));
         }
         let value = cx.constant(arguments.tree, arguments.text, node);
         if let Ok(None) = value {
