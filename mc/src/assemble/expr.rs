@@ -96,7 +96,9 @@ impl Scope for Context {
         let is_unknown = |&node: &NodeId| !matches!(self.constant(tree, text, node), Ok(Some(_)));
         let culprit = match self.shape(tree, text, node) {
             Ok(Shape::Name(name)) if self.symbols.find(name).is_none_or(|symbol| !self.is_defined(symbol)) => {
-                return self.undefined(name, span, false);
+                let mut error = self.undefined(name, span, false);
+                error.code = "E0108";
+                return error;
             }
             Ok(Shape::Inner(inner) | Shape::Unary(_, inner) | Shape::Specified(inner, _)) => Some(inner),
             Ok(Shape::Binary(_, left, right)) => [left, right].into_iter().find(is_unknown),
@@ -105,7 +107,7 @@ impl Scope for Context {
         };
         culprit.map(|culprit| self.unknown(tree, text, culprit)).unwrap_or_else(|| {
             Diagnostic::error(
-                "E0305",
+                "E0108",
                 span,
                 format!("{} depends on a label or a later symbol", super::quoted(text.at(span))),
             )

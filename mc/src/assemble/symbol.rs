@@ -65,12 +65,15 @@ struct Numbered {
     next: Option<SymbolRef>,
 }
 
+/// A register, and where it was given its name.
+type NamedRegister = (Reg, Span);
+
 /// The names that end with a kernel.
 struct Scope {
     labels: Labels,
     symbols: FxHashMap<Box<str>, SymbolRef>,
     /// Each register name with the meaning that it had outside.
-    shadowed: Vec<(Box<str>, Option<(Reg, Span)>)>,
+    shadowed: Vec<(Box<str>, Option<NamedRegister>)>,
 }
 
 #[derive(Default)]
@@ -80,7 +83,7 @@ pub(super) struct Symbols {
     table: HashTable<SymbolRef>,
     numbered: FxHashMap<u32, Numbered>,
     scope: Option<Scope>,
-    registers: FxHashMap<Box<str>, (Reg, Span)>,
+    registers: FxHashMap<Box<str>, NamedRegister>,
     /// In envy syntax, the label to which names with one leading `_` belong.
     pub parent: Option<SymbolRef>,
 }

@@ -107,9 +107,11 @@ pub struct Triples {
     pub names: &'static [&'static str],
     /// Directives whose one argument is a quoted triple, perhaps with a cpu. They also reach [`Backend::directive`].
     pub directives: &'static [&'static str],
-    /// Gives one of `names`, and the cpu if the text ends in one.
-    pub parse: fn(&str) -> Option<(&'static str, Option<&str>)>,
+    pub parse: ParseTriple,
 }
+
+/// Gives one of [`Triples::names`], and the cpu if the text ends in one.
+pub type ParseTriple = fn(&str) -> Option<(&'static str, Option<&str>)>;
 
 /// A mark on a symbol that chooses its relocation.
 pub struct Specifier {
