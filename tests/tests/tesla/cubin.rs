@@ -120,7 +120,7 @@ fn a_text_cubin_has_nvidias_blocks() {
 #[test]
 fn listings_give_the_same_cubins_back() {
     let example = |name: &str| std::fs::read_to_string(root().join("examples/tesla").join(name)).unwrap();
-    let mangled = ".cpu gt215\n.kernel _Z1fd\n.param _c, u8\n.param d, f64\n.param _s, u16, 3\npreret #a\na: ret\n.endkernel\n.data\n.b32 5";
+    let mangled = ".cpu gt215\n.kernel _Z1fd\n.param _c, u8\n.param d, f64\n.param _s, u16, 3\n.nv_info_words 0x80d04, 1, 2\npreret #a\na: ret\n.endkernel\n.data\n.b32 5";
     let cudasm = format!(".cpu g200\n.syntax cudasm\n{WITH_DATA}");
     for source in [THREE_PARAMETERS, &cudasm, mangled, &example("saxpy.s"), &example("clamp.s")] {
         for format in ["elf", "cubin-text"] {
@@ -154,6 +154,10 @@ fn what_a_cubin_cannot_hold_is_one_error() {
     let kernel = ".kernel k\nexit nop\n.endkernel\n";
     for (syntax, source, code) in [
         ("envy", format!("{kernel}nop"), "E0702"),
+        ("envy", format!("{kernel}.kernel j\ncall #k\nret\n.endkernel"), "E0702"),
+        ("envy", format!(".kernel j\nbra #k+8\n.endkernel\n{kernel}"), "E0702"),
+        ("cudasm", ".entry k {\nnop.end\n}\n.entry j {\nbra.label k\n}".into(), "E0702"),
+        ("envy", ".kernel k\n.workgroup_size 32, 32\nexit nop\n.endkernel".into(), "E0702"),
         ("envy", format!(".stage fp\n{kernel}"), "E0702"),
         ("envy", ".sampler s, 0\nnop".into(), "E0702"),
         ("envy", ".extern x\n.kernel k\nexit nop\n.b32 #x\n.endkernel".into(), "E0702"),

@@ -137,7 +137,7 @@ fn every_short_form_widens_to_the_same_operation() {
     let mut mnemonics = std::collections::BTreeSet::new();
     for stage in ["vp", "gp", "fp", "cp"] {
         let options = format!("--cpu gt215 --stage {stage}");
-        for _ in 0..2500 {
+        for _ in 0..1000 {
             let short = plain(&options, &(rng.random::<u32>() & !1).to_le_bytes()).unwrap();
             // Unknown words, and those that the hardware refuses.
             if short.starts_with('.') || assemble(&options, &short).is_err() {

@@ -1,9 +1,10 @@
 //! One assembly: a cubin if the source has kernels, and otherwise a relocatable object.
 
 use gpuas_objfmt::elf::{et, sht};
-use gpuas_objfmt::{Object, Section};
+use gpuas_objfmt::{Object, Section, SectionId};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cubin::{self, Cubin};
 use super::directives::{Block, Segment};
@@ -23,11 +24,14 @@ pub(super) struct Backend {
     /// The `.entry` and `.constseg` blocks that are open, innermost last.
     pub blocks: Vec<Block>,
     /// The kernels that came from `.entry`, by the span of their names.
-    pub entries: rustc_hash::FxHashSet<u32>,
+    pub entries: FxHashSet<u32>,
     /// The first directive that only a cubin can hold.
     pub needs_cubin: Option<Span>,
     /// The offsets in `c14[]` that `.globalvar` has taken, each with the variable's name.
-    pub address_slots: rustc_hash::FxHashMap<u32, Span>,
+    pub address_slots: FxHashMap<u32, Span>,
+    /// What `.nv_info_words` adds, by the kernel's section.
+    pub records: FxHashMap<SectionId, Vec<u32>>,
+    branches: kernel::Branches,
     has_kernels: bool,
     first_outside_kernel: Option<Span>,
 }
@@ -42,6 +46,7 @@ impl target::Backend for Backend {
             return Err(Diagnostic::error("E0701", instruction.span, "a `.constseg` block holds only data")
                 .label("end the block before this instruction"));
         }
+        self.branches.note(cx, instruction);
         cx.append(instruction)
     }
 
@@ -74,6 +79,7 @@ impl target::Backend for Backend {
 
     fn end(&mut self, cx: &mut Context) -> Result<()> {
         self.close_blocks(cx, true);
+        self.branches.check(cx);
         match (cx.kernels.first(), self.first_outside_kernel, self.needs_cubin) {
             (Some(kernel), Some(span), _) => {
                 Err(Diagnostic::error("E0702", span, "this instruction is outside every kernel")
@@ -121,7 +127,8 @@ impl target::Backend for Backend {
         let mut kernels = std::mem::take(&mut cx.kernels);
         for kernel in &mut kernels {
             let is_entry = self.entries.contains(&kernel.span.start);
-            cubin.kernels.push(kernel::describe(cx, object, kernel, is_entry));
+            let records = self.records.remove(&kernel.section).unwrap_or_default();
+            cubin.kernels.push(cubin::Kernel { records, ..kernel::describe(cx, object, kernel, is_entry) });
         }
         cx.kernels = kernels;
         self.add_segments(cx, &mut cubin);

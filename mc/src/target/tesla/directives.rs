@@ -12,10 +12,20 @@ use super::cubin::{ADDRESS_SPACE, Cubin, RESOURCES, Resource, SPACE_BYTES, SPACE
 use super::cudasm;
 use super::kernel::expect_plain_name;
 use crate::isa::{FLOAT_PRECISION, float};
-use crate::{Arguments, Context, Labels, Override, Position};
+use crate::{Arguments, Context, Kernel, Labels, Override, Position};
 
-pub(super) const NAMES: &[&str] =
-    &[".entry", ".lmem", ".smem", ".reg", ".bar", ".constseg", ".endconstseg", ".sampler", ".globalvar"];
+pub(super) const NAMES: &[&str] = &[
+    ".entry",
+    ".lmem",
+    ".smem",
+    ".reg",
+    ".bar",
+    ".constseg",
+    ".endconstseg",
+    ".sampler",
+    ".globalvar",
+    ".nv_info_words",
+];
 
 /// The contents of one `.constseg`.
 pub(super) struct Segment {
@@ -62,6 +72,7 @@ impl Backend {
             ".entry" if has_braces => self.entry(cx, arguments),
             ".constseg" => self.constants(cx, arguments),
             ".endconstseg" if !has_braces => self.close(cx, span),
+            ".nv_info_words" => self.info_words(cx, arguments),
             ".sampler" => self.sampler(cx, arguments),
             ".globalvar" => self.global(cx, arguments),
             _ if has_braces && name.starts_with("d.") => data(cx, arguments),
@@ -124,15 +135,27 @@ impl Backend {
 
     fn entry(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
         self.close_blocks(cx, true);
-        let (name, span) = arguments.name().unwrap_or_else(|error| {
-            cx.report(error);
-            arguments.raw();
-            (format!("unnamed{}", arguments.span.start), arguments.span)
-        });
+        let (text, rest) = arguments.raw();
+        let name = text.strip_suffix('{').unwrap_or(text).trim_end();
+        let (stand_in, span) =
+            (format!("unnamed{}", rest.start), Span::new(rest.start, rest.start + name.len() as u32));
+        if name.is_empty() {
+            cx.report(arguments.missing("a name"));
+        }
         self.entries.insert(span.start);
-        cx.begin_kernel(self, &name, span, Labels::Private)?;
-        self.blocks.push(Block { kind: BlockKind::Entry, span: arguments.whole(), awaits_brace: true });
+        cx.begin_kernel(self, if name.is_empty() { &stand_in } else { name }, span, Labels::Private)?;
+        self.blocks.push(Block { kind: BlockKind::Entry, span: arguments.whole(), awaits_brace: !text.ends_with('{') });
         Ok(())
+    }
+
+    fn info_words(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
+        let records = self.records.entry(open_kernel(cx, arguments)?.section).or_default();
+        loop {
+            records.push(arguments.bounded(cx, 0..=u32::MAX.into())? as u32);
+            if arguments.is_empty() {
+                return Ok(());
+            }
+        }
     }
 
     fn constants(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
@@ -222,7 +245,8 @@ fn define(cx: &mut Context, name: &str, span: Span, value: i64) -> Result<()> {
 /// `d.u32 1, 2`: a word for each value, whatever the type says.
 fn data(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
     if !cudasm::is_type(&arguments.directive()[1..]) {
-        return Err(arguments.expected("a type such as `.u32`", arguments.span));
+        return Err(Diagnostic::error("E0321", arguments.span, format!("`{}` names no type", arguments.directive()))
+            .label("expected `d.u32`, `d.f32` or the like"));
     }
     loop {
         let node = arguments.node()?;
@@ -250,13 +274,17 @@ fn data(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
     }
 }
 
+fn open_kernel<'a>(cx: &'a mut Context, arguments: &Arguments) -> Result<&'a mut Kernel> {
+    cx.kernel.as_mut().ok_or_else(|| {
+        Diagnostic::error("E0701", arguments.span, format!("`{}` describes a kernel", arguments.directive()))
+            .label("move it inside an `.entry` or a `.kernel`")
+    })
+}
+
 /// `.reg 4` and its kin.
 fn declare(cx: &mut Context, resource: &Resource, arguments: &mut Arguments) -> Result<()> {
     let (value, span) = arguments.constant(cx)?;
-    let Some(kernel) = &mut cx.kernel else {
-        return Err(Diagnostic::error("E0701", arguments.span, format!("`.{}` describes a kernel", resource.key))
-            .label("move it between the braces of an `.entry`"));
-    };
+    let kernel = open_kernel(cx, arguments)?;
     arguments.within(value, span, 0..=resource.max.into())?;
     kernel.overrides.retain(|given| given.name != resource.name);
     kernel.overrides.push(Override { name: resource.name, value, span });
@@ -268,9 +296,7 @@ fn segment(cx: &mut Context, arguments: &mut Arguments) -> Result<Segment> {
     let (text, span) = arguments.raw();
     let part = |from: usize, to: usize| Span::new(span.start + from as u32, span.start + to as u32);
     let place_end = text.find(char::is_whitespace).unwrap_or(text.len());
-    let colon = text[..place_end]
-        .find(':')
-        .ok_or_else(|| arguments.expected("a space and an offset, such as `1:0x0`", span))?;
+    let colon = text[..place_end].find(':').ok_or_else(|| arguments.expected("`SPACE:OFFSET`", span))?;
     let space = arguments.bounded_at(cx, part(0, colon), 0..=i64::from(SPACES) - 1)? as u32;
     let offset = arguments.bounded_at(cx, part(colon + 1, place_end), 0..=SPACE_BYTES.into())? as u32;
 

@@ -1,18 +1,22 @@
 //! Where a kernel's code goes, and what it needs in order to run.
 
-use gpuas_objfmt::Object;
 use gpuas_objfmt::elf::sht;
+use gpuas_objfmt::{Object, SectionId};
+use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Group, Result};
+use gpuas_syntax::tree::{BinaryOp, Kind};
 
 use super::cubin::{self, LAUNCH_HEADER, RESOURCES, Resources, Variable, elf};
 use super::table::{class, inst, name, stage};
-use crate::isa::{Machine, OperandValue, Slot};
-use crate::{Context, Kernel, Parameter};
+use crate::isa::{Machine, OperandValue, Pending, Slot};
+use crate::{Context, Encoded, Kernel, Parameter, SymbolRef};
 
 pub(super) const UNDECLARED: Group = Group { name: "undeclared-resources", by_default: true };
 
 /// The hardware fills at most 64 words of shared memory with parameters.
 const MOST_PARAMETER_BYTES: u32 = 256;
+const MOST_THREADS: u128 = 512;
+const MOST_DEPTH: u32 = 64;
 
 pub(super) fn begin(cx: &mut Context, kernel: &Kernel) -> Result<()> {
     let section = cx.section(&format!("{}{}", elf::TEXT, kernel.name), sht::PROGBITS, elf::CODE_FLAGS, 4);
@@ -47,12 +51,47 @@ pub(super) fn place_parameter(kernel: &Kernel, parameter: &Parameter) -> Result<
     Ok(LAUNCH_HEADER + parameter.offset)
 }
 
-pub(super) fn expect_plain_name(name: &str, span: gpuas_syntax::Span) -> Result<()> {
+pub(super) fn expect_plain_name(name: &str, span: Span) -> Result<()> {
     if cubin::is_plain_name(name) {
         return Ok(());
     }
     Err(Diagnostic::error("E0702", span, format!("a cubin cannot hold the name {name:?}"))
         .label("expected a letter or `_`, then letters, digits, `_`, `$` or `.`"))
+}
+
+/// The symbols that kernels branch to. Every kernel starts at 0, so another's label would give a wrong address.
+#[derive(Default)]
+pub(super) struct Branches(Vec<(SectionId, SymbolRef, Span)>);
+
+impl Branches {
+    pub fn note(&mut self, cx: &mut Context, instruction: &Encoded) {
+        let Some(home) = cx.kernel.as_ref().map(|kernel| kernel.section) else { return };
+        for fixup in instruction.encodings[0].fixups.iter().filter(|fixup| fixup.field.is_target()) {
+            let Pending::Expression(mut node) = fixup.value else { continue };
+            while let Kind::Binary(BinaryOp::Add | BinaryOp::Subtract, left, _) = instruction.tree[node].kind {
+                node = left;
+            }
+            let name = match instruction.tree[node].kind {
+                Kind::Symbol(name) => name,
+                Kind::Word => instruction.tree[node].span,
+                _ => continue,
+            };
+            self.0.push((home, cx.symbol(instruction.text.at(name), fixup.span), fixup.span));
+        }
+    }
+
+    pub fn check(&self, cx: &mut Context) {
+        for &(home, symbol, span) in &self.0 {
+            // In an `.entry`, a name that is not one of its labels stands for the file's.
+            let outside = || cx.find_symbol(cx.symbol_name(symbol));
+            let symbol = cx.position_of(symbol).map_or_else(outside, |_| None).unwrap_or(symbol);
+            if cx.position_of(symbol).is_some_and(|label| cx.locate(label).0 != home) {
+                let error = Diagnostic::error("E0702", span, "this target is outside the kernel")
+                    .label("a kernel is loaded alone");
+                cx.report(error.also(cx.symbol_span(symbol), "the label is here"));
+            }
+        }
+    }
 }
 
 /// Settles the kernel's resources, and records them as its facts.
@@ -66,6 +105,12 @@ pub(super) fn describe(cx: &mut Context, object: &Object, kernel: &mut Kernel, i
         local_bytes: 0,
         barriers,
     };
+    if let Some((size, span)) = kernel.workgroup_size
+        && (size[2] > MOST_DEPTH || size.iter().map(|&each| u128::from(each)).product::<u128>() > MOST_THREADS)
+    {
+        let label = format!("expected at most {MOST_THREADS} threads, and {MOST_DEPTH} in the third dimension");
+        cx.report(Diagnostic::error("E0702", span, "this block is too large for Tesla").label(label));
+    }
     let mut resources = Resources::default();
     for resource in &RESOURCES {
         // cudasm writes 0 for whatever the source does not declare.
@@ -93,7 +138,14 @@ pub(super) fn describe(cx: &mut Context, object: &Object, kernel: &mut Kernel, i
         .iter()
         .map(|each| Variable { name: each.name.clone(), offset: each.offset, size: each.size })
         .collect();
-    cubin::Kernel { name: kernel.name.clone(), code: kernel.section, resources, parameters, spaces: Vec::new() }
+    cubin::Kernel {
+        name: kernel.name.clone(),
+        code: kernel.section,
+        resources,
+        parameters,
+        records: Vec::new(),
+        spaces: Vec::new(),
+    }
 }
 
 /// One more than the highest barrier, and whether the code reaches local memory.

@@ -59,7 +59,9 @@ fn fetch(code: &[u8], offset: usize, _syntax: u8) -> Slot {
     let rest = code.get(offset..).unwrap_or_default();
     match (rest.first_chunk::<4>(), rest.first_chunk::<8>()) {
         (Some(&word), _) if word[0] & 1 == 0 => Slot::Word { word: u32::from_le_bytes(word).into(), unknown: 4 },
-        (_, Some(&word)) if offset % 8 == 0 => Slot::Word { word: u64::from_le_bytes(word).into(), unknown: 8 },
+        (_, Some(&word)) if offset.is_multiple_of(8) => {
+            Slot::Word { word: u64::from_le_bytes(word).into(), unknown: 8 }
+        }
         _ => Slot::Data(rest.len().min(4)),
     }
 }

@@ -121,7 +121,7 @@ fn add_kernel(object: &mut Object, kernel: &Kernel) -> (SymbolId, [Extent; 2]) {
     code.info = Link::Symbol { symbol, high: resources.registers << REGISTERS_SHIFT };
     add_spaces(object, &kernel.spaces, owner);
 
-    let info = Section::new(format!("{INFO}{name}"), sht::PROGBITS, shf::ALLOC, 1, info(&kernel.parameters));
+    let info = Section::new(format!("{INFO}{name}"), sht::PROGBITS, shf::ALLOC, 1, info(kernel));
     let info = add(object, Section { info: owner, ..info });
     let shared = add(object, reserved(format!("{SHARED}{name}"), resources.shared_bytes.into(), owner));
     for parameter in &kernel.parameters {
@@ -143,11 +143,28 @@ fn add_kernel(object: &mut Object, kernel: &Kernel) -> (SymbolId, [Extent; 2]) {
     (entry, [Extent::Sections { first: kernel.code, last: info }, Extent::Sections { first: shared, last }])
 }
 
-/// The records of `.nv.info.K`: a format, an attribute, and a 16-bit value or length.
-fn info(parameters: &[Variable]) -> Vec<u8> {
-    const OFFSETS: u32 = 0x0b04;
-    const TOTAL_SIZE: u32 = 0x1803;
-    const DESCRIPTION: u32 = 0x1704;
+fn info(kernel: &Kernel) -> Vec<u8> {
+    parameter_records(&kernel.parameters).iter().chain(&kernel.records).flat_map(|word| word.to_le_bytes()).collect()
+}
+
+// A record of `.nv.info.K` starts with a format, an attribute and a 16-bit value. In format 4 that is a length.
+const OFFSETS: u32 = 0x0b04;
+const TOTAL_SIZE: u32 = 0x1803;
+const DESCRIPTION: u32 = 0x1704;
+
+pub(super) fn other_records(info: &[u8]) -> Vec<u32> {
+    let (mut words, mut kept) = (super::words(info), Vec::new());
+    while let Some(head) = words.next() {
+        let length = if head & 0xff == 4 { (head >> 16).div_ceil(4) } else { 0 };
+        let record: Vec<u32> = std::iter::once(head).chain(words.by_ref().take(length as usize)).collect();
+        if !matches!(head & 0xffff, OFFSETS | TOTAL_SIZE | DESCRIPTION) {
+            kept.extend(record);
+        }
+    }
+    kept
+}
+
+fn parameter_records(parameters: &[Variable]) -> Vec<u32> {
     const IN_SHARED_MEMORY: u32 = 0x3f000;
     let Some(last) = parameters.last() else { return Vec::new() };
     let mut words = vec![OFFSETS | (parameters.len() as u32 * 4) << 16];
@@ -157,7 +174,7 @@ fn info(parameters: &[Variable]) -> Vec<u8> {
         let position = ordinal as u32 | parameter.offset << 16;
         words.extend([DESCRIPTION | 12 << 16, u32::MAX, position, IN_SHARED_MEMORY | parameter.size << 18]);
     }
-    words.into_iter().flat_map(u32::to_le_bytes).collect()
+    words
 }
 
 fn add_shared_data(object: &mut Object, cubin: &Cubin) {

@@ -54,6 +54,10 @@ fn kernel(listing: &mut Listing, kernel: &Kernel) -> Result<(), String> {
     for resource in &RESOURCES {
         listing.text(&format!(".override {}, {}\n", resource.name, resource.of(kernel.resources)));
     }
+    for row in kernel.records.chunks(8) {
+        let row: Vec<_> = row.iter().map(|word| format!("{word:#010x}")).collect();
+        listing.text(&format!(".nv_info_words {}\n", row.join(", ")));
+    }
     listing.contents(kernel.code, 0..listing.object.section(kernel.code).size())?;
     kernel.spaces.iter().for_each(|space| constants(listing, space));
     listing.text(".endkernel\n");

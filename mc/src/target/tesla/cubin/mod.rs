@@ -37,6 +37,8 @@ pub(super) struct Kernel {
     pub resources: Resources,
     /// Their offsets count from the end of the launch header.
     pub parameters: Vec<Variable>,
+    /// The records of `.nv.info` that are not about parameters.
+    pub records: Vec<u32>,
     pub spaces: Vec<Space>,
 }
 

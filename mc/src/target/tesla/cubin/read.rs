@@ -4,7 +4,9 @@ use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Link, Object, Place, SectionId, Symbol};
 use rustc_hash::FxHashMap;
 
-use super::elf::{BARRIERS_SHIFT, CONSTANT, GLOBAL, LOCAL, PARAMETER, REGISTERS_SHIFT, SHARED, STT_TEXTURE, TEXT};
+use super::elf::{
+    BARRIERS_SHIFT, CONSTANT, GLOBAL, INFO, LOCAL, PARAMETER, REGISTERS_SHIFT, SHARED, STT_TEXTURE, TEXT, other_records,
+};
 use super::{
     ADDRESS_SPACE, Cubin, Kernel, LAUNCH_HEADER, Resources, SPACE_BYTES, SPACES, Space, Variable, is_plain_name,
 };
@@ -33,7 +35,14 @@ pub fn read(object: &Object) -> Result<Cubin, String> {
         let barriers = (section.flags >> BARRIERS_SHIFT) as u32 & 0x1f;
         let resources = Resources { registers: info >> REGISTERS_SHIFT, barriers, ..Resources::default() };
         kernels.insert(name, cubin.kernels.len());
-        cubin.kernels.push(Kernel { name: plain(name)?, code, resources, parameters: Vec::new(), spaces: Vec::new() });
+        cubin.kernels.push(Kernel {
+            name: plain(name)?,
+            code,
+            resources,
+            parameters: Vec::new(),
+            records: Vec::new(),
+            spaces: Vec::new(),
+        });
     }
 
     for (id, section) in object.each_section() {
@@ -42,6 +51,8 @@ pub fn read(object: &Object) -> Result<Cubin, String> {
             let kernel = &mut cubin.kernels[index];
             kernel.resources.shared_bytes = narrow(section.size());
             kernel.parameters = parameters(&kernel.name, variables_in(id))?;
+        } else if let Some(index) = owner(INFO) {
+            cubin.kernels[index].records = other_records(section.bytes());
         } else if let Some(index) = owner(LOCAL) {
             cubin.kernels[index].resources.local_bytes = narrow(section.size());
         } else if let Some(rest) = section.name.strip_prefix(CONSTANT) {

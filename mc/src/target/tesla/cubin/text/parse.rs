@@ -167,7 +167,7 @@ impl Builder {
                 _ => self.unknown(inner),
             }
         }
-        Ok(Kernel { name, code, resources, parameters: Vec::new(), spaces })
+        Ok(Kernel { name, code, resources, parameters: Vec::new(), records: Vec::new(), spaces })
     }
 
     fn constants(&mut self, block: &Block, spaces: &mut Vec<Space>, kernel: Option<&str>) -> Result<(), Fault> {

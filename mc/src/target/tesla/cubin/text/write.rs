@@ -42,7 +42,7 @@ pub fn write(object: &Object) -> Result<String, String> {
     }
     for kernel in &cubin.kernels {
         let code = object.section(kernel.code).bytes();
-        if code.len() % 4 != 0 {
+        if !code.len().is_multiple_of(4) {
             return Err(format!(
                 "a text cubin holds whole words, and kernel `{}` has {} bytes",
                 kernel.name,
