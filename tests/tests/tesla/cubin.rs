@@ -158,6 +158,8 @@ fn what_a_cubin_cannot_hold_is_one_error() {
         ("envy", format!(".kernel j\nbra #k+8\n.endkernel\n{kernel}"), "E0702"),
         ("cudasm", ".entry k {\nnop.end\n}\n.entry j {\nbra.label k\n}".into(), "E0702"),
         ("envy", ".kernel k\n.workgroup_size 32, 32\nexit nop\n.endkernel".into(), "E0702"),
+        ("envy", ".kernel j\ncall #f\nret\n.endkernel\nf: ret".into(), "E0702"),
+        ("envy", ".extern f\n.kernel j\ncall #f\nret\n.endkernel".into(), "E0702"),
         ("envy", format!(".stage fp\n{kernel}"), "E0702"),
         ("envy", ".sampler s, 0\nnop".into(), "E0702"),
         ("envy", ".extern x\n.kernel k\nexit nop\n.b32 #x\n.endkernel".into(), "E0702"),

@@ -32,7 +32,6 @@ pub(super) struct Backend {
     /// What `.nv_info_words` adds, by the kernel's section.
     pub records: FxHashMap<SectionId, Vec<u32>>,
     branches: kernel::Branches,
-    has_kernels: bool,
     first_outside_kernel: Option<Span>,
 }
 
@@ -54,13 +53,11 @@ impl target::Backend for Backend {
         self.run_directive(cx, name, arguments)
     }
 
-    /// A loader copies a cubin's code as it is.
     fn relocation(&self, reference: &Reference) -> Option<Relocate> {
-        relocation::choose(reference).filter(|how| !self.has_kernels || how.kind == relocation::WORD)
+        relocation::choose(reference)
     }
 
     fn begin_kernel(&mut self, cx: &mut Context, kernel: &mut Kernel) -> Result<()> {
-        self.has_kernels = true;
         kernel::begin(cx, kernel)
     }
 
@@ -79,7 +76,9 @@ impl target::Backend for Backend {
 
     fn end(&mut self, cx: &mut Context) -> Result<()> {
         self.close_blocks(cx, true);
-        self.branches.check(cx);
+        if self.first_outside_kernel.is_none() {
+            self.branches.check(cx);
+        }
         match (cx.kernels.first(), self.first_outside_kernel, self.needs_cubin) {
             (Some(kernel), Some(span), _) => {
                 Err(Diagnostic::error("E0702", span, "this instruction is outside every kernel")
