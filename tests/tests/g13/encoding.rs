@@ -54,6 +54,22 @@ fn what_applegpu_cannot_write_is_named_in_listings() {
     }
 }
 
+/// The text is applegpu's.
+#[test]
+fn plain_text_leaves_out_what_applegpu_does() {
+    for (bytes, text) in [
+        ("25412d0013d00000", "async_load copy_2d, u16_u17, r29_r30_r31_r32_r33"),
+        ("3509000700c41200", "stack_load r1, i16, 1, 0, x, 4, 0, 0"),
+        ("0a8544420040", "dfdx r1, r2"),
+        ("4e05445240000000", "iadd.sat r1, r2, 5"),
+        ("6f8544420000", "simd_op 0b0, 0b0000000000010000, r1, r2"),
+        ("0509400e00f01200", "device_load.TODO 0, i32, x, r1, u0_u1, r2, unsigned, 1, 0, 7, 0"),
+        ("72053900", "get_sr r1, sr57"),
+    ] {
+        assert_eq!(plain(G13, &from_hex(bytes)).unwrap().trim(), text);
+    }
+}
+
 #[test]
 fn other_spellings() {
     for (alias, usual) in [
@@ -110,6 +126,8 @@ fn refusals_say_why() {
         ("fmul32 r0, r1, 0.3", "0.296875 and 0.3125"),
         ("get_sr r1, sr80 (thread_position_in_grid.y)", "is sr81"),
         ("iadd r1, r2, r2_r4", "not consecutive"),
+        ("device_load 0, i32, xy, r4, u0_u1, 0, signed", "one register for each channel"),
+        ("icmpsel ult, r1, r2, r3, r4, u5l", "size of the destination"),
         ("simd_shuf_op 0b0, 0b00, 0b10, r1, r2, r3", "matrix"),
     ] {
         assert!(refusal(source).contains(words), "{}", refusal(source));
