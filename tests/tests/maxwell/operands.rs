@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gpuas_mc::isa::{Access, Machine, OperandValue, Reg};
 use gpuas_mc::target::maxwell::table::{ISA, cpu, syntax};
-use gpuas_tests::{assemble, plain};
+use gpuas_tests::{assemble, listing, plain};
 
 use crate::{ENVY, SASS, SCHED, bytes, diagnostics, words};
 
@@ -109,6 +109,12 @@ fn float_literals_work_in_both_syntaxes() {
     ] {
         assert_eq!((envy_word("sm_60", envy), sass_word("sm_60", sass)), (word, word), "{envy}");
     }
+}
+
+#[test]
+fn a_listing_tells_an_immediate_zero_from_the_zero_register() {
+    let text = listing(ENVY, &bytes(&[0x7f1, 0x3898_0780_0007_0000, 0x5c98_0780_0ff7_0000])).unwrap();
+    assert!(text.contains("mov $r0 0x0+0 0xf\n") && text.contains("mov $r0 0x0 0xf\n"), "{text}");
 }
 
 #[test]
