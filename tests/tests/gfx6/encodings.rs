@@ -112,3 +112,31 @@ fn doubtful_operands_draw_a_warning() {
     assert_eq!(groups("v_rcp_f64 v[0:1], 0.1").len(), 1);
     assert!(groups("v_rcp_f64 v[0:1], 1.5").is_empty());
 }
+
+#[test]
+fn common_mistakes_are_named() {
+    let is_missed = |&(line, culprit, words): &(&str, &str, &str)| {
+        let error = assemble(GFX600, line).unwrap_err();
+        let (span, text) = (&error.diagnostics()[0].spans()[0], error.render(false));
+        let holds = line[span.column() - 1..span.end_column() - 1].contains(culprit) && text.contains(words);
+        (!holds).then_some(text)
+    };
+    let mistakes = [
+        ("flat_load_dword v0, v[0:1]", "flat_load_dword", "start with GFX7"),
+        ("v_floor_f64 v[0:1], v[2:3]", "v_floor_f64", "starts with GFX7"),
+        ("s_mov_b64 s[0:1], flat_scratch", "flat_scratch", "later GPUs"),
+        ("s_add_u32 s0, s1, v0", "v0", "v_readfirstlane_b32"),
+        ("s_add_u32 s0, 100, 101", "101", "only one literal"),
+        ("v_add_f32 v0, 1.5, -v1", "1.5", "needs a literal"),
+        ("v_and_b32 v0, abs(v1), v2", "v1", "not a float"),
+        ("v_and_b32 v0, v1, v2 clamp", "clamp", "not a float"),
+        ("v_cmp_eq_u32 s0, v0, v1", "s0", "64-bit mask"),
+        ("buffer_load_dword v1, v2, s[4:7], s1", "v2", "needs `offen` or `idxen`"),
+        ("buffer_load_dword v1, off, s[4:7], s1 offen", "off", "one address register"),
+        ("buffer_load_dword v1, off, s[4:7], s1 tfe", "v1", "one register too few"),
+        ("buffer_load_dword v1, off, s[4:7], s1 lds", "v1", "no data operand"),
+        ("image_load v[0:1], v2, s[4:11] dmask:1", "v[0:1]", "each bit of `dmask`"),
+        ("image_gather4 v[0:3], v2, s[4:11], s[0:3] dmask:3", "3", "1, 2, 4 or 8"),
+    ];
+    assert_eq!(mistakes.iter().filter_map(is_missed).collect::<String>(), "");
+}

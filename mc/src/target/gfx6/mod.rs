@@ -3,6 +3,7 @@
 mod checks;
 mod codecs;
 mod hazards;
+mod later;
 mod object;
 mod registers;
 mod table {
@@ -22,6 +23,7 @@ pub static TARGET: Target = Target {
         ("hainan", "gfx602"),
     ],
     flow: hazards::flow,
+    missing: later::missing,
     codes: &[include_str!("hazards/codes.md"), object::CODES],
     groups: &[checks::LATER_CHIP, object::GROUPS[0], object::GROUPS[1]],
     ..object::target("AMD GFX6", &table::ISA)
