@@ -76,11 +76,12 @@ fn same_lines(ours: Vec<String>, peer: Vec<String>) -> Verdict {
     if ours.len() == peer.len() && same * 10 >= ours.len() * 9 { Verdict::Agree(words) } else { Verdict::Differ(words) }
 }
 
-/// The instructions in the last command's output, each as `part` cuts it from its line, without blanks.
+/// The instructions in the last command's output, each as `part` cuts it from its line. Blanks go, and
+/// so do the marks with which nvdisasm ends a line or shows a dual-issued pair.
 fn printed(bench: &Bench, part: fn(&str) -> Option<&str>) -> Result<Vec<String>> {
     let text = bench.folder.text("stdout")?;
     let parts = text.lines().filter_map(part).filter(|line| is_instruction(line));
-    Ok(parts.map(|line| line.split_whitespace().collect()).collect())
+    Ok(parts.map(|line| line.replace(|c: char| c.is_whitespace() || "{};".contains(c), "")).collect())
 }
 
 fn after_address(line: &str) -> Option<&str> {
