@@ -16,7 +16,7 @@ pub struct Unlinked {
     /// The loaded sections, by address.
     loaded: Vec<SectionId>,
     /// What the entry of the global offset table at each address points to.
-    got: FxHashMap<u64, (SymbolId, i64)>,
+    got: FxHashMap<u64, SymbolId>,
     section_symbols: FxHashMap<SectionId, SymbolId>,
     /// The symbols that a relocation may name, by address.
     labels: FxHashMap<u64, SymbolId>,
@@ -74,8 +74,7 @@ impl Unlinked {
             };
             let restored = target.is_some_and(|target| {
                 if got.is_some_and(|got| entry.address.wrapping_sub(got.address) < got.size()) {
-                    this.got.insert(entry.address, target);
-                    return true;
+                    return this.name_got_entry(entry.address, target);
                 }
                 this.locate(entry.address).is_some_and(|(section, offset)| this.restore(section, offset, ABS64, target))
             });
@@ -112,14 +111,28 @@ impl Unlinked {
             (symbol.place, symbol.value) =
                 (Place::Section(id), symbol.value.wrapping_sub(self.addresses[id.0 as usize]));
         }
-        let is_label = matches!(symbol.place, Place::Section(id) if self.object.section(id).is_loaded() && symbol.value < self.object.section(id).size())
-            && symbol.kind != stt::SECTION
-            && (symbol.binding == stb::LOCAL || symbol.other & stv::MASK != stv::DEFAULT);
+        let is_label =
+            symbol.kind != stt::SECTION && (symbol.binding == stb::LOCAL || symbol.other & stv::MASK != stv::DEFAULT);
+        let is_its_address =
+            matches!(symbol.place, Place::Section(id) if self.locate(linked.value).is_some_and(|(home, _)| home == id));
         let id = self.object.add_symbol(symbol);
-        if is_label {
+        if is_label && is_its_address {
             self.labels.entry(linked.value).or_insert(id);
         }
         Some(id)
+    }
+
+    /// An entry is asked for by a symbol alone, so a place that has none gets a temporary one.
+    fn name_got_entry(&mut self, address: u64, (mut id, addend): (SymbolId, i64)) -> bool {
+        let symbol = self.object.symbol(id);
+        if symbol.kind == stt::SECTION {
+            let (name, place) = (format!(".Lgot_{address:x}"), symbol.place);
+            id = self.object.add_symbol(Symbol { name, place, value: addend as u64, ..Symbol::default() });
+        } else if addend != 0 {
+            return false;
+        }
+        self.got.insert(address, id);
+        true
     }
 
     pub fn address(&self, section: SectionId) -> u64 {
@@ -146,7 +159,7 @@ impl Unlinked {
 
     /// The symbol whose entry in the global offset table was at `address`.
     pub fn got_symbol(&self, address: u64) -> Option<SymbolId> {
-        self.got.get(&address).filter(|(_, addend)| *addend == 0).map(|&(symbol, _)| symbol)
+        self.got.get(&address).copied()
     }
 
     /// Replaces a field's value by a relocation. False if there is no such field.

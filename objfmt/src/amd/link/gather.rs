@@ -28,6 +28,7 @@ pub(super) fn gather(input: &Object) -> Result<Gathered, Error> {
     let mut gatherer = Gatherer { output, by_name: FxHashMap::default() };
     let mut homes = vec![None; input.sections.len()];
     let mut sections: Vec<_> = input.each_section().filter(|(_, section)| is_kept(section)).collect();
+    sections.iter().for_each(|(_, section)| _ = gatherer.output_section(family(&section.name), section));
     sections.sort_by_key(|(_, section)| priority(&section.name));
 
     let mut symbols = input.symbols.clone();
@@ -89,11 +90,15 @@ fn priority(name: &str) -> u32 {
 }
 
 impl<'a> Gatherer<'a> {
-    fn append(&mut self, name: &'a str, piece: &Section) -> Result<Home, Error> {
-        let id = *self.by_name.entry(name).or_insert_with(|| {
+    fn output_section(&mut self, name: &'a str, piece: &Section) -> SectionId {
+        *self.by_name.entry(name).or_insert_with(|| {
             let (kind, entry_size, contents) = (piece.kind, piece.entry_size, Contents::Reserved(0));
             self.output.add_section(Section { name: name.into(), kind, entry_size, contents, ..Section::default() })
-        });
+        })
+    }
+
+    fn append(&mut self, name: &'a str, piece: &Section) -> Result<Home, Error> {
+        let id = self.output_section(name, piece);
         let section = self.output.section_mut(id);
         let mut end = section.size();
         let offset = allocate(&mut end, piece.size(), piece.align, &piece.name)?;

@@ -3,9 +3,10 @@
 use gpuas_objfmt::amd::Unlinked;
 use gpuas_objfmt::amd::relocation::{GOTPCREL32_HI, GOTPCREL32_LO, REL32_HI, REL32_LO, REL64};
 use gpuas_objfmt::elf::{et, stt};
-use gpuas_objfmt::{Object, Place, SectionId};
+use gpuas_objfmt::{Object, Place, Section, SectionId};
 
 use super::super::descriptor::{self, ENTRY_OFFSET};
+use crate::object_listing::Listing;
 
 /// Compilers keep `s_getpc_b64` and its two additions together, but a programmer may put a little between them.
 const MOST_WORDS_FROM_GETPC: u64 = 8;
@@ -36,6 +37,16 @@ fn added_distance(code: &[u8], offset: u64) -> Option<u64> {
     let is_idiom = add? & !DESTINATION == ADD_LITERAL | register
         && add_with_carry? & !DESTINATION == ADD_LITERAL_WITH_CARRY | (register + 1);
     is_idiom.then_some(u64::from(high?) << 32 | u64::from(low?))
+}
+
+/// How many `s_getpc_b64` have a distance that has not become a symbol again.
+pub(super) fn unexplained_distances(listing: &Listing) -> usize {
+    let count = |(id, section): (SectionId, &Section)| {
+        let is_getpc = |&offset: &u64| word(section.bytes(), offset).and_then(getpc_register).is_some();
+        let offsets = (0..section.bytes().len() as u64).step_by(4).filter(is_getpc);
+        offsets.filter(|offset| listing.relocations_in(id, offset + 8..offset + 9).is_empty()).count()
+    };
+    listing.object.each_section().filter(|(_, section)| section.is_code()).map(count).sum()
 }
 
 /// The header still says that the object is linked.

@@ -64,6 +64,13 @@ impl Lister for AmdLister {
         }
         if object.header.kind == et::DYN {
             listing.line(".amdgpu_shared");
+            let unexplained = linked::unexplained_distances(listing);
+            if unexplained != 0 {
+                let advice = "they stay numbers, and are wrong if code or data moves";
+                listing.line(format_args!(
+                    ".warning \"the distances after {unexplained} of the s_getpc_b64 are not understood: {advice}\""
+                ));
+            }
             // The order in which they are first named decides that of the dynamic tables.
             for (id, symbol) in object.each_symbol().filter(|(_, symbol)| symbol.binding != stb::LOCAL) {
                 listing.line(format_args!(

@@ -1,0 +1,3 @@
+.amdgcn_target "amdgcn-amd-amdhsa--gfx600"
+.amdhsa_code_object_version 4
+.include "relocations.inc"

@@ -1,0 +1,84 @@
+use gpuas_objfmt::metadata::Node;
+use gpuas_objfmt::{Note, Object};
+
+use super::common::{HSA, MESA, PAL, assemble, assert_same, bytes, complaints, reference, source, words};
+
+fn kernel(target: &str, lines: &str) -> String {
+    format!("{target}.kernel k\n{lines}\ns_endpgm\n.endkernel\n")
+}
+
+fn config(lines: &str) -> Vec<u32> {
+    words(bytes(&assemble(&kernel(MESA, lines)), ".AMDGPU.config"))
+}
+
+fn metadata(object: &Object) -> Node {
+    let [note] = Note::parse_all(bytes(object, ".note")).unwrap()[..] else { panic!("expected one note") };
+    Node::from_msgpack(note.data).unwrap()
+}
+
+#[test]
+fn a_block_gives_what_llvm_mc_makes_of_the_long_form() {
+    assert_same(&reference("kernel_long.o"), &assemble(&source("kernel_block.s")), &[]);
+}
+
+#[test]
+fn the_examples_assemble_without_a_warning() {
+    for name in ["saxpy", "reduce", "pixel"] {
+        let source = std::fs::read_to_string(gpuas_tests::root().join(format!("examples/gfx6/{name}.s"))).unwrap();
+        assert_eq!(complaints(&source), [], "{name}");
+    }
+}
+
+#[test]
+fn config_counts_registers_lds_and_scratch() {
+    // llc writes these for a kernel of 4 VGPRs, 12 SGPRs with vcc, and 6 user SGPRs.
+    assert_eq!(config(".override user_sgpr_count, 6\nv_mov_b32 v3, s11"), [0xb848, 0xac0040, 0xb84c, 140, 0xb860, 0]);
+    assert_eq!(config("v_mov_b32 v4, s13")[1] & 0x3ff, 1 | 1 << 6);
+    assert_eq!(config("v_mov_b32 v255, s14")[1] & 0x3ff, 63 | 2 << 6);
+    assert_eq!(config(".shared 257")[3] >> 15, 2);
+    assert_eq!(config(".workgroup_size 4, 4, 4")[3], 2 << 11 | 7 << 7 | 2 << 1);
+    assert_eq!(config(".override scratch_bytes, 20")[3..], [0x85, 0xb860, 2 << 12]);
+    assert_eq!(config(".override rsrc1, 5\n.override rsrc2, 6")[..4], [0xb848, 5, 0xb84c, 6]);
+}
+
+#[test]
+fn a_pixel_shader_has_room_for_its_inputs() {
+    let wanted = [0xb028, 0x2c0042, 0xb02c, 6 << 1, 0x286cc, 0xf, 0x286d0, 0xf, 0x286e8, 0];
+    assert_eq!(config(".amdgpu_stage ps\n.override ps_input_ena, 0xf\n.override user_sgpr_count, 6"), wanted);
+}
+
+#[test]
+fn pal_gets_its_registers_in_the_metadata() {
+    let wanted = "amdpal.pipelines:
+      - .hardware_stages:
+          .cs: {.entry_point: _amdgpu_cs_main, .entry_point_symbol: k, .scratch_memory_size: 0, .sgpr_count: 14, .vgpr_count: 4}
+        .registers: {0x2e12: 0xac0040, 0x2e13: 0x84}";
+    assert_eq!(metadata(&assemble(&kernel(PAL, "v_mov_b32 v3, s11"))), Node::from_yaml(wanted).unwrap());
+}
+
+#[test]
+fn blocks_join_the_metadata_that_the_source_writes() {
+    let written =
+        ".amdgpu_metadata\namdhsa.version: [1, 9]\namdhsa.kernels: []\namdhsa.printf: [text]\n.end_amdgpu_metadata";
+    let document = metadata(&assemble(&(kernel(HSA, "") + written)));
+    assert_eq!(document.get("amdhsa.version"), Some(&Node::list([1_u64, 9])));
+    assert_eq!(document.get("amdhsa.printf"), Some(&Node::list(["text"])));
+    assert_eq!(document.get("amdhsa.kernels").unwrap().items()[0].get(".symbol"), Some(&"k.kd".into()));
+}
+
+#[test]
+fn what_the_hardware_cannot_do_is_refused() {
+    for (target, lines, code) in [
+        (HSA, ".shared 32769", "E0301"),
+        (HSA, ".workgroup_size 64, 32", "E0552"),
+        (HSA, ".override user_sgpr_count, 1", "E0552"),
+        (HSA, ".override vgprs, 257", "E0301"),
+        (HSA, ".amdgpu_stage ps", "E0557"),
+        (MESA, ".override user_sgpr_dispatch_ptr, 1", "E0557"),
+        (MESA, ".amdgpu_stage vs\n.shared 4", "E0557"),
+        (MESA, ".amdgpu_stage ps\n.workgroup_size 64", "E0557"),
+    ] {
+        let found = complaints(&kernel(target, lines));
+        assert!(matches!(found[..], [(found, _)] if found == code), "{lines}: {found:?}");
+    }
+}

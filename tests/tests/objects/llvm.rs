@@ -1,0 +1,98 @@
+//! Comparisons with LLVM's own programs.
+
+use std::path::Path;
+use std::process::Command;
+
+use gpuas_objfmt::{Class, Object, elf};
+
+use super::common::{REFERENCES, assemble, assert_same, list, read, reference};
+use super::elf::many_sections;
+use super::linking::link;
+
+/// An assembler may encode these in more than one way.
+const FREE_FORM: [&str; 3] = [".debug_line", ".debug_line_str", ".debug_frame"];
+
+fn run(program: &str, flags: &str, input: &Path, output: &Path) {
+    let mut command = Command::new(program);
+    command.args(flags.split_whitespace()).arg(input).arg("-o").arg(output).current_dir(gpuas_tests::data("objects"));
+    assert!(command.status().unwrap().success(), "{command:?}");
+}
+
+fn llvm_mc(triple: &str, cpu: &str, input: &Path, output: &Path) -> Object {
+    run("llvm-mc-22", &format!("-triple={triple} -mcpu={cpu} -filetype=obj"), input, output);
+    read(output)
+}
+
+fn lld(object: &Object, folder: &Path) -> Object {
+    let (input, output) = (folder.join("lld.o"), folder.join("lld.hsaco"));
+    std::fs::write(&input, elf::write(object).unwrap()).unwrap();
+    // At -O0 lld keeps repeated strings, as gpuas does.
+    run("ld.lld-22", "-shared -O0", &input, &output);
+    read(&output)
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22 and ld.lld-22"]
+fn the_reference_files_are_llvms() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, triple, cpu) in REFERENCES {
+        let fresh = llvm_mc(triple, cpu, Path::new(&format!("{name}.s")), &folder.path().join("fresh.o"));
+        assert_same(&fresh, &reference(&format!("{name}.o")), &[]);
+    }
+    assert_same(&lld(&reference("hsa.o"), folder.path()), &reference("hsa.hsaco"), &[".comment"]);
+}
+
+#[test]
+#[ignore = "needs clang-22, llvm-mc-22 and ld.lld-22"]
+fn compiled_opencl_gives_llvms_objects() {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, output) = (folder.path().join("k.s"), folder.path().join("k.o"));
+    for (triple, flags) in [
+        ("amdgcn-amd-amdhsa", "-O2"),
+        ("amdgcn-amd-amdhsa", "-Os -mcode-object-version=4"),
+        ("amdgcn-amd-amdhsa", "-O2 -g -mcode-object-version=5 -ffunction-sections -fdata-sections"),
+        ("amdgcn-mesa-mesa3d", "-O2 -g"),
+        ("amdgcn-amd-amdpal", "-O2"),
+        ("amdgcn--", "-O1"),
+    ] {
+        run(
+            "clang-22",
+            &format!("-target {triple} -mcpu=gfx601 -cl-std=CL2.0 -nogpulib -w -S {flags}"),
+            Path::new("kernels.cl"),
+            &source,
+        );
+        let want = llvm_mc(triple, "gfx601", &source, &output);
+        let ours = assemble(&std::fs::read_to_string(&source).unwrap());
+        assert_same(&want, &ours, &FREE_FORM);
+        assert_same(&want, &assemble(&list(&want)), &[]);
+        if triple.ends_with("hsa") {
+            let linked = lld(&ours, folder.path());
+            assert_same(&linked, &link(&ours), &[".comment"]);
+            assert_same(&linked, &assemble(&list(&linked)), &[]);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ld.lld-22"]
+fn lld_links_the_example_kernels() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["saxpy", "reduce"] {
+        let object =
+            assemble(&std::fs::read_to_string(gpuas_tests::root().join(format!("examples/gfx6/{name}.s"))).unwrap());
+        assert_same(&lld(&object, folder.path()), &link(&object), &[".comment"]);
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-readelf-22"]
+fn llvm_reads_70_000_sections() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, elf::write(&many_sections(Class::Elf64, 70_000)).unwrap()).unwrap();
+    let output = Command::new("llvm-readelf-22").arg("-Ss").arg(file.path()).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+    let text = String::from_utf8(output.stdout).unwrap();
+    let (_, symbol) =
+        text.lines().filter_map(|line| line.split_once("DEFAULT")).find(|(_, rest)| rest.ends_with(" f69999")).unwrap();
+    assert!(text.contains(&format!("[{}] .s69999 ", symbol.split_whitespace().next().unwrap())));
+}
