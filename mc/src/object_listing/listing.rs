@@ -1,5 +1,6 @@
 //! The text being written, and the labels in it.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
@@ -15,6 +16,10 @@ use crate::target::Selection;
 
 /// Labels that begin so stay out of the symbol table.
 const TEMPORARY: &str = ".L";
+
+/// A small file can refer to a long name very often. These keep its listing in proportion.
+const LEAST_NAME_BUDGET: usize = 16 << 20;
+const NAME_BYTES_PER_BYTE: usize = 64;
 
 /// Labels at one offset differ in which side of any padding they stay on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +59,8 @@ pub struct Listing<'a> {
     windows: Option<Vec<Window>>,
     names: Vec<String>,
     label_prefix: String,
+    /// How many more bytes of names may be written. `None` once they have run out.
+    name_budget: Cell<Option<usize>>,
 }
 
 impl<'a> Listing<'a> {
@@ -88,6 +95,9 @@ impl<'a> Listing<'a> {
         }
         let usual = selection.machine.spelling().local;
         let label_prefix = free_prefix(if usual.starts_with(TEMPORARY) { usual } else { TEMPORARY }, &names);
+        let size: usize = object.sections.iter().map(|section| section.bytes().len()).sum::<usize>()
+            + names.iter().map(String::len).sum::<usize>();
+        let name_budget = LEAST_NAME_BUDGET.saturating_add(size.saturating_mul(NAME_BYTES_PER_BYTE));
         let (omitted, omitted_visibility) = Default::default();
         let (printer, out) = (disassemble::Lister::new(selection.machine), String::new());
         Listing {
@@ -104,6 +114,7 @@ impl<'a> Listing<'a> {
             windows,
             names,
             label_prefix,
+            name_budget: Cell::new(Some(name_budget)),
         }
     }
 
@@ -114,8 +125,10 @@ impl<'a> Listing<'a> {
         self.is_planning = false;
     }
 
-    pub(super) fn into_text(self) -> String {
-        self.out
+    pub(super) fn into_text(self) -> Result<String, String> {
+        self.name_budget.get().map(|_| self.out).ok_or_else(|| {
+            "the file refers to long names so often that its listing would be out of all proportion".into()
+        })
     }
 
     pub(super) fn index(&self, section: SectionId) -> &Index<'a> {
@@ -174,6 +187,10 @@ impl<'a> Listing<'a> {
     }
 
     fn spell(&self, name: &str) -> String {
+        self.name_budget.set(self.name_budget.get().and_then(|left| left.checked_sub(name.len())));
+        if self.name_budget.get().is_none() {
+            return String::new();
+        }
         let machine = self.selection.machine;
         let is_register = (machine.isa.hooks.register)(name, machine.syntax).is_some();
         let is_keyword =

@@ -146,5 +146,5 @@ pub fn list(object: Object, options: &Options) -> Result<String, String> {
     write(&mut listing)?;
     listing.finish_planning();
     write(&mut listing)?;
-    Ok(listing.into_text())
+    listing.into_text()
 }

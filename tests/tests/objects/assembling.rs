@@ -26,13 +26,16 @@ fn each_fault_in_a_descriptor_is_one_error_at_its_token() {
         (".amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 101".into(), "E0552", "101"),
         (".amdhsa_next_free_vgpr 1\n.amdhsa_next_fre_sgpr 1".into(), "E0551", ".amdhsa_next_fre_sgpr"),
         (".amdhsa_next_free_vgpr 1".into(), "E0554", ".amdhsa_kernel"),
+        (format!("{counts}\n.long 0"), "E0550", ".amdhsa_kernel"),
         (format!("{counts}\n.amdhsa_ieee_mode late"), "E0552", "late"),
         (format!("{counts}\n.amdhsa_kernarg_size -1"), "E0552", "-1"),
         (format!("{counts}\n.amdhsa_wavefront_size32 0"), "E0551", ".amdhsa_wavefront_size32"),
         (format!("{counts}\n.amdhsa_user_sgpr_queue_ptr 1\n.amdhsa_user_sgpr_count 2-1"), "E0552", "2-1"),
     ] {
         assert_one(
-            &format!("{HSA}k: s_endpgm\n.rodata\n.amdhsa_kernel k\n{lines}\n.end_amdhsa_kernel\nlate = 2"),
+            &format!(
+                "{HSA}.p2align 8\nk: s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n{lines}\n.end_amdhsa_kernel\nlate = 2"
+            ),
             code,
             text,
         );
@@ -45,6 +48,7 @@ fn other_faults_point_at_their_tokens() {
     let metadata = |yaml| format!("{HSA}.amdgpu_metadata\namdhsa.kernels: [] # é\n{yaml}\n.end_amdgpu_metadata");
     assert_one(&header("user_sgpr_count = 32"), "E0552", "32");
     assert_one(&header("enable_wavefront_size32 = 1"), "E0552", "1");
+    assert_eq!(complaints(&header("priority = 4\nis_ptr65 = 1")).len(), 2);
     assert_one(&header("is_ptr65 = 1"), "E0551", "is_ptr65");
     assert_one(&metadata("amdhsa.version: [1, two]"), "E0556", "two");
     assert_one(&metadata("amdhsa.verison: [1, 2]"), "E0556", "amdhsa.verison");

@@ -115,6 +115,13 @@ fn corruption_never_panics() {
                 continue;
             };
             accepted += 1;
+            let sections = object.sections.iter().flat_map(|section| [section.size(), section.align, section.address]);
+            let symbols = object.symbols.iter().flat_map(|symbol| [symbol.size, symbol.value]);
+            // Sizes between these are legal, and only slow.
+            if !sections.chain(symbols).any(|size| (1 << 20..=1 << 30).contains(&size)) {
+                _ = gpuas_objfmt::amd::link_shared(&object).and_then(|linked| elf::write(&linked));
+                _ = gpuas_objfmt::amd::relocate(&object, 1 << 40, &mut |_| Some(0));
+            }
             _ = gpuas_mc::object_listing::list(object, &Default::default());
         }
     }

@@ -133,6 +133,13 @@ fn a_name_cannot_smuggle_in_a_statement() {
 }
 
 #[test]
+fn a_small_file_cannot_make_a_huge_listing() {
+    let mut object = assemble(&format!("{HSA}.data\n.rept 1000\n.long name\n.endr"));
+    object.symbols[0].name = "n".repeat(100_000);
+    assert!(part(&object, Part::Whole).unwrap_err().contains("out of all proportion"));
+}
+
+#[test]
 fn another_gpu_is_refused() {
     let mut object = reference("hsa.o");
     object.header.flags = 0x2c;

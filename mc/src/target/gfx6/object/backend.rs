@@ -134,12 +134,14 @@ impl Backend for Amd {
             ".amdhsa_code_object_version" => self.set_version(cx, arguments),
             ".amdhsa_kernel" => self.open_descriptor(cx, arguments),
             ".amd_kernel_code_t" => {
-                let block = Block::open(cx, span);
+                let mut block = Block::open(cx, span);
+                let result = cx.emit_bytes(&[0; code_header::SIZE], span);
+                block.end = cx.here();
                 self.open(cx, Open::Header(block));
-                cx.emit_bytes(&[0; code_header::SIZE], span)
+                result
             }
             ".end_amdhsa_kernel" | ".end_amd_kernel_code_t" | ".end_amdgpu_metadata" | ".end_amdgpu_pal_metadata" => {
-                self.close(name, span)
+                self.close(cx, name, span)
             }
             ".amdgpu_hsa_kernel" => self.mark_kernel(cx, arguments),
             ".amdgpu_lds" => self.define_lds(cx, arguments),
@@ -182,7 +184,7 @@ impl Backend for Amd {
 
     fn assignment(&mut self, cx: &mut Context, name: &str, span: Span, value: Expr) -> Result<()> {
         let Some(Open::Header(block)) = &mut self.open else { return Ok(()) };
-        code_header::line(block, name, span, value, cx.span_of(value))
+        code_header::line(cx, block, name, span, value)
     }
 
     fn implied_origin(&self, field: &Field) -> Option<i32> {
@@ -255,11 +257,16 @@ impl Amd {
         }
     }
 
-    fn close(&mut self, name: &str, span: Span) -> Result<()> {
+    fn close(&mut self, cx: &mut Context, name: &str, span: Span) -> Result<()> {
         let Some(open) = self.open.take_if(|open| open.parts().1 == name) else {
             let error = Diagnostic::error("E0550", span, format!("`{name}` closes nothing"));
             return Err(error.label(format!("no `.{}` is open here", name.trim_start_matches(".end_"))));
         };
+        let (block, _) = open.parts();
+        if block.end != cx.here() {
+            let error = Diagnostic::error("E0550", block.span, "this block holds code, data or a change of section");
+            return Err(error.label("it can hold only its fields").also(span, "it ends here"));
+        }
         if let Open::Descriptor(descriptor) = &open {
             descriptor.close()?;
         }
@@ -289,12 +296,15 @@ impl Amd {
     }
 
     fn open_descriptor(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
-        let block = DescriptorBlock::open(cx, arguments.span);
-        self.open(cx, Open::Descriptor(block));
-        let (name, span) = arguments.name()?;
-        self.require(Flavour::Hsa, ".amdhsa_kernel", arguments.span)?;
-        let code = cx.symbol(&name, span);
-        Descriptor::default().emit(cx, &name, code, span)
+        let mut open = DescriptorBlock::open(cx, arguments.span);
+        let result = arguments.name().and_then(|(name, span)| {
+            self.require(Flavour::Hsa, ".amdhsa_kernel", arguments.span)?;
+            let code = *open.code.insert(cx.symbol(&name, span));
+            Descriptor::default().emit(cx, &name, code, span)
+        });
+        open.block.end = cx.here();
+        self.open(cx, Open::Descriptor(open));
+        result
     }
 
     fn mark_kernel(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {

@@ -98,21 +98,23 @@ fn defaults(cpu: u8) -> [u8; SIZE] {
 }
 
 /// `name = value`. Of two values for a field, the later counts.
-pub(super) fn line(block: &mut Block, name: &str, name_span: Span, value: Expr, span: Span) -> Result<()> {
-    let Some(&(name, ..)) = FIELDS.iter().find(|field| field.0 == name || field.1 == name) else {
+pub(super) fn line(cx: &mut Context, block: &mut Block, name: &str, name_span: Span, value: Expr) -> Result<()> {
+    let Some(&(name, _, bits, _)) = FIELDS.iter().find(|field| field.0 == name || field.1 == name) else {
         return Err(unknown_field(name, name_span, ".amd_kernel_code_t", FIELDS.iter().map(|field| field.0)));
     };
     block.entries.retain(|entry| entry.name != name);
-    block.entries.push(Entry { name, name_span, value, span });
-    Ok(())
+    let span = cx.span_of(value);
+    block.add(cx, Entry { name, name_span, value, span }, least(bits), bits.max())
+}
+
+fn least(bits: Bits) -> i64 {
+    if bits == CALL_CONVENTION || bits.width == 64 { i64::MIN >> (64 - bits.width) } else { 0 }
 }
 
 pub(super) fn finish(block: &Block, cx: &mut Context, object: &mut Object, cpu: u8) {
     let mut header = defaults(cpu);
     for (name, _, bits, _) in FIELDS {
-        let is_signed = bits == CALL_CONVENTION || bits.width == 64;
-        let min = if is_signed { i64::MIN >> (64 - bits.width) } else { 0 };
-        match block.find(name).map(|entry| entry.bounded(cx, min, bits.max())) {
+        match block.find(name).map(|entry| entry.bounded(cx, least(bits), bits.max())) {
             Some(Ok(value)) => bits.set(&mut header, value),
             Some(Err(error)) => cx.report(error),
             None => {}

@@ -8,7 +8,9 @@ use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::BinaryOp;
 
+use super::kernel::CODE_ALIGNMENT;
 use super::record::{Bits, Block, Entry, bits, unknown_field};
+use super::resources::RESOURCES;
 use crate::{Arguments, Context, SymbolRef};
 
 pub(super) const SIZE: usize = 64;
@@ -178,13 +180,14 @@ impl Descriptor {
 /// `.amdhsa_kernel NAME` to `.end_amdhsa_kernel`.
 pub(super) struct DescriptorBlock {
     pub block: Block,
+    pub code: Option<SymbolRef>,
     /// llvm-mc cannot check a count that waits for a symbol, and compilers rely on that.
     most_sgprs: u64,
 }
 
 impl DescriptorBlock {
     pub fn open(cx: &mut Context, span: Span) -> Self {
-        DescriptorBlock { block: Block::open(cx, span), most_sgprs: MOST_SGPRS }
+        DescriptorBlock { block: Block::open(cx, span), code: None, most_sgprs: MOST_SGPRS }
     }
 
     pub fn line(&mut self, cx: &mut Context, name: &str, arguments: &mut Arguments) -> Result<()> {
@@ -201,8 +204,36 @@ impl DescriptorBlock {
         if name == NEXT_SGPR && cx.value(value).is_ok() {
             self.most_sgprs -= RESERVED_SGPRS;
         }
-        self.block.entries.push(Entry { name, name_span, value, span: cx.span_of(value) });
-        Ok(())
+        let (entry, max) = (Entry { name, name_span, value, span: cx.span_of(value) }, self.max(name));
+        self.block.add(cx, entry, 0, max)
+    }
+
+    fn max(&self, name: &str) -> u64 {
+        match name {
+            NEXT_VGPR => MOST_VGPRS,
+            NEXT_SGPR => self.most_sgprs,
+            _ if name == USER_SGPR_COUNT.directive => MOST_USER_SGPRS,
+            _ => FIELDS.iter().find(|field| field.directive == name).map_or(1, |field| field.bits.max()),
+        }
+    }
+
+    /// The loader needs both, and llvm-mc checks neither.
+    fn check_alignment(&self, cx: &mut Context, object: &Object) {
+        let code = self.code.and_then(|code| cx.position_of(code));
+        for (what, position, align) in
+            [("descriptor", Some(self.block.position), SIZE as u64), ("kernel's code", code, CODE_ALIGNMENT)]
+        {
+            let Some((section, offset)) = position.map(|position| cx.locate(position)) else { continue };
+            if !offset.is_multiple_of(align) || object.section(section).align < align {
+                let warning = Diagnostic::warning(
+                    "W0571",
+                    RESOURCES,
+                    self.block.span,
+                    format!("this {what} is not aligned to {align} bytes"),
+                );
+                cx.report(warning.label(format!("put `.p2align {}` before the {what}", align.ilog2())));
+            }
+        }
     }
 
     pub fn close(&self) -> Result<()> {
@@ -217,16 +248,17 @@ impl DescriptorBlock {
     }
 
     pub fn finish(&self, cx: &mut Context, object: &mut Object) {
-        let mut value = |name: &str, max: u64| {
-            let result = self.block.find(name)?.bounded(cx, 0, max);
+        self.check_alignment(cx, object);
+        let mut value = |name: &str| {
+            let result = self.block.find(name)?.bounded(cx, 0, self.max(name));
             result.map_err(|error| cx.report(error)).ok()
         };
         let mut descriptor = Descriptor::default();
-        let (vgprs, sgprs) = (value(NEXT_VGPR, MOST_VGPRS), value(NEXT_SGPR, self.most_sgprs));
+        let (vgprs, sgprs) = (value(NEXT_VGPR), value(NEXT_SGPR));
         descriptor.set_registers(vgprs.unwrap_or(0), sgprs.unwrap_or(0) + RESERVED_SGPRS);
-        value(RESERVE_VCC, 1);
+        value(RESERVE_VCC);
         for field in FIELDS.into_iter().filter(|field| field.bits != USER_SGPR_COUNT.bits) {
-            descriptor.set(field, value(field.directive, field.bits.max()).unwrap_or(field.default));
+            descriptor.set(field, value(field.directive).unwrap_or(field.default));
         }
         let enabled = descriptor.enabled_user_sgprs();
         let count = self.block.find(USER_SGPR_COUNT.directive).map_or(Ok(enabled), |entry| {

@@ -48,7 +48,7 @@ fn section_fault(section: &Section) -> Option<(&'static str, &'static str)> {
         ("is writable", "even if it is empty; keep constants in `.rodata`")
     } else if is_placed && section.kind != sht::PROGBITS {
         ("is loaded and is not `@progbits`", "only plain bytes can be loaded")
-    } else if is_placed && section.is_code() && section.size() % 4 != 0 {
+    } else if is_placed && section.is_code() && !section.size().is_multiple_of(4) {
         ("is code whose size is not a multiple of 4", "end it with `.p2align 2`")
     } else if !is_placed && !section.relocations.is_empty() {
         ("has relocations and is not loaded", "leave out debug information, and addresses in such sections")

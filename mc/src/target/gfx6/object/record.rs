@@ -65,6 +65,8 @@ pub(super) struct Block {
     pub span: Span,
     /// Where its bytes are.
     pub position: Position,
+    /// Where they end, and so where the block must be closed.
+    pub end: Position,
     pub entries: Vec<Entry>,
     /// A line was refused, and may be one that seems to be missing.
     pub has_fault: bool,
@@ -72,7 +74,16 @@ pub(super) struct Block {
 
 impl Block {
     pub fn open(cx: &mut Context, span: Span) -> Self {
-        Block { span, position: cx.here(), entries: Vec::new(), has_fault: false }
+        Block { span, position: cx.here(), end: cx.here(), entries: Vec::new(), has_fault: false }
+    }
+
+    /// A value that is known is checked at once, since later checks wait until there is no other error.
+    pub fn add(&mut self, cx: &mut Context, entry: Entry, min: i64, max: u64) -> Result<()> {
+        if cx.value(entry.value).is_ok() {
+            entry.bounded(cx, min, max)?;
+        }
+        self.entries.push(entry);
+        Ok(())
     }
 
     pub fn find(&self, name: &str) -> Option<&Entry> {
