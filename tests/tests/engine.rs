@@ -1,0 +1,64 @@
+//! Properties of the instruction engine, on instructions drawn from every target's tables.
+
+#[path = "engine/corruption.rs"]
+mod corruption;
+#[path = "engine/messages.rs"]
+mod messages;
+#[path = "engine/round_trip.rs"]
+mod round_trip;
+
+use gpuas_mc::isa::{self, Machine, Mode, NoSymbols};
+use gpuas_mc::target::Flags;
+use rand::RngCore;
+use rand::rngs::SmallRng;
+
+/// Every syntax that is printed, on chips and stages that together have every instruction.
+const MACHINES: [(&str, &str, Option<&str>); 8] = [
+    ("gfx600", "llvm", None),
+    ("g200", "envy", Some("cp")),
+    ("gt215", "envy", Some("fp")),
+    ("gt215", "envy", Some("gp")),
+    ("sm_50", "envy", None),
+    ("sm_61", "envy", None),
+    ("sm_61", "sass", None),
+    ("g13", "applegpu", None),
+];
+
+fn machines() -> impl Iterator<Item = Machine> {
+    MACHINES.into_iter().map(|(cpu, syntax, stage)| {
+        let flags = Flags {
+            cpu: Some(cpu.into()),
+            syntax: Some(syntax.into()),
+            stage: stage.map(Into::into),
+            ..Flags::default()
+        };
+        flags.resolve().unwrap().machine
+    })
+}
+
+fn draw(machine: Machine, random: &mut SmallRng) -> (u128, u8) {
+    isa::sample(machine, &mut || random.next_u64())
+}
+
+fn text(machine: Machine, word: u128) -> Option<String> {
+    let mut line = String::new();
+    machine.print(word, 16, 0, Mode::Listing, &NoSymbols, &mut line)?;
+    if let Some(finish) = machine.isa.hooks.finish {
+        finish(word, machine.syntax, true, &mut line, 0);
+    }
+    Some(line)
+}
+
+/// The first encoding of one line at address 0.
+fn encode(machine: Machine, line: &str) -> gpuas_syntax::diag::Result<u128> {
+    let (text, mut tree) = (gpuas_syntax::tree::Text { text: line, base: 0 }, Default::default());
+    let instruction = gpuas_syntax::Parser::new().instruction(machine.spelling().dialect, text, &mut tree)?;
+    let mut encoder = isa::Encoder::new(machine);
+    encoder.encode(&mut tree, text, &instruction, &isa::NoNames)?;
+    let encoding = &encoder.encodings()[0];
+    encoding.fixups.iter().try_fold(encoding.word, |word, fixup| {
+        let isa::Pending::Constant(target) = fixup.value else { return Ok(word) };
+        let distance = target.wrapping_sub(fixup.field.origin.unwrap().into());
+        Ok(word | fixup.field.encode(distance).map_err(|misfit| fixup.field.misfit(misfit, distance, fixup.span))?)
+    })
+}
