@@ -8,6 +8,7 @@ use gpuas_syntax::{Span, suggest};
 use super::matcher::{Found, Matcher, Scratch, Trouble};
 use super::miss::{Culprit, Log, Miss, Reason};
 use super::{Atom, Field, Machine, Misfit, Reg, Value};
+use crate::describe::Catalog;
 
 pub(super) fn failure(machine: Machine, atoms: &[Atom], text: Text) -> Diagnostic {
     /// Explaining tries many readings of the line, so it stops where no instruction is as long.
@@ -51,9 +52,28 @@ fn cover(atoms: &[Atom], range: std::ops::Range<usize>) -> Span {
     atoms[range.clone()].iter().fold(atoms[range.start].span, |span, atom| span.to(atom.span))
 }
 
+/// Names a likely word. Only swapped, missing or doubled letters make it certain enough to be a fix:
+/// one other letter is often another instruction.
+fn offer(error: Diagnostic, written: &str, candidate: Option<&str>) -> Diagnostic {
+    let letters = |text: &str| {
+        let mut letters = text.to_ascii_lowercase().into_bytes();
+        letters.sort_unstable();
+        letters
+    };
+    let (a, b) = (letters(written), letters(candidate.unwrap_or_default()));
+    let lacks_one = |long: &[u8], short: &[u8]| {
+        (0..long.len()).any(|at| !long[at].is_ascii_digit() && [&long[..at], &long[at + 1..]].concat() == short)
+    };
+    let mut error = error.did_you_mean(candidate);
+    if a != b && !lacks_one(&a, &b) && !lacks_one(&b, &a) {
+        error.fix = None;
+    }
+    error
+}
+
 /// "a, b or c"
 fn either(items: &[String]) -> String {
-    const SHOWN: usize = 8;
+    const SHOWN: usize = 12;
     match items {
         [] => String::new(),
         [only] => only.clone(),
@@ -64,7 +84,7 @@ fn either(items: &[String]) -> String {
     }
 }
 
-fn unique(items: impl IntoIterator<Item = String>) -> Vec<String> {
+fn unique<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut all = Vec::new();
     for item in items {
         if !all.contains(&item) {
@@ -121,8 +141,14 @@ impl Line<'_> {
             } else {
                 atom.span
             };
-            Diagnostic::error("E0101", span, format!("unknown instruction `{name}`"))
-                .did_you_mean(suggest::nearest(name, self.machine.mnemonics()))
+            let error = Diagnostic::error("E0101", span, format!("unknown instruction `{name}`"));
+            let nearest = suggest::nearest(name, self.machine.mnemonics());
+            match name.rsplit_once('_').filter(|(stem, _)| self.machine.is_mnemonic(stem)) {
+                Some((stem, ending)) if !nearest.is_some_and(|nearest| nearest.starts_with(stem)) => {
+                    error.label(format!("`{stem}` has no form `_{ending}`"))
+                }
+                _ => offer(error, name, nearest),
+            }
         })
     }
 
@@ -205,20 +231,23 @@ impl Line<'_> {
             (0..names.len()).filter(|&index| fits(index)).map(|index| names[index].to_string()).collect::<Vec<_>>()
         };
         let (cpu, stage) = (usize::from(machine.cpu), usize::from(machine.stage));
+        let mnemonic = self.mnemonic();
+        let has_forms = machine.readers(self.atoms[mnemonic].word).any(|row| row.variants & machine.variant() != 0);
+        let what = format!("{}`{}`", if has_forms { "this form of " } else { "" }, self.written(mnemonic));
         let other_stages = fitting(stages, &|other| on(cpu, other));
         let (message, label) = if other_stages.is_empty() {
             let other_cpus = fitting(cpus, &|other| (0..stages.len().max(1)).any(|stage| on(other, stage)));
             other_cpus.first()?;
-            (format!("{} does not have this", cpus[cpu]), format!("it needs {}", either(&other_cpus)))
+            (format!("{} does not have {what}", cpus[cpu]), format!("it needs {}", either(&other_cpus)))
         } else {
             (
-                format!("the stage {} does not have this", stages[stage]),
+                format!("the stage {} does not have {what}", stages[stage]),
                 format!("it needs the stage {}", either(&other_stages)),
             )
         };
         let log = self.explain(None).1;
         let position =
-            if log.misses.is_empty() || log.position + 1 >= self.atoms.len() { self.mnemonic() } else { log.position };
+            if log.misses.is_empty() || log.position + 1 >= self.atoms.len() { mnemonic } else { log.position };
         Some(Diagnostic::error("E0109", self.atoms[position].span, message).label(label))
     }
 
@@ -249,6 +278,20 @@ impl Line<'_> {
             .or_else(|| self.needless_prefix(&log))
             .or_else(|| self.earlier_misfit(&log))
             .unwrap_or_else(|| self.unexpected(position, &log))
+    }
+
+    /// Adds the forms that the line could have been.
+    fn with_forms(&self, mut error: Diagnostic, log: &Log) -> Diagnostic {
+        const SHOWN: usize = 3;
+        let ids = unique(log.rows.iter().map(|row| row.instruction));
+        let forms = unique(
+            ids.into_iter().flat_map(|id| Catalog::of(self.machine).instruction(id).forms).map(|form| form.text),
+        );
+        error.notes.extend(forms.iter().take(SHOWN).map(|form| format!("form: {form}")));
+        if forms.len() > SHOWN {
+            error.notes.push(format!("`gpuas --describe {}` lists every form", self.written(self.mnemonic())));
+        }
+        error
     }
 
     fn clash(&self, span: Span, other: &Culprit) -> Diagnostic {
@@ -325,14 +368,24 @@ impl Line<'_> {
                 Diagnostic::error("E0114", span, format!("`{written}` cannot be held exactly"))
                     .label(format!("this immediate keeps only the top {} bits of a float", field.width))
             }
-            Trouble::Value(misfit, value) => field.misfit(misfit, value, span),
+            Trouble::Value(misfit, value) => {
+                let mut error = field.misfit(misfit, value, span);
+                if matches!(self.atoms[position].value, Value::Int { literal: true, .. })
+                    && (value < 0) == written.starts_with('-')
+                {
+                    error.message = error.message.replace(&format!("the value {value}"), &format!("`{written}`"));
+                }
+                error
+            }
             Trouble::Float(format) => Diagnostic::error("E0114", span, format!("`{written}` is out of range"))
                 .label(format!("a {}-bit float cannot hold it", format.width())),
             Trouble::Unknown => {
-                if let Some(word) = self.suggestion(position, misses) {
-                    return Some(
-                        Diagnostic::error("E0102", span, format!("unknown name `{written}`")).did_you_mean(Some(&word)),
-                    );
+                if misses.iter().any(|miss| matches!(miss.reason, Reason::Expected(Op::Word(_))))
+                    && written.len() > 1
+                    && written.starts_with(char::is_alphabetic)
+                    || self.suggestion(position, misses).is_some()
+                {
+                    return None;
                 }
                 Diagnostic::error("E0108", span, format!("`{written}` has no value yet"))
                     .label("this operand must be known when the line is read")
@@ -383,7 +436,11 @@ impl Line<'_> {
                 _ => {}
             }
         }
-        suggest::nearest(self.written(position), words.iter().map(String::as_str)).map(String::from)
+        // A real word, or another number, is no slip of the hand.
+        let (written, is_real) = (self.written(position), self.atoms[position].word != 0);
+        let stem = |word: &str| word.trim_end_matches(|last: char| last.is_ascii_digit()).to_string();
+        let is_slip = |word: &&str| !is_real && (stem(word) != stem(written) || word.len() == written.len());
+        suggest::nearest(written, words.iter().map(String::as_str).filter(is_slip)).map(String::from)
     }
 
     fn unexpected(&self, position: usize, log: &Log) -> Diagnostic {
@@ -394,6 +451,7 @@ impl Line<'_> {
                 Reason::Expected(Op::End) => None,
                 _ if !miss.noun.is_empty() => Some(miss.noun.into()),
                 Reason::Expected(op) => Some(self.describe(op)),
+                Reason::Misfit(_, Trouble::Unknown) => Some("a number".into()),
                 Reason::Misfit(field, _) => Some(format!(
                     "`{}`",
                     self.machine.register_name(Reg::new(field.class, field.min as u16, field.count))
@@ -408,6 +466,7 @@ impl Line<'_> {
                 cover(self.atoms, 0..position),
                 format!("too few operands for `{mnemonic}`"),
             );
+            let error = self.with_forms(error, log);
             return match required.iter().filter(|&wanted| wanted != "`,`").cloned().collect::<Vec<_>>()[..] {
                 [] => error.label("expected another operand after this"),
                 ref required => error.label(format!("expected {} after this", either(required))),
@@ -430,17 +489,33 @@ impl Line<'_> {
                 cover(self.atoms, extra..self.atoms.len() - 1),
                 format!("too many operands for `{mnemonic}`"),
             );
-            return error.label("the instruction is complete without this");
+            return self.with_forms(error, log).label("the instruction is complete without this");
         }
         let expected =
             if required.is_empty() || is_word { unique(required.into_iter().chain(optional)) } else { required };
         let error = Diagnostic::error("E0102", atom.span, format!("expected {}, found `{written}`", either(&expected)));
+        let names =
+            unique(log.misses.iter().filter(|miss| is_word && !miss.noun.is_empty()).filter_map(
+                |miss| match miss.reason {
+                    Reason::Expected(op @ Op::Word(word))
+                        if self.machine.isa.word_text(word).ends_with(char::is_alphanumeric) =>
+                    {
+                        Some(self.describe(op))
+                    }
+                    _ => None,
+                },
+            ));
+        let error = if names.len() > 1 && suggestion.is_none() {
+            error.note(format!("this can be {}", either(&names)))
+        } else {
+            error
+        };
         let error = match atom.value {
             Value::Reg(reg) => {
                 error.label(format!("this is {}", with_article(self.machine.isa.classes[usize::from(reg.class)].noun)))
             }
             _ => error.label(format!("`{mnemonic}` does not take this here")),
         };
-        error.did_you_mean(suggestion.as_deref())
+        offer(error, written, suggestion.as_deref())
     }
 }

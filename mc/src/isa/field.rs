@@ -12,6 +12,7 @@ pub struct Field(pub(crate) FieldSpec);
 impl std::ops::Deref for Field {
     type Target = FieldSpec;
 
+    #[inline]
     fn deref(&self) -> &FieldSpec {
         &self.0
     }

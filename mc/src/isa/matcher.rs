@@ -281,7 +281,11 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
             }
             let value = if EXPLAIN { state.value & !row.mask } else { state.value } | row.value;
             let entered = State { value, mask: state.mask | row.mask, bytes: state.bytes.max(row.bytes), ..*state };
-            if self.run(row.ops as usize, entered, Some(frame)) {
+            let clashing = usize::from(EXPLAIN && clash != 0);
+            self.log.clashing += clashing;
+            let is_over = self.run(row.ops as usize, entered, Some(frame));
+            self.log.clashing -= clashing;
+            if is_over {
                 return true;
             }
         }

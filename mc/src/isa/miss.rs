@@ -37,6 +37,8 @@ pub(super) struct Log {
     pub mnemonic: Option<u16>,
     /// The atom whose value is let through even if it does not fit, and how it last did not.
     pub lenient_at: Option<usize>,
+    /// How many rows on the current path have bits that clash. They are read only to learn how far they reach.
+    pub clashing: usize,
     pub forgiven: Option<(&'static Field, Trouble)>,
     pub position: usize,
     pub misses: Vec<Miss>,
@@ -48,7 +50,7 @@ pub(super) struct Log {
 
 impl Log {
     pub fn record(&mut self, isa: &Isa, row: &'static Row, position: usize, frame: Option<&Frame>, reason: Reason) {
-        if position < self.position {
+        if position < self.position || self.clashing > usize::from(matches!(reason, Reason::Clash(..))) {
             return;
         }
         if position > self.position {

@@ -48,6 +48,7 @@ impl Machine {
             bytes: 0,
             start: out.len(),
             symbols,
+            has_relocations: mode != Mode::Plain && symbols.relocates(u128::MAX),
             out,
         };
         for row in isa.rows_for(word, syntax.tree, syntax.printers) {
@@ -80,6 +81,7 @@ struct Printer<'a> {
     bytes: u8,
     start: usize,
     symbols: &'a dyn Symbols,
+    has_relocations: bool,
     out: &'a mut String,
 }
 
@@ -90,43 +92,37 @@ impl Printer<'_> {
     }
 
     fn row(&mut self, row: &Row) -> bool {
-        let isa = self.isa;
+        let (isa, mut at) = (self.isa, row.ops as usize);
         self.bytes = self.bytes.max(row.bytes);
-        isa.steps(row).all(|op| {
+        loop {
+            let op = isa.ops[at];
+            at += 1;
             match op {
                 Op::Text(start, length) => self.out.push_str(isa.string(Str(start, length.into()))),
-                Op::Blank if self.out.len() > self.start && !self.out.ends_with(' ') => self.out.push(' '),
+                Op::Blank if self.out.len() > self.start && self.out.as_bytes().last() != Some(&b' ') => {
+                    self.out.push(' ')
+                }
                 Op::Reg(field) => match isa.field(field).register(self.word) {
                     Some(reg) => (isa.hooks.print_register)(reg, self.syntax, self.out),
                     None => return false,
                 },
-                Op::Number(field, radix) => return self.number(isa.field(field), radix),
-                Op::Table(table) => return self.table(table),
-                Op::Codec(codec) => {
-                    let codec = &isa.codec_uses[usize::from(codec)];
-                    let field = isa.field(codec.field);
-                    let shown = Shown {
-                        value: field.raw(self.word),
-                        arguments: codec.arguments,
-                        syntax: self.syntax,
-                        mode: self.mode,
-                    };
-                    return (self.mode == Mode::Plain || !self.symbols.relocates(field.mask))
-                        && (isa.codecs[usize::from(codec.codec)].print)(&shown, self.out);
-                }
-                Op::Check(rule) => return !isa.excludes(rule, self.word),
+                Op::Number(field, radix) if !self.number(isa.field(field), radix) => return false,
+                Op::Table(table) if !self.table(table) => return false,
+                Op::Codec(codec) if !self.codec(codec) => return false,
+                Op::Check(rule) if isa.excludes(rule, self.word) => return false,
+                Op::Jump(to) => at = to as usize,
+                Op::End => return true,
                 _ => {}
             }
-            true
-        })
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn table(&mut self, table: u16) -> bool {
         let (length, bytes) = (self.out.len(), self.bytes);
         for row in self.isa.rows_of(table) {
-            if self.fits(row) && (self.mode == Mode::Plain || !self.symbols.relocates(row.mask)) {
-                if self.row(row) {
+            if self.fits(row) && !self.is_relocated(row.mask) {
+                if row.nullable == 1 && row.bytes == 0 && self.isa.ops[row.ops as usize] == Op::End || self.row(row) {
                     return true;
                 }
                 self.out.truncate(length);
@@ -134,6 +130,19 @@ impl Printer<'_> {
             }
         }
         false
+    }
+
+    #[inline]
+    fn is_relocated(&self, mask: u128) -> bool {
+        self.has_relocations && self.symbols.relocates(mask)
+    }
+
+    fn codec(&mut self, codec: u16) -> bool {
+        let codec = &self.isa.codec_uses[usize::from(codec)];
+        let field = self.isa.field(codec.field);
+        let shown =
+            Shown { value: field.raw(self.word), arguments: codec.arguments, syntax: self.syntax, mode: self.mode };
+        !self.is_relocated(field.mask) && (self.isa.codecs[usize::from(codec.codec)].print)(&shown, self.out)
     }
 
     fn number(&mut self, field: &'static Field, radix: Radix) -> bool {
