@@ -1,8 +1,9 @@
 //! The control-flow graph of decoded code.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use super::{Flow, Program, Transfer, stacks};
 use crate::isa::{Inst, Machine, OperandValue, Slot};
@@ -10,6 +11,9 @@ use crate::target::Selection;
 
 /// More bytes than this between two instructions are taken to be data, which no path crosses.
 const LONGEST_GAP: usize = 4096;
+
+/// Small enough to stay in the processor's cache: looking a word up elsewhere costs more than decoding it again.
+const RECENT_WORDS: usize = 1 << 14;
 
 /// A place in [`Graph::nodes`].
 pub type NodeId = u32;
@@ -24,6 +28,8 @@ pub struct Node {
     /// Its place among the program's instructions, or else that of the last one before it.
     pub instruction: u32,
     meaning: u32,
+    /// Whether it has no branch target and simply goes on, which spares most nodes a look at their meaning.
+    is_plain: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +60,6 @@ pub enum EdgeKind {
 
 /// What is known about one word, wherever it stands.
 struct Meaning<F> {
-    bytes: u8,
     flow: Flow,
     target: Option<Target>,
     facts: F,
@@ -83,7 +88,7 @@ pub struct Graph<F> {
 impl<F> Graph<F> {
     /// The instructions of a program, and whatever decodes in the data and padding that they run into.
     pub fn new(program: &Program, machine: Machine, facts: impl FnMut(&Inst) -> F) -> Self {
-        let mut builder = Builder::new(program.selection, machine, facts);
+        let mut builder = Builder::new(program.selection, machine, program.instructions.len(), facts);
         let placed = program.instructions;
         let mut order: Vec<u32> = (0..placed.len() as u32).collect();
         order.sort_by_key(|&index| (placed[index as usize].section, placed[index as usize].offset));
@@ -113,7 +118,7 @@ impl<F> Graph<F> {
     }
 
     pub fn flow(&self, node: NodeId) -> Flow {
-        self.meaning(node).flow
+        if self.nodes[node as usize].is_plain { Flow::NEXT } else { self.meaning(node).flow }
     }
 
     pub fn edges(&self, block: &Block) -> &[Edge] {
@@ -150,7 +155,7 @@ impl<F> Graph<F> {
 
 /// The basic blocks of bare code: their bytes, and the blocks that can follow each. Returns lead nowhere.
 pub fn blocks(selection: &Selection, code: &[u8]) -> Vec<(Range<usize>, Vec<Edge>)> {
-    let mut builder = Builder::new(selection, selection.machine, |_| ());
+    let mut builder = Builder::new(selection, selection.machine, code.len(), |_| ());
     let mut offset = 0;
     while offset < code.len() {
         offset = builder.run(code, offset..code.len(), 0, None);
@@ -170,8 +175,8 @@ struct Builder<F, G> {
     machine: Machine,
     flow: fn(&Inst) -> Flow,
     facts: G,
-    /// Programs repeat themselves, and decoding is most of the cost.
-    known: FxHashMap<u128, u32>,
+    /// Programs repeat themselves. Each word has one place here, by its hash, and a node that lacks its position.
+    recent: Vec<Option<(u128, Node)>>,
     /// The nodes that the one before them does not run into.
     detached: Vec<NodeId>,
     inst: Inst,
@@ -179,11 +184,12 @@ struct Builder<F, G> {
 }
 
 impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
-    fn new(selection: &Selection, machine: Machine, facts: G) -> Self {
+    fn new(selection: &Selection, machine: Machine, size: usize, facts: G) -> Self {
         let (nodes, blocks, edges, meanings, branches, sections) = Default::default();
         let graph = Graph { nodes, blocks, edges, meanings, branches, sections };
-        let (known, detached, inst, scratch) = Default::default();
-        Self { graph, machine, flow: selection.target.flow, facts, known, detached, inst, scratch }
+        let (detached, inst, scratch) = Default::default();
+        let recent = vec![None; size.min(RECENT_WORDS).next_power_of_two()];
+        Self { graph, machine, flow: selection.target.flow, facts, recent, detached, inst, scratch }
     }
 
     /// Adds the instruction at the start of `range` and those that it runs into there. Returns where it stopped.
@@ -198,14 +204,13 @@ impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
                 }
                 Slot::Data(bytes) => return self.stop(offset + bytes.max(1)),
             };
-            let Some(index) = self.meaning(word, range.end - offset) else {
+            let Some(node) = self.decode(word, range.end - offset) else {
                 return self.stop(offset + usize::from(unknown.max(1)));
             };
-            let Meaning { bytes, flow, .. } = self.graph.meanings[index as usize];
-            let written = extra.take().is_some();
-            self.graph.nodes.push(Node { offset: offset as u32, bytes, written, instruction, meaning: index });
-            offset += usize::from(bytes);
-            if !flow.goes_on() {
+            let id = self.graph.nodes.len() as NodeId;
+            self.graph.nodes.push(Node { offset: offset as u32, written: extra.take().is_some(), instruction, ..node });
+            offset += usize::from(node.bytes);
+            if !self.graph.flow(id).goes_on() {
                 break;
             }
         }
@@ -217,10 +222,11 @@ impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
         offset
     }
 
-    fn meaning(&mut self, word: u128, available: usize) -> Option<u32> {
+    fn decode(&mut self, word: u128, available: usize) -> Option<Node> {
         let word = self.machine.isa.cut(word, available.min(16) as u8);
-        if let Some(&index) = self.known.get(&word) {
-            return Some(index).filter(|&index| usize::from(self.graph.meanings[index as usize].bytes) <= available);
+        let place = FxBuildHasher.hash_one(word) as usize & (self.recent.len() - 1);
+        if let Some((_, node)) = self.recent[place].filter(|&(known, _)| known == word) {
+            return Some(node).filter(|node| usize::from(node.bytes) <= available);
         }
         self.machine.decode_into(word, available, &mut self.inst, &mut self.scratch).then_some(())?;
         let inst = &self.inst;
@@ -231,11 +237,12 @@ impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
             OperandValue::Target(to) => Some(Target::Address(to)),
             _ => None,
         });
-        let meaning = Meaning { bytes: inst.bytes, flow: (self.flow)(inst), target, facts: (self.facts)(inst) };
-        self.graph.meanings.push(meaning);
-        let index = self.graph.meanings.len() as u32 - 1;
-        self.known.insert(word, index);
-        Some(index)
+        let (flow, meaning) = ((self.flow)(inst), self.graph.meanings.len() as u32);
+        self.graph.meanings.push(Meaning { flow, target, facts: (self.facts)(inst) });
+        let is_plain = flow == Flow::NEXT && target.is_none();
+        let node = Node { offset: 0, bytes: inst.bytes, written: false, instruction: 0, meaning, is_plain };
+        self.recent[place] = Some((word, node));
+        Some(node)
     }
 
     /// Resolves the branches of the nodes since the last section. `relocated` is sorted.
@@ -243,7 +250,7 @@ impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
         let graph = &mut self.graph;
         let nodes = graph.sections.last().map_or(0, |(_, nodes)| nodes.end)..graph.nodes.len() as NodeId;
         for from in nodes.clone() {
-            let Node { offset, bytes, .. } = graph.nodes[from as usize];
+            let Node { offset, bytes, is_plain: false, .. } = graph.nodes[from as usize] else { continue };
             let Some(mut target) = graph.target_offset(from, address) else { continue };
             let next = relocated.get(relocated.partition_point(|&at| at < offset.into()));
             if target >= code.len() as u64 || next.is_some_and(|&at| at < u64::from(offset) + u64::from(bytes)) {
@@ -252,7 +259,10 @@ impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
             if let Slot::Implied(bytes) = self.machine.fetch(code, target as usize) {
                 target += bytes as u64;
             }
-            let to = graph.first_from(&nodes, target);
+            // Most branches are short, and no node is shorter than a byte.
+            let reach = target.abs_diff(offset.into()) as u32;
+            let near = from.saturating_sub(reach).max(nodes.start)..from.saturating_add(reach).min(nodes.end);
+            let to = graph.first_from(&near, target);
             if to < nodes.end && u64::from(graph.nodes[to as usize].offset) == target {
                 graph.branches.push((from, to));
             }
@@ -293,7 +303,9 @@ impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
         }
         graph.connect(edges.clone());
         let known = edges.len();
-        stacks::add_pops(&graph, &mut edges);
+        if graph.blocks.iter().any(|block| matches!(graph.flow(block.nodes.end - 1).transfer, Transfer::Pop(_))) {
+            stacks::add_pops(&graph, &mut edges);
+        }
         let meeting_places = stacks::add_returns(&graph, &mut edges);
         if edges.len() > known {
             graph.blocks.extend((0..meeting_places).map(|_| Block { nodes: count..count, edges: 0..0 }));

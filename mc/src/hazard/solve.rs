@@ -7,7 +7,7 @@ use super::{EdgeKind, Graph, Hazard, Mode, NodeId, Program};
 
 /// A target's model of what is still in flight.
 pub trait Rules {
-    /// What the rules need to know about an instruction. It is worked out once for each distinct word.
+    /// What the rules need to know about an instruction. Instructions with the same word may share it.
     type Facts;
     /// The default has nothing in flight. One is kept for each block, so it should be small when little is.
     type State: Clone + Default;
