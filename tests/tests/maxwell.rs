@@ -6,6 +6,10 @@ mod bundles;
 mod nvdisasm;
 #[path = "maxwell/operands.rs"]
 mod operands;
+#[path = "maxwell/pipeline.rs"]
+mod pipeline;
+#[path = "maxwell/schedule.rs"]
+mod schedule;
 
 use gpuas::{Assembler, Diagnostic, Format};
 use gpuas_tests::{check_rejects, check_vectors, target};

@@ -2,7 +2,6 @@
 
 use gpuas_mc::Options;
 
-
 use super::support::{assert_messages, flat, messages, run};
 
 #[test]
@@ -66,7 +65,11 @@ fn only_llvm_syntax_takes_unknown_names_as_external() {
 #[test]
 fn warnings_can_be_switched_off_or_made_errors() {
     let severities = |options: &Options| -> Vec<String> {
-        run(".cpu gfx600\n.warning \"careful\"", options).diagnostics.iter().map(|message| format!("{:?}", message.severity)).collect()
+        run(".cpu gfx600\n.warning \"careful\"", options)
+            .diagnostics
+            .iter()
+            .map(|message| format!("{:?}", message.severity))
+            .collect()
     };
     let mut options = Options::default();
     assert_eq!(severities(&options), ["Warning"]);

@@ -5,6 +5,7 @@ use gpuas_syntax::diag::Result;
 use super::control::Control;
 use super::packer::Packer;
 use super::table::syntax;
+use crate::hazard::{Program, Report};
 use crate::target::{Backend, Selection};
 use crate::{Arguments, Context, Encoded, Options};
 
@@ -19,6 +20,10 @@ pub fn new(selection: &Selection, _: &Options) -> Box<dyn Backend> {
 impl Backend for Maxwell {
     fn emit(&mut self, cx: &mut Context, instruction: &Encoded) -> Result<()> {
         self.packer.emit(cx, instruction)
+    }
+
+    fn hazards(&mut self, program: &Program, report: &mut Report) {
+        super::schedule::run(program, report);
     }
 
     fn skip(&mut self, cx: &mut Context) {

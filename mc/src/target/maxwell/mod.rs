@@ -9,6 +9,7 @@ mod float;
 mod flow;
 mod packer;
 pub mod registers;
+mod schedule;
 
 pub mod table {
     include!(concat!(env!("OUT_DIR"), "/maxwell.rs"));
@@ -36,7 +37,7 @@ pub static TARGET: Target = Target {
     ],
     directives: &[".control"],
     flow: flow::flow,
-    codes: &[include_str!("codes.md")],
+    codes: &[include_str!("codes.md"), schedule::CODES],
     groups: &[checks::ALIGNMENT],
     ..Target::new("NVIDIA Maxwell and Pascal", &table::ISA, backend::new)
 };

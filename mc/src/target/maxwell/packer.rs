@@ -9,6 +9,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 
 use super::bundle::{self, BUNDLE, NOP, WORD};
 use super::control::Control;
+use super::schedule;
 use crate::{Context, Encoded, Position};
 
 /// A control word that is being filled from prefixes.
@@ -39,13 +40,8 @@ impl Packer {
 
     /// Places an instruction, a `sched` or an `.inst`.
     pub fn emit(&mut self, cx: &mut Context, instruction: &Encoded) -> Result<()> {
-        self.emit_with(cx, instruction, bundle::control_of(instruction.word()))
-    }
-
-    /// Like [`Self::emit`], with this control code in place of the instruction's own.
-    pub fn emit_with(&mut self, cx: &mut Context, instruction: &Encoded, control: Option<Control>) -> Result<()> {
         let (word, span) = (instruction.word(), instruction.span);
-        let control = match (self.pending.take(), control) {
+        let control = match (self.pending.take(), bundle::control_of(word)) {
             (Some((_, directive)), Some(_)) => {
                 let error = Diagnostic::error("E0604", span, "this instruction has two control codes");
                 return Err(error.label("it has a prefix").also(directive, "and this is for it too"));
@@ -53,6 +49,11 @@ impl Packer {
             (pending, own) => own.or(pending.map(|(control, _)| control)),
         };
         let offset = self.offset(cx, span)?;
+        let is_open =
+            control.is_none() && cx.hazard_mode.automatic && !instruction.raw && !bundle::is_control_word(word);
+        if is_open && (offset.is_multiple_of(BUNDLE) || self.is_implied(cx, offset)) {
+            return self.emit_open(cx, offset, instruction);
+        }
         let placed = match control {
             _ if bundle::is_control_word(word) => self.check_sched(cx, offset, span),
             Some(control) => self.put_control(cx, offset, control, span),
@@ -60,6 +61,15 @@ impl Packer {
             None => self.check_explicit(cx, offset, word, span),
         };
         placed.and(cx.append(instruction))
+    }
+
+    /// Leaves the control code to the scheduler, which gives it in a second assembly.
+    fn emit_open(&mut self, cx: &mut Context, offset: u64, instruction: &Encoded) -> Result<()> {
+        let control = Control { reuse: bundle::reuse_of(instruction.word()), ..Control::UNSCHEDULED };
+        self.put_control(cx, offset, control, instruction.span)?;
+        let mut encoding = instruction.encodings[0].clone();
+        encoding.word |= u128::from(schedule::IS_OPEN) << 120;
+        cx.append(&Encoded { encodings: &[encoding], ..*instruction })
     }
 
     /// Keeps the place of a line that was refused.
@@ -179,11 +189,13 @@ impl Packer {
                 self.put_control(cx, offset, Control::UNSCHEDULED, span)?;
                 Err(Diagnostic::error("E0603", span, "this instruction has no control code")
                     .label("expected a prefix such as `--:-:-:-:6`, or `.control` before an `.inst`")
-                    .note("its fields are wait mask, read barrier, write barrier, yield and stall count"))
+                    .note("its fields are wait mask, read barrier, write barrier, yield and stall count")
+                    .note("after `.hazards auto` gpuas works them out"))
             }
             (_, false) => Err(Diagnostic::error("E0601", span, "this instruction stands where a control word belongs")
                 .label(format!("expected `sched` at offset {offset:#x}"))
-                .note("put a line such as `sched (st 0x0) (st 0x0) (st 0x0)` before every three instructions")),
+                .note("put a line such as `sched (st 0x0) (st 0x0) (st 0x0)` before every three instructions")
+                .note("after `.hazards auto` gpuas works them out")),
         }
     }
 }
