@@ -2,7 +2,7 @@
 //!
 //! It runs one random path, a cycle at a time. Variable latencies are random, so that results arrive in any order.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use gpuas_mc::isa::{Access, Inst, Machine, OperandValue};
 use gpuas_mc::target::maxwell::table::{ISA, class, inst, syntax, tag};
@@ -20,7 +20,7 @@ struct Warp {
     barriers: Vec<(u64, std::ops::Range<u64>)>,
 }
 
-fn registers(inst: &Inst, unwanted: Access) -> Vec<Register> {
+fn registers(inst: &Inst, unwanted: Access) -> BTreeSet<Register> {
     let runs =
         inst.operands.iter().filter(|operand| operand.access != unwanted).filter_map(|operand| match operand.value {
             OperandValue::Reg(reg) if ![(class::GPR, 255), (class::PRED, 7)].contains(&(reg.class, reg.index)) => {

@@ -103,7 +103,7 @@ fn the_example_is_safe_and_the_model_misses_any_of_its_waits() {
     assert_eq!(is_safe(&code, cpu::SM_50, 20), Ok(()));
     let slots = (0..code.len()).filter(|at| at % 4 != 0).map(|at| (at / 4 * 4, 63 << (21 * (at % 4 - 1) + 11)));
     let waits: Vec<_> = slots.filter(|&(control_word, mask)| code[control_word] & mask != 0).collect();
-    assert_eq!(waits.len(), 6);
+    assert_eq!(waits.len(), 7);
     for (control_word, mask) in waits {
         let mut broken = code.clone();
         broken[control_word] &= !mask;
@@ -153,7 +153,7 @@ fn stall_cycles(code: &[u64]) -> u64 {
 
 #[test]
 #[ignore = "needs the programs that ptxas compiled, in ../shared"]
-fn automatic_mode_stalls_little_more_than_ptxas() {
+fn automatic_mode_stalls_little_more_than_ptxas_on_the_corpus() {
     let Some(folder) = shared().map(|shared| shared.join("corpus/maxwell-sass/programs")) else { return };
     let prefix = regex_lite::Regex::new(r"\S\S:\S:\S:\S:\S |\.reuse").unwrap();
     for row in std::fs::read_to_string(folder.join("index.tsv")).unwrap().lines() {
