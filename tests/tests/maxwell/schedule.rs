@@ -119,6 +119,7 @@ fn random_program(random: &mut SmallRng) -> String {
         "SEL r, r, r, p", "LDG.E.64 w, [w]", "@p LDS r, [r]", "STG.E [w], r", "STS.128 [r], q", "MUFU.RCP r, r",
         "I2F.F64.S32 w, r", "DFMA w, w, w, w", "DSETP.LT.AND p, PT, w, w, PT", "IMAD r.CC, r, r, r", "S2R r, SR_TID.X",
         "SHFL.IDX p, r, r, r, r", "TEX q, w, 0x0, 2D, 0xf", "BAR.SYNC 0x0", "@p BRA l", "BRA CC.LT, l", "@p EXIT",
+        "@!PT IADD r, r, r",
     ];
     let mut source = String::from(".hazards auto\n");
     for number in 0..40 {

@@ -73,9 +73,9 @@ pub struct Guard(u8);
 impl Guard {
     pub const ALWAYS: Self = Self(TRUE as u8);
 
-    /// Whether no thread runs both.
+    /// Whether they test one predicate in opposite ways.
     pub fn excludes(self, other: Self) -> bool {
-        self.0 ^ other.0 == 8
+        self.0 ^ other.0 == 8 && self.0 & 7 != Self::ALWAYS.0
     }
 
     /// What is still known about it once `writes` have changed.
