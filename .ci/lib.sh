@@ -1,5 +1,8 @@
 # Shell functions for .ci/run and its steps.
 
+# Tools that are not installed for the whole system.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/gpuas
+
 as_root() {
     if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }

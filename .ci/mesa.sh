@@ -4,9 +4,9 @@
 # glpipe and vkpipe), `mesa_lib` and `harness`.
 mesa_setup() {
     harness=$GPUAS_SHARED/corpus/gfx6-aco/harness
-    mesa=${XDG_CACHE_HOME:-$HOME/.cache}/gpuas/mesa
+    mesa=$cache/mesa
     mesa_lib=$mesa/usr/lib/x86_64-linux-gnu
-    apt_install gcc mesa-vulkan-drivers glslang-tools libvulkan-dev libegl-dev libgl-dev libopengl0 libgl1-mesa-dri \
+    apt_install gcc python3 mesa-vulkan-drivers glslang-tools libvulkan-dev libegl-dev libgl-dev libopengl0 libgl1-mesa-dri \
         libxcb-randr0 libxcb-shm0
     mkdir -p "$mesa"
     [ -f "$mesa/unpacked" ] || (cd "$mesa" && mesa_unpack && touch unpacked)
@@ -17,6 +17,7 @@ mesa_setup() {
 # Apt gets its own list of sources here, so the system's stays as it is.
 mesa_unpack() {
     local mirror package
+    as_root apt-get update -qq || return
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' | head -1)
     mkdir -p lists/partial
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bookworm-backports main" >backports.list
