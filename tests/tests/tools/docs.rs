@@ -64,7 +64,6 @@ fn every_sh_block_runs() {
             fs::create_dir_all(copy.parent().unwrap()).unwrap();
             fs::copy(file, copy).unwrap();
         }
-        fs::create_dir(sandbox.path("target")).unwrap();
         for name in ["docs", "tests", "tools"] {
             std::os::unix::fs::symlink(root().join(name), sandbox.path(name)).unwrap();
         }
