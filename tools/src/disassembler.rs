@@ -53,11 +53,13 @@ impl Disassembler {
     }
 
     /// The lines that name the target at the top of a [`listing`](Self::listing).
+    #[doc(hidden)]
     pub fn header(&self) -> String {
         self.0.header()
     }
 
     /// Passes on each line of the [`plain`](Self::plain) text, or else each of the listing's after the header.
+    #[doc(hidden)]
     pub fn lines(&self, code: &[u8], plain: bool, mut sink: impl FnMut(Line)) {
         let style = disassemble::Style { plain, ..Default::default() };
         disassemble::lines(self.0.machine, code, &style, &mut |line| {

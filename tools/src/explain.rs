@@ -1,10 +1,6 @@
 //! The long explanations of message codes.
 
 /// Every message code with its explanation in Markdown, which starts with the code and a title.
-///
-/// ```
-/// assert!(gpuas::explanations().any(|(code, _)| code == "E0101"));
-/// ```
 pub fn explanations() -> impl Iterator<Item = (&'static str, &'static str)> {
     let files = [gpuas_syntax::CODES, include_str!("codes.md")].into_iter().chain(gpuas_mc::codes());
     let entries = files.flat_map(|file| file.strip_prefix("## ").unwrap_or(file).split("\n## "));

@@ -47,15 +47,23 @@ mod target;
 pub use assembler::{Assembler, warning_groups};
 pub use binary::{Binary, Code};
 pub use diagnostic::{Diagnostic, Error, Fix, Severity, Span};
-pub use disassembler::{Disassembler, Field, Instruction, Line};
+pub use disassembler::{Disassembler, Field, Instruction};
 pub use emu::Emulator;
-pub use explain::{explain, explanations};
+pub use explain::explain;
 pub use flow::{Block, Edge};
 pub use format::Format;
 pub use image::Image;
 pub use include::{FileIncludes, Includes};
-pub use lsp::serve_lsp;
 pub use object::{Kernel, Label, Object, Parameter, Relocation, Section, Statement, Symbol};
-pub use reference::{describe, reference_page};
+pub use reference::describe;
 pub use streamer::{Operand, Operands, Register, Streamer};
 pub use target::Target;
+
+/// What only this package's programs need. It changes without notice, as does all else that the documentation hides.
+#[doc(hidden)]
+pub mod programs {
+    pub use crate::disassembler::Line;
+    pub use crate::explain::explanations;
+    pub use crate::lsp::serve_lsp;
+    pub use crate::reference::reference_page;
+}

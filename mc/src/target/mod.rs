@@ -1,15 +1,20 @@
 //! What the assembler needs to know about a target, and the list of targets.
 
 mod backend;
+mod common;
+mod image;
 mod select;
 
-pub mod g13;
-pub mod gfx6;
+mod g13;
+mod gfx6;
 pub mod maxwell;
-pub mod tesla;
+mod tesla;
 
 pub use backend::{Addend, Backend, Reference, Relocate, Site};
+use gpuas_objfmt::Object;
 use gpuas_syntax::diag::Group;
+use image::Loader;
+pub use image::{Image, Resolve};
 pub use select::{Flags, Selection};
 pub(crate) use select::{Key, Unresolved};
 
@@ -18,7 +23,7 @@ use crate::isa::{Inst, Isa};
 use crate::{Assembly, Options};
 
 pub fn targets() -> impl Iterator<Item = &'static Target> {
-    [gfx6::TARGETS, tesla::TARGETS, maxwell::TARGETS, g13::TARGETS].into_iter().flatten().copied()
+    [&gfx6::TARGET, &tesla::TARGET, &maxwell::TARGET, &g13::TARGET].into_iter()
 }
 
 /// Written as `Target { aliases: .., ..Target::new(..) }`.
@@ -49,7 +54,8 @@ pub struct Target {
     pub pointer_bytes: u8,
     /// The relocation types that `.reloc` takes by name.
     pub relocations: &'static [(&'static str, u32)],
-    pub apply_relocation: ApplyRelocation,
+    /// Lays an object out at an address, and applies its relocations.
+    pub load: fn(&Object, u64, Resolve) -> Result<Image, gpuas_objfmt::Error>,
     /// Why a mnemonic of a related chip is not among this target's, as a sentence.
     pub missing: fn(mnemonic: &str) -> Option<&'static str>,
     /// Where control goes after an instruction.
@@ -85,7 +91,7 @@ impl Target {
             flat_at_zero: true,
             pointer_bytes: 8,
             relocations: &[],
-            apply_relocation: |kind, _, _, _, _| Err(format!("relocation type {kind} cannot be applied")),
+            load: |object, address, resolve| Loader::NO_RELOCATIONS.relocate(object, address, resolve),
             flow: |_| Flow::NEXT,
             missing: |_| None,
             lister: None,
@@ -95,11 +101,6 @@ impl Target {
         }
     }
 }
-
-/// Patches `site`, which runs from the relocation's offset to the end of its section and is loaded at `place`.
-/// With no `addend`, that is in the bytes. The error is a sentence for the user.
-pub type ApplyRelocation =
-    fn(kind: u32, site: &mut [u8], symbol: u64, addend: Option<i64>, place: u64) -> Result<(), String>;
 
 /// For a target whose objects come in flavours.
 pub struct Triples {

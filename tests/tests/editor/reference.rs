@@ -52,12 +52,12 @@ fn every_instruction_has_a_summary_and_forms_that_account_for_their_bits() {
 
 #[test]
 fn the_page_has_every_syntax_and_escapes_its_text() {
-    let page = gpuas::reference_page(&Target::new().cpu("sm_50")).unwrap();
+    let page = gpuas::programs::reference_page(&Target::new().cpu("sm_50")).unwrap();
     let entry = page.split("<details ").find(|entry| entry.starts_with("id=\"fadd\"")).unwrap();
     for wanted in
         ["Adds two floats.", "envy syntax", "sass syntax", "FADD{.FTZ}", "&lt;d&gt;", "data-bits=\"15-8\">a</i>"]
     {
         assert!(entry.contains(wanted), "{wanted}:\n{entry}");
     }
-    assert!(gpuas::reference_page(&Target::new()).is_err());
+    assert!(gpuas::programs::reference_page(&Target::new()).is_err());
 }

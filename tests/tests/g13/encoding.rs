@@ -161,7 +161,7 @@ fn what_only_mesa_refuses_is_a_warning() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn mesas_cases_round_trip_as_text() {
+fn mesas_corpus_cases_round_trip_as_text() {
     let cases = std::fs::read_to_string(shared().unwrap().join("corpus/agx/mesa-cases.txt")).unwrap();
     assert_eq!(cases.lines().count(), 555);
     let strict = Assembler::new(target(G13)).warnings("error").unwrap();

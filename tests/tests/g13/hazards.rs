@@ -82,7 +82,7 @@ fn automatic_mode_adds_only_the_waits_that_are_needed() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn the_reference_programs_are_clean_and_their_waits_can_be_put_back() {
+fn the_corpus_programs_are_clean_and_their_waits_can_be_put_back() {
     let files = std::fs::read_dir(shared().unwrap().join("corpus/agx/programs")).unwrap();
     let sources = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "s"));
     let sources: Vec<String> = sources.map(|path| std::fs::read_to_string(path).unwrap()).collect();

@@ -60,7 +60,7 @@ fn sample_of_cases() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn all_cases() {
+fn all_corpus_cases() {
     check_cases(&gpuas_tests::shared().unwrap().join("corpus/agx-emu/cases.jsonl"));
 }
 

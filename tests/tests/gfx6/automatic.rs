@@ -221,7 +221,7 @@ fn nothing_that_is_added_to_straight_code_could_be_weaker() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn compiled_programs_get_their_waits_back() {
+fn the_corpus_programs_get_their_waits_back() {
     let corpus = gpuas_tests::shared().expect("../shared").join("corpus");
     let (mut programs, mut unsafe_bare) = (0, 0);
     for entry in ["gfx6", "gfx6-aco"].iter().flat_map(|set| corpus.join(set).join("programs").read_dir().unwrap()) {

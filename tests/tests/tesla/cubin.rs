@@ -192,7 +192,7 @@ fn corpus_files(folder: &str) -> Vec<(std::path::PathBuf, String)> {
 
 #[test]
 #[ignore = "needs the reference material"]
-fn text_cubins_equal_cudasms() {
+fn corpus_cubins_equal_cudasms() {
     let cubins = corpus_files("programs");
     assert!(cubins.len() >= 67);
     for (path, expected) in cubins {
@@ -203,7 +203,7 @@ fn text_cubins_equal_cudasms() {
 
 #[test]
 #[ignore = "needs the reference material"]
-fn ptxas_cubins_round_trip_as_text() {
+fn corpus_cubins_from_ptxas_round_trip_as_text() {
     let cubins = corpus_files("ptxas-cubins");
     assert!(cubins.len() >= 90);
     // NVIDIA writes a zero word without `0x`, and one file has no `modname`.

@@ -56,22 +56,21 @@ fn a_base_and_a_relocation_both_patch_as_nouveau_does() {
     let object = elf::read(&build("", "elf", &source)).unwrap();
     let text = object.section(object.find_section(".text").unwrap());
     assert_eq!(text.relocations.len(), 2);
-    let apply = gpuas_mc::target::tesla::TARGETS[0].apply_relocation;
+    let movable = Assembler::default().assemble("k.s", &*source).unwrap();
     for base in [0, 0x40, 0x7ffc0, 0xffff00] {
-        let (mut expected, mut applied) = (text.bytes().to_vec(), text.bytes().to_vec());
+        let mut expected = text.bytes().to_vec();
         for relocation in &text.relocations {
             let (at, address) = (relocation.offset as usize, base + relocation.addend.unwrap() as u32);
             for (at, mask, bits) in [(at, 0x07ff_f800, address << 9), (at + 4, 0x000f_c000, address >> 4)] {
                 let word = u32::from_le_bytes(expected[at..at + 4].try_into().unwrap());
                 expected[at..at + 4].copy_from_slice(&(word & !mask | bits & mask).to_le_bytes());
             }
-            apply(relocation.kind, &mut applied[at..], base.into(), relocation.addend, 0).unwrap();
         }
         let based = Assembler::new(target("")).format(Format::BIN).base(base.into()).assemble("k.s", &*source);
         assert_eq!(based.unwrap().to_bytes().unwrap(), expected);
-        assert_eq!(applied, expected);
+        assert_eq!(movable.relocate(base.into(), |_| None).unwrap().bytes(), expected);
     }
-    assert!(apply(0xf0, &mut [0; 8], 0x100_0000, Some(0), 0).is_err());
+    assert!(movable.relocate(0x100_0000, |_| None).is_err());
     assert!(Assembler::new(target("")).base(0xffffe0).assemble("k.s", source).is_err());
 }
 

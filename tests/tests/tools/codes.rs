@@ -25,7 +25,7 @@ fn run_example(code: &str, flags: &str, source: &str) -> Run {
 #[test]
 fn each_wrong_example_draws_its_code_and_each_right_one_nothing() {
     let mut faults = Vec::new();
-    for (code, text) in gpuas::explanations() {
+    for (code, text) in gpuas::programs::explanations() {
         let blocks = blocks(text);
         for kind in ["wrong", "right"] {
             let examples: Vec<_> =
@@ -62,7 +62,7 @@ fn the_codes_in_the_source_are_those_that_are_explained() {
     }
     used.remove(NEVER_SHOWN);
     let mut explained = BTreeSet::new();
-    for (code, _) in gpuas::explanations() {
+    for (code, _) in gpuas::programs::explanations() {
         assert!(explained.insert(code.to_owned()), "{code} is explained twice");
     }
     let (unexplained, unused): (Vec<_>, Vec<_>) =

@@ -51,9 +51,9 @@ fn other_instruction_sets_are_refused() {
 }
 
 #[test]
-#[ignore = "needs the corpus"]
+#[ignore = "needs ../shared"]
 fn the_corpus_headers_come_out_byte_for_byte() {
-    let Some(shared) = shared() else { return eprintln!("skipped: there is no corpus") };
+    let shared = shared().unwrap();
     let mut headers = files(&shared.join("corpus/maxwell/programs"));
     headers.retain(|path| path.extension().is_some_and(|extension| extension == "h"));
     assert!(!headers.is_empty());

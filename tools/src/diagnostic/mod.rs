@@ -180,6 +180,7 @@ pub struct Error {
 
 impl Error {
     /// An error with no place in a source, for programs that report their own faults in the same form.
+    #[doc(hidden)]
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self { diagnostics: vec![Diagnostic::unplaced(Severity::Error, code, message.into())] }
     }
@@ -200,6 +201,7 @@ impl Error {
 
     /// Adds a note to the last diagnostic.
     #[must_use]
+    #[doc(hidden)]
     pub fn note(mut self, note: impl Into<String>) -> Self {
         if let Some(last) = self.diagnostics.last_mut() {
             last.notes.push(note.into());

@@ -3,6 +3,7 @@
 use gpuas_syntax::diag::Group;
 
 use crate::isa::Violation;
+use crate::target::common::require;
 
 pub const UNUSUAL_ENCODING: Group = Group { name: "unusual-encoding", by_default: true };
 
@@ -10,10 +11,7 @@ type Verdict = Result<(), Violation>;
 
 /// Warns at the first argument unless `holds`.
 fn expect(holds: bool, message: &'static str, label: &'static str) -> Verdict {
-    if holds {
-        return Ok(());
-    }
-    Err(Violation { message, blame: (0, label), other: None, warning: Some(UNUSUAL_ENCODING) })
+    require(holds, Some(UNUSUAL_ENCODING), message, label)
 }
 
 fn expect_value(holds: bool, label: &'static str) -> Verdict {

@@ -9,6 +9,7 @@ use super::registers::Halves;
 use super::table::{class, inst, name, tag};
 use crate::hazard::{Flow, HAZARDS, Hazard, NodeId, Remedy, Rules, Step, Transfer};
 use crate::isa::{Access, Inst, Machine, Reg};
+use crate::target::common;
 
 pub fn flow(inst: &Inst) -> Flow {
     let transfers = [
@@ -17,7 +18,7 @@ pub fn flow(inst: &Inst) -> Flow {
         (tag::RET, Transfer::Return),
         (tag::STOP, Transfer::Exit),
     ];
-    let transfer = transfers.into_iter().find(|(tag, _)| inst.tags & tag != 0).map_or(Transfer::None, |found| found.1);
+    let transfer = common::transfer(inst, &transfers);
     Flow { transfer, conditional: transfer == Transfer::Jump }
 }
 

@@ -1,7 +1,6 @@
 //! Lays a `.kernel` out as Mesa does, and counts what it uses.
 
 use gpuas_objfmt::Object;
-use gpuas_objfmt::elf::{shf, sht};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Text, Tree};
@@ -13,7 +12,7 @@ use super::table::{ISA, class, inst, name};
 use super::{MAX_SHARED_BYTES, MAX_THREADS, note};
 use crate::hazard::{Program, Report};
 use crate::isa::{Encoding, Inst, Reg};
-use crate::target::Backend;
+use crate::target::{Backend, common};
 use crate::{Context, Encoded, Kernel, Parameter, Position};
 
 pub const REGISTERS: &str = "registers";
@@ -91,11 +90,7 @@ impl Backend for Kernels {
 
     fn begin_kernel(&mut self, cx: &mut Context, kernel: &mut Kernel) -> Result<()> {
         *self = Self::default();
-        let current = cx.current_section();
-        if !cx.section_mut(current).is_code() {
-            let text = cx.section(".text", sht::PROGBITS, shf::ALLOC | shf::EXECINSTR, ALIGN);
-            cx.switch_section(text);
-        }
+        common::enter_code(cx, ALIGN);
         cx.align(ALIGN, kernel.span)
     }
 
@@ -129,7 +124,7 @@ impl Backend for Kernels {
             return Err(too_much(kernel.span, message, format!("G13 has {MAX_SHARED_BYTES}")));
         }
         if let Some((size, span)) = kernel.workgroup_size {
-            let threads: u128 = size.into_iter().map(u128::from).product();
+            let threads = common::threads(size);
             if threads > MAX_THREADS.into() {
                 let message = format!("a threadgroup cannot have {threads} threads");
                 return Err(too_much(span, message, format!("expected at most {MAX_THREADS}")));

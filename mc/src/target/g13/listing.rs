@@ -10,9 +10,9 @@ use super::kernel::{self, ALIGN, TRAPS, Usage};
 use super::note;
 use super::table::inst;
 use crate::emulate::Signature;
-use crate::isa::{Inst, Machine, Slot};
 use crate::object_listing::{Lister, Listing};
 use crate::target::Flags;
+use crate::target::common::instructions;
 
 /// Of the `trap`s that `.endkernel` adds.
 const TRAP_BYTES: u64 = 2 * TRAPS as u64;
@@ -82,17 +82,6 @@ fn block(listing: &Listing, id: SymbolId, signature: Signature) -> Option<Block>
         && signature.arguments.iter().all(|argument| is_word(&argument.name) && is_word(&argument.kind))
         && !has_symbols(listing, section, range.end - TRAP_BYTES..range.end);
     usual.then_some(Block { signature, symbol: id, section, range, usage })
-}
-
-/// `None` for each two bytes that are no instruction.
-fn instructions(machine: Machine, code: &[u8]) -> impl Iterator<Item = Option<Inst>> {
-    let mut offset = 0;
-    std::iter::from_fn(move || {
-        let Slot::Word { word, unknown } = machine.fetch(code, offset) else { return None };
-        let decoded = machine.decode(word, code.len() - offset);
-        offset += usize::from(decoded.as_ref().map_or(unknown, |decoded| decoded.bytes));
-        Some(decoded)
-    })
 }
 
 fn has_symbols(listing: &Listing, section: SectionId, range: Range<u64>) -> bool {

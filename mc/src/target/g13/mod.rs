@@ -26,8 +26,6 @@ pub static TARGET: Target = Target {
     ..Target::new("Apple G13", &table::ISA, |_, _| Box::<kernel::Kernels>::default())
 };
 
-pub static TARGETS: &[&Target] = &[&TARGET];
-
 /// Of 32 bits.
 const REGISTERS: usize = 128;
 const UNIFORMS: usize = 256;

@@ -12,8 +12,6 @@ mod table {
 
 use super::Target;
 
-pub static TARGETS: &[&Target] = &[&TARGET];
-
 pub static TARGET: Target = Target {
     aliases: &[
         ("tahiti", "gfx600"),

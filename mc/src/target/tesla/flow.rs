@@ -3,6 +3,7 @@
 use super::table::tag;
 use crate::hazard::{Flow, Transfer};
 use crate::isa::Inst;
+use crate::target::common;
 
 /// The kind of stack entry that `breakaddr` pushes.
 const LOOP: u8 = 0;
@@ -17,8 +18,10 @@ pub(super) fn of(instruction: &Inst) -> Flow {
         (tag::ENTERS_LOOP, Transfer::Push(LOOP)),
         (tag::LEAVES_LOOP, Transfer::Pop(LOOP)),
     ];
-    let has = |tag| instruction.tags & tag != 0;
-    let Some(&(_, transfer)) = TRANSFERS.iter().find(|entry| has(entry.0)) else { return Flow::NEXT };
+    let transfer = common::transfer(instruction, &TRANSFERS);
     // A predicate governs the operation that `exit` rides on, and not the exit.
-    Flow { transfer, conditional: has(tag::CONDITIONAL) && transfer != Transfer::Exit }
+    Flow {
+        transfer,
+        conditional: instruction.tags & tag::CONDITIONAL != 0 && !matches!(transfer, Transfer::Exit | Transfer::None),
+    }
 }

@@ -8,7 +8,8 @@ use gpuas_syntax::tree::{BinaryOp, Kind};
 
 use super::cubin::{self, LAUNCH_HEADER, RESOURCES, Resources, Variable, elf};
 use super::table::{class, inst, name, stage};
-use crate::isa::{Machine, OperandValue, Pending, Slot};
+use crate::isa::{Machine, OperandValue, Pending};
+use crate::target::common;
 use crate::{Context, Encoded, Kernel, Parameter, SymbolRef};
 
 pub(super) const UNDECLARED: Group = Group { name: "undeclared-resources", by_default: true };
@@ -106,7 +107,7 @@ pub(super) fn describe(cx: &mut Context, object: &Object, kernel: &mut Kernel, i
         barriers,
     };
     if let Some((size, span)) = kernel.workgroup_size
-        && (size[2] > MOST_DEPTH || size.iter().map(|&each| u128::from(each)).product::<u128>() > MOST_THREADS)
+        && (size[2] > MOST_DEPTH || common::threads(size) > MOST_THREADS)
     {
         let label = format!("expected at most {MOST_THREADS} threads, and {MOST_DEPTH} in the third dimension");
         cx.report(Diagnostic::error("E0702", span, "this block is too large for Tesla").label(label));
@@ -150,14 +151,8 @@ pub(super) fn describe(cx: &mut Context, object: &Object, kernel: &mut Kernel, i
 
 /// One more than the highest barrier, and whether the code reaches local memory.
 fn scan(machine: Machine, code: &[u8]) -> (u32, bool) {
-    let (mut barriers, mut uses_local, mut offset) = (0, false, 0);
-    while offset < code.len() {
-        let Slot::Word { word, unknown: length } = machine.fetch(code, offset) else {
-            offset += 4;
-            continue;
-        };
-        offset += usize::from(length);
-        let Some(instruction) = machine.decode(word, length.into()) else { continue };
+    let (mut barriers, mut uses_local) = (0, false);
+    for instruction in common::instructions(machine, code).flatten() {
         uses_local |= matches!(instruction.id, inst::LD_LOCAL | inst::ST_LOCAL);
         for operand in instruction.operands.iter().filter(|operand| operand.name == name::BARRIER) {
             if let OperandValue::Int(barrier) = operand.value {

@@ -16,11 +16,11 @@ mod table {
     include!(concat!(env!("OUT_DIR"), "/tesla.rs"));
 }
 
-use super::{Format, Target};
+use super::{Format, Loader, Target};
 
-pub static TARGETS: &[&Target] = &[&TARGET];
+const LOADER: Loader = Loader { lies_with_code: cubin::elf::lies_with_code, apply: relocation::apply };
 
-static TARGET: Target = Target {
+pub static TARGET: Target = Target {
     aliases: chip::ALIASES,
     default_stage: Some("cp"),
     pointer_bytes: 4,
@@ -36,6 +36,6 @@ static TARGET: Target = Target {
     flow: flow::of,
     lister: Some(&lister::Lister),
     relocations: relocation::NAMES,
-    apply_relocation: relocation::apply,
+    load: |object, address, resolve| LOADER.relocate(object, address, resolve),
     ..Target::new("NVIDIA Tesla", &table::ISA, |_, _| Box::<backend::Backend>::default())
 };

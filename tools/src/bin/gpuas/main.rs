@@ -37,11 +37,11 @@ fn run(args: &Args) -> Result<(), Error> {
         return cli::print(gpuas::describe(&args.target.target()?, mnemonic)?);
     }
     if args.reference {
-        let page = gpuas::reference_page(&args.target.target()?)?;
+        let page = gpuas::programs::reference_page(&args.target.target()?)?;
         return files::write(&[(args.output.as_deref().unwrap_or(Path::new("-")), page.as_bytes())], &[]);
     }
     if args.lsp {
-        return gpuas::serve_lsp(&configure(args, Format::ELF)?, &args.include);
+        return gpuas::programs::serve_lsp(&configure(args, Format::ELF)?, &args.include);
     }
     if let Some(what) = args.generate {
         return what.print(Args::command());

@@ -15,7 +15,8 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, CommandFactory, Parser, ValueHint};
 use cli::{Generated, Messages, TargetArgs, USAGE, files};
-use gpuas::{Disassembler, Error, Line};
+use gpuas::programs::Line;
+use gpuas::{Disassembler, Error};
 
 /// Disassembles GPU machine code for AMD GFX6, NVIDIA Tesla, Maxwell and Pascal, and Apple G13
 ///

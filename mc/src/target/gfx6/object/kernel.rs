@@ -9,6 +9,7 @@ use super::descriptor::{self as d, RSRC1, RSRC2};
 use super::flavour::Flavour;
 use super::resources::{Resources, VCC_SGPRS, WAVE};
 use super::stage::{COMPUTE, CONFIG_SECTION, PIXEL, PS_INPUT_ADDR, PS_INPUT_ENA, STAGES, Stage};
+use crate::target::common;
 use crate::{Arguments, Context, Kernel, Parameter};
 
 /// The hardware takes a program's address without its low 8 bits.
@@ -27,11 +28,7 @@ pub(super) struct Kernels {
 impl Kernels {
     pub fn begin(&mut self, cx: &mut Context) {
         self.stage = None;
-        let current = cx.current_section();
-        if !cx.section_mut(current).is_code() {
-            let text = cx.section(".text", sht::PROGBITS, shf::ALLOC | shf::EXECINSTR, 4);
-            cx.switch_section(text);
-        }
+        common::enter_code(cx, 4);
     }
 
     /// `.amdgpu_stage NAME`

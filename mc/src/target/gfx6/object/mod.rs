@@ -15,12 +15,12 @@ mod relocations;
 mod resources;
 mod stage;
 
-use gpuas_objfmt::{amd, elf};
+use gpuas_objfmt::{Error, Object, amd, elf};
 use gpuas_syntax::diag::Group;
 
 use crate::Assembly;
 use crate::isa::Isa;
-use crate::target::{Format, Target};
+use crate::target::{Format, Image, Resolve, Target};
 
 pub const CODES: &str = include_str!("codes.md");
 pub const GROUPS: [Group; 2] = [radeonsi::RADEONSI, resources::RESOURCES];
@@ -34,14 +34,18 @@ pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
         functions: functions::FUNCTIONS,
         externals: &relocations::SCRATCH_SYMBOLS,
         relocations: &relocations::NAMES,
+        load,
         overrides: &resources::OVERRIDES,
         formats: &[Format { name: "shared", summary: "a linked AMD code object (.hsaco)", write: write_shared }],
         lister: Some(&listing::AmdLister),
         flat_at_zero: false,
-        codes: &[CODES],
-        groups: &GROUPS,
         ..Target::new(name, isa, backend::new)
     }
+}
+
+fn load(object: &Object, address: u64, resolve: Resolve) -> Result<Image, Error> {
+    let amd::Image { bytes, symbols, lds_size } = amd::relocate(object, address, resolve)?;
+    Ok(Image { bytes, symbols, shared_bytes: lds_size })
 }
 
 fn write_shared(assembly: &Assembly) -> Result<Vec<u8>, String> {

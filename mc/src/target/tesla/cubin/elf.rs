@@ -31,6 +31,11 @@ pub fn space_name(number: u32, kernel: Option<&str>) -> String {
     }
 }
 
+/// Constant spaces and a kernel's own memory have address spaces of their own.
+pub fn lies_with_code(section: &Section) -> bool {
+    !matches!(section.info, Link::Section(_)) && !section.name.starts_with(CONSTANT)
+}
+
 /// The code and the constants that `cubin` describes must be in `object` already. Its labels are dropped.
 pub fn complete(object: &mut Object, cubin: &Cubin) {
     object.header = chip::header(cubin.chip, et::EXEC);
