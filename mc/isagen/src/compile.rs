@@ -32,8 +32,12 @@ impl<T: Clone + Eq + Hash> Pool<T> {
     }
 
     pub fn add(&mut self, item: T) -> u16 {
-        self.run(&[item]).0.try_into().expect("a description has fewer than 65,536 of each kind of item")
+        narrow(self.run(&[item]).0)
     }
+}
+
+fn narrow(index: u32) -> u16 {
+    index.try_into().expect("a description has fewer than 65,536 of each kind of item")
 }
 
 #[derive(Default)]
@@ -44,6 +48,8 @@ pub struct Tables {
     pub fields: Pool<FieldSpec>,
     pub ops: Pool<Op>,
     pub rows: Pool<Row>,
+    pub patterns: Pool<Pattern>,
+    pub tags: Pool<u64>,
     pub tables: Pool<TableSpec>,
     pub codecs: Pool<String>,
     pub codec_uses: Pool<CodecUse>,
@@ -87,31 +93,31 @@ impl Tables {
         match ops.iter().position(|op| matches!(op, Op::Word(_) | Op::Text(..))).filter(|at| ops.len() > at + 3) {
             Some(at) => {
                 let tail = self.ops.run(&[&ops[at + 1..], &[Op::End]].concat()).0;
-                self.ops.run(&[&ops[..=at], &[Op::Jump(tail)]].concat()).0
+                self.ops.run(&[&ops[..=at], &[Op::Jump(narrow(tail))]].concat()).0
             }
             None => self.ops.run(&[ops, &[Op::End]].concat()).0,
         }
     }
 
     fn table(&mut self, rows: &[Row], noun: &str) -> u16 {
-        let absent = self.only_absence(rows).map(|row| self.rows.run(&[row]).0);
+        let absent = self.only_absence(rows).map(|pattern| self.patterns.add(pattern));
         let sorts = rows.iter().fold(0, |all, row| all | row.sorts);
         let table = TableSpec { rows: self.rows.run(rows), noun: self.string(noun), sorts, absent };
         self.tables.add(table)
     }
 
     /// The bits of the one way in which these rows read no text, if that depends on nothing else.
-    fn only_absence(&self, rows: &[Row]) -> Option<Row> {
-        let mut empty = rows.iter().filter(|row| row.nullable == 1);
+    fn only_absence(&self, rows: &[Row]) -> Option<Pattern> {
+        let mut empty = rows.iter().filter(|row| row.is_nullable());
         let row =
             empty.next().filter(|row| row.variants == u32::MAX && row.usage & usage::READ != 0 && row.bytes == 0)?;
-        let pattern = |row: &Row| Pattern { value: row.value, mask: row.mask };
+
         let inner = |op| match op {
-            Op::Table(table) => Some(pattern(&self.rows.items[self.tables.items[usize::from(table)].absent? as usize])),
+            Op::Table(table) => Some(self.patterns.items[usize::from(self.tables.items[usize::from(table)].absent?)]),
             _ => None,
         };
-        let all = self.steps(row).into_iter().try_fold(pattern(row), |all, op| all.and(inner(op)?))?;
-        empty.next().is_none().then(|| bare_row(all, u32::MAX))
+        let all = self.steps(row).into_iter().try_fold(self.pattern(row), |all, op| all.and(inner(op)?))?;
+        empty.next().is_none().then_some(all)
     }
 
     /// The sorts that the first atom of a step can have, and whether it can take none.
@@ -122,7 +128,7 @@ impl Tables {
             Op::Number(..) | Op::Constant(..) => (sort::NUMBER, false),
             Op::Table(table) | Op::AnyOrder(table) => {
                 let rows = self.rows_of(table);
-                let nullable = |row: &Row| row.nullable == 1;
+                let nullable = |row: &Row| row.is_nullable();
                 let empty = if op == Op::Table(table) { rows.iter().any(nullable) } else { rows.iter().all(nullable) };
                 (rows.iter().fold(0, |all, row| all | row.sorts), empty)
             }
@@ -132,7 +138,7 @@ impl Tables {
     }
 
     /// Completes a row with its steps; None if one of them has no rows in this syntax.
-    fn row(&mut self, row: Row, ops: &[Op]) -> Option<Row> {
+    fn row(&mut self, row: Row, pattern: Pattern, ops: &[Op]) -> Option<Row> {
         if ops
             .iter()
             .any(|op| matches!(*op, Op::Table(table) | Op::Operand(table, ..) if self.rows_of(table).is_empty()))
@@ -146,7 +152,17 @@ impl Tables {
                 (sorts, nullable) = (sorts | starts.0, starts.1);
             }
         }
-        Some(Row { ops: self.sequence(ops), sorts, nullable: nullable.into(), ..row })
+        let usage = row.usage | if nullable { usage::NULLABLE } else { 0 };
+        Some(Row { ops: narrow(self.sequence(ops)), pattern: self.patterns.add(pattern), sorts, usage, ..row })
+    }
+
+    /// A row that serves every use.
+    fn bare_row(&mut self, pattern: Pattern, variants: u32, ops: &[Op]) -> Option<Row> {
+        self.row(Row { variants, usage: EVERY_USE, ..Row::default() }, pattern, ops)
+    }
+
+    pub fn pattern(&self, row: &Row) -> Pattern {
+        self.patterns.items[usize::from(row.pattern)]
     }
 }
 
@@ -161,6 +177,7 @@ pub fn tables(model: &Model) -> Tables {
     let mut compiler =
         Compiler { model, out: Tables::default(), operands: FxHashMap::default(), names: FxHashMap::default() };
     compiler.out.words.add(String::new());
+    compiler.out.tags.add(0);
     for syntax in 0..model.declarations.syntaxes.len() {
         let mut readers = compiler.rows(&model.rows, Direction::Read(syntax));
         for row in &mut readers {
@@ -186,9 +203,18 @@ struct Compiler<'a> {
     names: FxHashMap<(&'a Names, Direction), u16>,
 }
 
-fn bare_row(pattern: Pattern, variants: u32) -> Row {
-    let usage = usage::READ | usage::WIDENED | usage::PRINTED;
-    Row { value: pattern.value, mask: pattern.mask, variants, usage, ..Row::default() }
+const EVERY_USE: u8 = usage::READ | usage::WIDENED | usage::PRINTED;
+
+/// With the high bits that all legal registers of a field share, so that most rows are ruled out before they are entered.
+fn with_register_bits(pattern: Pattern, row: &model::Row) -> Pattern {
+    let registers = row.fields.iter().map(|field| field.spec).filter(|spec| spec.kind == FieldKind::Register);
+    registers.fold(pattern, |pattern, spec| {
+        let stored = |index: i128| ((index >> spec.shift) as i64 + spec.bias) as u64;
+        let mask =
+            spec.pieces.scatter(u64::MAX.unbounded_shl(64 - (stored(spec.min) ^ stored(spec.max)).leading_zeros()));
+        let shared = Pattern { value: spec.pieces.scatter(stored(spec.min)) & mask, mask };
+        if pattern.mask & spec.mask == 0 { pattern.and(shared).unwrap_or(pattern) } else { pattern }
+    })
 }
 
 impl<'a> Compiler<'a> {
@@ -201,8 +227,10 @@ impl<'a> Compiler<'a> {
                 bytes: row.bytes,
                 long_bytes,
                 long_bit,
-                tags: row.tags,
-                ..bare_row(row.fixed, row.variants)
+                tags: self.out.tags.add(row.tags),
+                variants: row.variants,
+                usage: EVERY_USE,
+                ..Row::default()
             };
             let rules = self.rules(row, direction);
             let (syntax, wanted, preset) = match direction {
@@ -213,7 +241,7 @@ impl<'a> Compiler<'a> {
                         let ops =
                             [rules, row.fields.iter().flat_map(|field| self.decode(field, printed.syntax)).collect()]
                                 .concat();
-                        compiled.extend(self.out.row(base, &ops));
+                        compiled.extend(self.out.row(base, with_register_bits(row.fixed, row), &ops));
                     }
                     continue;
                 }
@@ -221,14 +249,17 @@ impl<'a> Compiler<'a> {
             for spelling in
                 row.spellings.iter().filter(|spelling| spelling.syntax == syntax && spelling.usage & wanted != 0)
             {
-                let (value, mask) = (spelling.pattern.value | preset, spelling.pattern.mask | preset);
+                let pattern = match direction {
+                    Direction::Print(_) => with_register_bits(spelling.pattern, row),
+                    _ => Pattern { value: spelling.pattern.value | preset, mask: spelling.pattern.mask | preset },
+                };
                 let parts = self.parts(&spelling.parts, direction);
                 let ops = if wanted == usage::PRINTED {
                     [&rules[..], &parts].concat()
                 } else {
                     [&parts[..], &rules].concat()
                 };
-                compiled.extend(self.out.row(Row { value, mask, usage: spelling.usage, ..base }, &ops));
+                compiled.extend(self.out.row(Row { usage: spelling.usage, ..base }, pattern, &ops));
             }
         }
         compiled
@@ -283,7 +314,7 @@ impl<'a> Compiler<'a> {
                 let total = valid.iter().filter(|(_, variants)| *variants == u32::MAX).count() as i128 > field.spec.max;
                 let rows: Vec<_> = valid
                     .into_iter()
-                    .filter_map(|(pattern, variants)| self.out.row(bare_row(pattern, variants), &[]))
+                    .filter_map(|(pattern, variants)| self.out.bare_row(pattern, variants, &[]))
                     .collect();
                 (!total)
                     .then(|| Op::Table(self.out.table(&rows, "")))
@@ -326,8 +357,8 @@ impl<'a> Compiler<'a> {
                 Part::Optional(inner, absent) => {
                     let inner = self.parts(inner, direction);
                     let mut rows = [
-                        self.out.row(bare_row(*absent, u32::MAX), &[]),
-                        self.out.row(bare_row(Pattern::default(), u32::MAX), &inner),
+                        self.out.bare_row(*absent, u32::MAX, &[]),
+                        self.out.bare_row(Pattern::default(), u32::MAX, &inner),
                     ];
                     if reading {
                         rows.reverse();
@@ -337,13 +368,13 @@ impl<'a> Compiler<'a> {
                 Part::AnyOrder(inner) if reading => {
                     let (members, mut rows) = (self.parts(inner, direction), Vec::new());
                     for member in members {
-                        let row = self.out.row(bare_row(Pattern::default(), u32::MAX), &[member]);
+                        let row = self.out.bare_row(Pattern::default(), u32::MAX, &[member]);
                         // A member that is not a table gets one, so that all are read alike.
                         let table = match member {
                             Op::Table(table) => table,
                             _ => self.out.table(row.as_slice(), ""),
                         };
-                        rows.extend(self.out.row(bare_row(Pattern::default(), u32::MAX), &[Op::Table(table)]));
+                        rows.extend(self.out.bare_row(Pattern::default(), u32::MAX, &[Op::Table(table)]));
                     }
                     ops.push(Op::AnyOrder(self.out.table(&rows, "")));
                 }
@@ -361,16 +392,15 @@ impl<'a> Compiler<'a> {
         let mut rows = Vec::new();
         for entry in names.entries.iter().filter(|entry| reading || !entry.alias) {
             let ops = self.text(&entry.text, false, direction);
-            let mut row = bare_row(entry.pattern, entry.variants);
-            row.usage |= if entry.alias { usage::ALIAS } else { 0 };
-            rows.extend(self.out.row(row, &ops));
+            let usage = EVERY_USE | if entry.alias { usage::ALIAS } else { 0 };
+            rows.extend(self.out.row(Row { variants: entry.variants, usage, ..Row::default() }, entry.pattern, &ops));
         }
         if let Some((spec, radix)) = names.numbers {
             let ops = [self.value(spec, radix)];
-            rows.extend(self.out.row(bare_row(Pattern::default(), u32::MAX), &ops));
+            rows.extend(self.out.bare_row(Pattern::default(), u32::MAX, &ops));
         }
         if reading {
-            rows.sort_by_key(|row| row.nullable);
+            rows.sort_by_key(Row::is_nullable);
         }
         let table = self.out.table(&rows, &names.noun);
         self.names.insert((names, direction), table);
@@ -383,7 +413,7 @@ impl<'a> Compiler<'a> {
             let trimmed = text.trim_start();
             let Str(start, length) = self.out.string(trimmed);
             let blank = (trimmed.len() < text.len()).then_some(Op::Blank);
-            return blank.into_iter().chain((length > 0).then_some(Op::Text(start, length as u8))).collect();
+            return blank.into_iter().chain((length > 0).then_some(Op::Text(narrow(start), length as u8))).collect();
         };
         let read = |token: &str| {
             let digits = token.trim_start_matches('-');

@@ -79,11 +79,11 @@ pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
     for (number, written) in declared.syntaxes.iter().enumerate() {
         let (readers, printers) = (tables.readers[number], tables.printers[number]);
         let (mnemonics, before) = index::mnemonics(&tables, readers, &mut candidates);
-        let tree = index::decision_tree(printers.of(&tables.rows.items), &mut branches, &mut candidates);
+        let tree = index::decision_tree(&tables, printers, &mut branches, &mut candidates);
         let vocabularies = index::vocabularies(&tables, readers, &mut word_sets);
         syntaxes.push(syntax(written, readers, printers, tree, &mnemonics, &before, &vocabularies));
     }
-    let decoder_tree = index::decision_tree(tables.decoder.of(&tables.rows.items), &mut branches, &mut candidates);
+    let decoder_tree = index::decision_tree(&tables, tables.decoder, &mut branches, &mut candidates);
 
     let mut clashes = BTreeSet::new();
     for row in &model.rows {
@@ -132,6 +132,8 @@ pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
         ("branches", blob("BRANCHES", "Branch", branches.len(), branches.as_bytes())),
         ("candidates", blob("CANDIDATES", "u16", candidates.items.len(), candidates.items.as_bytes())),
         ("word_sets", blob("WORD_SETS", "u64", word_sets.items.len(), word_sets.items.as_bytes())),
+        ("patterns", blob("PATTERNS", "Pattern", tables.patterns.items.len(), tables.patterns.items.as_bytes())),
+        ("tag_sets", list(&tables.tags.items)),
         ("decoders", format!("{:?}", tables.decoder)),
         ("decoder_tree", decoder_tree.to_string()),
         ("numbers", list(&tables.numbers.items)),

@@ -95,10 +95,12 @@ fn names_instruction(tables: &Tables, op: Op, words: &mut Vec<u16>, before: &mut
 }
 
 /// Adds a decision tree over `rows`, and returns its root.
-pub fn decision_tree(rows: &[Row], branches: &mut Vec<Branch>, candidates: &mut Pool<u16>) -> u32 {
+pub fn decision_tree(tables: &Tables, rows: Run, branches: &mut Vec<Branch>, candidates: &mut Pool<u16>) -> u32 {
     // The bits past a short form's end belong to the next instruction, and decide nothing.
-    let known = |row: &Row| if row.long_bytes == 0 { row.mask } else { row.mask & !(u128::MAX << (8 * row.bytes)) };
-    let patterns: Vec<_> = rows.iter().map(|row| (row.value, known(row))).collect();
+    let known = |row: &Row| if row.long_bytes == 0 { u128::MAX } else { !(u128::MAX << (8 * row.bytes)) };
+    let rows = rows.of(&tables.rows.items);
+    let patterns: Vec<_> =
+        rows.iter().map(|row| (tables.pattern(row).value, tables.pattern(row).mask & known(row))).collect();
     let root = branches.len();
     branches.push(Branch::default());
     let mut pending = vec![(root, (0..rows.len() as u16).collect::<Vec<_>>(), 0u128)];

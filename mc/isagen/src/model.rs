@@ -3,21 +3,8 @@
 use crate::ast::Declarations;
 use crate::error::Place;
 use crate::scope::Bits;
+pub use crate::tables::Pattern;
 use crate::tables::{Access, Argument, FieldSpec, Radix, usage};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Pattern {
-    pub value: u128,
-    pub mask: u128,
-}
-
-impl Pattern {
-    /// Both at once, unless they contradict each other.
-    pub fn and(self, other: Self) -> Option<Self> {
-        let agree = (self.value ^ other.value) & self.mask & other.mask == 0;
-        agree.then_some(Self { value: self.value | other.value, mask: self.mask | other.mask })
-    }
-}
 
 /// One text that a choice can be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -133,7 +133,7 @@ pub enum Radix {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     End,
-    Jump(u32),
+    Jump(u16),
     /// A word or punctuation to read.
     Word(u16),
     /// A constant to read, by its place in `numbers`; `true` if it must be a plain literal.
@@ -141,7 +141,7 @@ pub enum Op {
     /// Digits to read as text, because their leading zeros count. Holds a word.
     Digits(u16),
     /// Text to print: its start and length.
-    Text(u32, u8),
+    Text(u16, u8),
     Blank,
     Reg(u16),
     Number(u16, Radix),
@@ -163,29 +163,55 @@ pub mod usage {
     pub const WIDENED: u8 = 16;
     /// Not a use: marks a row that is read and is never the printed spelling.
     pub const ALIAS: u8 = 32;
+    /// Not a use: marks a row that can be read from no text at all.
+    pub const NULLABLE: u8 = 64;
     pub const PRINTED: u8 = PLAIN | LISTING | EXACT;
 }
 
-/// One spelling of one row, for one direction.
+/// Some bits of a word, and their values.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct Pattern {
+    pub value: u128,
+    pub mask: u128,
+}
+
+impl Pattern {
+    /// Both at once, unless they contradict each other.
+    pub fn and(self, other: Self) -> Option<Self> {
+        let agree = (self.value ^ other.value) & self.mask & other.mask == 0;
+        agree.then_some(Self { value: self.value | other.value, mask: self.mask | other.mask })
+    }
+
+    #[inline]
+    pub fn fits(&self, word: u128) -> bool {
+        word & self.mask == self.value
+    }
+}
+
+/// One spelling of one row, for one direction. There are tens of thousands, so what many share is kept apart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Row {
-    pub value: u128,
-    pub mask: u128,
     /// In an operand, the sorts that its first atom can have. In an instruction, those that the line must have.
     pub sorts: u64,
-    pub tags: u64,
     pub variants: u32,
-    pub ops: u32,
+    pub ops: u16,
+    pub pattern: u16,
+    pub tags: u16,
     pub instruction: u16,
     pub bytes: u8,
     /// The length with `long_bit` set, or 0 if there is only one.
     pub long_bytes: u8,
     pub long_bit: u8,
     pub usage: u8,
-    /// 1 if the row can be read from no text at all.
-    pub nullable: u8,
-    pub padding: u8,
+}
+
+impl Row {
+    #[inline]
+    pub fn is_nullable(&self) -> bool {
+        self.usage & usage::NULLABLE != 0
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -194,8 +220,8 @@ pub struct TableSpec {
     pub noun: Str,
     /// The sorts that a first atom can have.
     pub sorts: u64,
-    /// Where there is just one way to read no text: a row that holds all the bits which that sets.
-    pub absent: Option<u32>,
+    /// Where there is just one way to read no text: the pattern of all the bits which that sets.
+    pub absent: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

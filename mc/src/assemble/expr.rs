@@ -64,6 +64,10 @@ pub(super) fn name_of<'a>(tree: &Tree, text: Text<'a>, node: NodeId) -> Option<&
 }
 
 impl Scope for Context {
+    fn wants(&self, group: gpuas_syntax::diag::Group) -> bool {
+        Context::wants(self, group)
+    }
+
     fn constant(&self, tree: &Tree, text: Text, node: NodeId) -> Result<Option<i64>> {
         if let Kind::Int(value) = tree[node].kind {
             return Ok(Some(value as i64));

@@ -1,6 +1,7 @@
 //! Which bits a part of an instruction fixes, and which it chooses.
 
 use super::{Bits, Role};
+use crate::isa::Isa;
 use crate::isa::tables::Row;
 
 #[derive(Clone, Copy, Default)]
@@ -14,8 +15,9 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    pub fn of_row(row: &Row) -> Self {
-        Self { fixed: row.mask, value: row.value & row.mask, chosen: 0, bytes: row.bytes }
+    pub fn of_row(isa: &Isa, row: &Row) -> Self {
+        let fixed = isa.pattern(row);
+        Self { fixed: fixed.mask, value: fixed.value, chosen: 0, bytes: row.bytes }
     }
 
     pub fn of_field(mask: u128) -> Self {

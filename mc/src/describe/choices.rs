@@ -20,12 +20,17 @@ pub struct Walker {
 
 impl Walker {
     pub fn inside(self, row: &Row) -> Self {
-        Self { variants: self.variants & row.variants, known: self.known.and(Footprint::of_row(row)), ..self }
+        Self {
+            variants: self.variants & row.variants,
+            known: self.known.and(Footprint::of_row(self.machine.isa, row)),
+            ..self
+        }
     }
 
     pub fn rows(self, table: u16) -> Vec<&'static Row> {
         let wanted = if self.printed { usage::LISTING } else { usage::READ };
-        let fits = |row: &&Row| (row.value ^ self.known.value) & row.mask & self.known.fixed == 0;
+        let known = crate::isa::tables::Pattern { value: self.known.value, mask: self.known.fixed };
+        let fits = |row: &&Row| self.machine.isa.pattern(row).and(known).is_some();
         let rows = self.machine.isa.rows_of(table).iter().filter(fits);
         rows.filter(|row| row.usage & wanted != 0 && row.variants & self.variants != 0).collect()
     }
@@ -59,7 +64,7 @@ impl Walker {
 
     pub fn row_footprint(self, row: &Row) -> Footprint {
         let parts = self.steps(row).into_iter().map(|op| self.inside(row).footprint(op));
-        parts.fold(Footprint::of_row(row), Footprint::and)
+        parts.fold(Footprint::of_row(self.machine.isa, row), Footprint::and)
     }
 
     /// The text of a step that can be written in only one way.
@@ -67,7 +72,7 @@ impl Walker {
         let isa = self.machine.isa;
         Some(match op {
             Op::Blank => " ".to_owned(),
-            Op::Text(start, length) => isa.strings[start as usize..][..usize::from(length)].to_owned(),
+            Op::Text(start, length) => isa.strings[usize::from(start)..][..usize::from(length)].to_owned(),
             Op::Word(word) | Op::Digits(word) => isa.word_text(word).to_owned(),
             Op::Constant(number, _) => isa.numbers[usize::from(number)].to_string(),
             Op::Reg(_) | Op::Number(..) if self.field(op).is_some_and(|field| field.width == 0) => {

@@ -23,7 +23,7 @@ pub fn forms(catalog: Catalog, id: u16) -> Vec<Form> {
     let mut forms: Vec<Form> = Vec::new();
     for row in rows {
         let mut builder = Builder { names: Vec::new(), operands: Vec::new(), parts: Vec::new(), fields: Vec::new() };
-        for decoder in decoders.iter().filter(|decoder| (decoder.value ^ row.value) & decoder.mask & row.mask == 0) {
+        for decoder in decoders.iter().filter(|decoder| isa.pattern(decoder).and(*isa.pattern(row)).is_some()) {
             builder.learn_names(Walker { printed: false, ..walker }, decoder, None);
         }
         let form = builder.form(walker, row);

@@ -91,14 +91,14 @@ struct Decoder<'a> {
 impl Decoder<'_> {
     #[inline]
     fn fits(&self, row: &Row) -> bool {
-        self.inst.word & row.mask == row.value && row.variants & self.variant != 0
+        self.isa.pattern(row).fits(self.inst.word) && row.variants & self.variant != 0
     }
 
     fn row(&mut self, row: &Row, name: Option<u16>, access: Access) -> bool {
         let (isa, word) = (self.isa, self.inst.word);
         let inherit = |own| if own == Access::Inherit { access } else { own };
         self.inst.bytes = self.inst.bytes.max(row.bytes);
-        self.inst.tags |= row.tags;
+        self.inst.tags |= isa.tag_sets[usize::from(row.tags)];
         isa.steps(row).all(|op| {
             let number = match op {
                 Op::Reg(field) | Op::Number(field, _) => field,

@@ -106,7 +106,7 @@ impl Encoder {
                 return Err(explain::failure(self.machine, &self.atoms, text));
             }
         }
-        if self.found.has_unplaced_warning {
+        if self.found.unplaced.iter().any(|&group| scope.wants(group)) {
             self.found = Found::default();
             Matcher::<true>::new(
                 self.machine,
@@ -162,7 +162,7 @@ impl Encoder {
     ) -> Result<bool> {
         self.found.encodings.clear();
         self.found.warnings.clear();
-        self.found.has_unplaced_warning = false;
+        self.found.unplaced.clear();
         self.lower(tree, text, instruction, scope, words_are_symbols)?;
         self.matcher(text).search();
         Ok(!self.found.encodings.is_empty())

@@ -57,7 +57,7 @@ pub fn parse(digits: &str, negative: bool, format: Format) -> Option<Rounded> {
     let (infinity, quiet) = (format.infinity(), 1 << (format.fraction_bits() - 1));
     let mut rounded = if let Some(hex) = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")) {
         let (mantissa, exponent, rest) = hex_float(hex)?;
-        round(mantissa, exponent, format, || rest)
+        round(mantissa, exponent, format, || rest.is_eq(), || rest)
     } else if digits.starts_with(char::is_alphabetic) {
         exactly(match digits.to_ascii_lowercase().as_str() {
             "inf" | "infinity" => infinity,
@@ -104,11 +104,18 @@ fn decimal(text: &str, format: Format) -> Option<Rounded> {
     }
     let (biased, fraction) = (nearest.to_bits() >> 52, nearest.to_bits() & ((1 << 52) - 1));
     let mantissa = if biased == 0 { fraction } else { fraction | 1 << 52 };
-    let mut rounded = round(mantissa, biased.max(1) as i64 - 1075, format, || compare(text, nearest));
+    let exponent = biased.max(1) as i64 - 1075;
+    let is_exact = || equals(text, mantissa, exponent).unwrap_or_else(|| compare(text, nearest).is_eq());
+    let mut rounded = round(mantissa, exponent, format, is_exact, || compare(text, nearest));
     if !rounded.exact && !rounded.overflow {
-        let written = Decimal::of(text);
-        let places = written.digits.len().clamp(1, EVERY_DIGIT) - 1;
-        rounded.faithful = Decimal::of(&format!("{:.places$e}", format.value(rounded.bits))) == written;
+        // Digits that name a narrow float as well as an f64 can are all that could be asked for.
+        let names_it = format != Format::F64 && nearest != 0.0 && format.value(rounded.bits) == nearest;
+        let always_survives = !rounded.underflow && text.len() <= [4, 7, 16][format as usize] && text.contains('.');
+        rounded.faithful = names_it || always_survives || {
+            let written = Decimal::of(text);
+            let places = written.digits.len().clamp(1, EVERY_DIGIT) - 1;
+            Decimal::of(&format!("{:.places$e}", format.value(rounded.bits))) == written
+        };
     }
     Some(rounded)
 }
@@ -116,13 +123,32 @@ fn decimal(text: &str, format: Format) -> Option<Rounded> {
 /// No f64 has more significant digits.
 const EVERY_DIGIT: usize = 768;
 
+/// Whether the digits of `text` are exactly `mantissa * 2^exponent`. None if they are too many to tell quickly.
+fn equals(text: &str, mantissa: u64, exponent: i64) -> Option<bool> {
+    let end = text.bytes().position(|byte| byte | 0x20 == b'e').unwrap_or(text.len());
+    let mut tens = text.get(end + 1..).map_or(Some(0), |tens| tens.parse::<i32>().ok())?.into();
+    let (mut digits, mut is_fraction) = (0u128, false);
+    for byte in text[..end].bytes() {
+        if byte == b'.' {
+            is_fraction = true;
+        } else {
+            digits = digits.checked_mul(10)?.checked_add((byte - b'0').into())?;
+            tens -= i64::from(is_fraction);
+        }
+    }
+    if digits == 0 || mantissa == 0 {
+        return Some(digits == mantissa.into());
+    }
+    // A power of ten is a power of two times a power of five, and the two parts must agree separately.
+    let same_twos = i64::from(digits.trailing_zeros()) + tens == i64::from(mantissa.trailing_zeros()) + exponent;
+    let (written, held) = (digits >> digits.trailing_zeros(), u128::from(mantissa >> mantissa.trailing_zeros()));
+    let (scaled, other) = if tens < 0 { (held, written) } else { (written, held) };
+    let fives = u32::try_from(i64::unsigned_abs(tens)).ok().and_then(|power| 5u128.checked_pow(power));
+    Some(same_twos && fives.and_then(|fives| fives.checked_mul(scaled)) == Some(other))
+}
+
 /// How the digits of `text` compare with the f64 nearest to them.
 fn compare(text: &str, nearest: f64) -> Ordering {
-    // A multiple of 1/256 below 2^20 has at most 15 digits, and two such short decimals never share an f64.
-    let short = text.len() <= 15 && (nearest != 0.0 || !text.contains(['e', 'E']));
-    if short && nearest < 1e6 && (nearest * 256.0).fract() == 0.0 {
-        return Ordering::Equal;
-    }
     Decimal::of(text).cmp(&Decimal::of(&format!("{nearest:.EVERY_DIGIT$e}")))
 }
 
@@ -149,7 +175,13 @@ impl Decimal {
 }
 
 /// Rounds `mantissa * 2^exponent` to nearest even. `rest` says whether the true value is a little more or less.
-fn round(mantissa: u64, exponent: i64, format: Format, rest: impl Fn() -> Ordering) -> Rounded {
+fn round(
+    mantissa: u64,
+    exponent: i64,
+    format: Format,
+    is_exact: impl Fn() -> bool,
+    rest: impl Fn() -> Ordering,
+) -> Rounded {
     let fraction_bits = i64::from(format.fraction_bits());
     let least = 2 - (1 << (format.exponent_bits() - 1)) - fraction_bits;
     let last_place =
@@ -162,10 +194,10 @@ fn round(mantissa: u64, exponent: i64, format: Format, rest: impl Fn() -> Orderi
         _ => 1,
     };
     let (kept, dropped) = ((shifted >> 64) as u64, shifted as u64);
-    let up = dropped.cmp(&(1 << 63)).then_with(&rest).then((kept & 1).cmp(&0)).is_gt();
+    let up = dropped.cmp(&(1 << 63)).then_with(rest).then((kept & 1).cmp(&0)).is_gt();
     let bits = (u128::from((last_place - least) as u64) << fraction_bits) + u128::from(kept) + u128::from(up);
     let overflow = bits >= format.infinity().into();
-    let exact = !overflow && dropped == 0 && rest().is_eq();
+    let exact = !overflow && dropped == 0 && is_exact();
     let bits = if overflow { format.infinity() } else { bits as u64 };
     Rounded { bits, exact, faithful: exact, overflow, underflow: !exact && bits >> fraction_bits == 0 }
 }
@@ -208,7 +240,8 @@ mod tests {
         let single = |text| parse(text, false, Format::F32).unwrap();
         assert!(single("0.5").exact && single("0x1.8p1").exact && single("0.0").exact);
         assert!(single("0.1").faithful && !single("0.1").exact);
-        assert!(!single("16777217.0").faithful);
+        assert!(!single("16777217.0").faithful && single("1e10").exact && !single("1e11").exact);
+        assert!(!parse("9007199254740993.0", false, Format::F64).unwrap().faithful);
         assert!(single("1e39").overflow && single("1e-46").underflow && single("1e-999").underflow);
     }
 }

@@ -1,7 +1,7 @@
 //! From a generic tree to atoms: each word is classified once, and each expression becomes one value.
 
 use gpuas_isagen::tables::sort;
-use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::diag::{Diagnostic, Group, Result};
 use gpuas_syntax::tree::{BinaryOp, Bracket, Joint, Kind, List, NodeId, Text, Tree, UnaryOp};
 use gpuas_syntax::{Span, suggest};
 
@@ -14,6 +14,11 @@ pub trait Scope {
 
     /// A user's name for a register or a run of them.
     fn register(&self, name: &str) -> Option<Reg>;
+
+    /// Whether a warning of this group would be shown, and so is worth placing.
+    fn wants(&self, _group: Group) -> bool {
+        true
+    }
 
     /// The error for an expression that has to be known now, and is not.
     fn unknown(&self, tree: &Tree, text: Text, node: NodeId) -> Diagnostic {
@@ -43,6 +48,10 @@ impl Scope for NoNames {
 
     fn register(&self, _: &str) -> Option<Reg> {
         None
+    }
+
+    fn wants(&self, _: Group) -> bool {
+        false
     }
 }
 

@@ -1,6 +1,6 @@
 //! The tables of one instruction set, and the choice of cpu, stage and syntax within them.
 
-use gpuas_isagen::tables::{Argument, Branch, CodecUse, Op, Row, Rule, Run, Str, TableSpec, word_slot};
+use gpuas_isagen::tables::{Argument, Branch, CodecUse, Op, Pattern, Row, Rule, Run, Str, TableSpec, word_slot};
 use gpuas_syntax::Dialect;
 
 use super::{Check, Codec, Field, Hooks, Reg, Slot};
@@ -32,6 +32,8 @@ pub struct Isa {
     pub(crate) branches: &'static [Branch],
     pub(crate) candidates: &'static [u16],
     pub(crate) word_sets: &'static [u64],
+    pub(crate) patterns: &'static [Pattern],
+    pub(crate) tag_sets: &'static [u64],
     pub(crate) decoders: Run,
     pub(crate) decoder_tree: u32,
     pub(crate) numbers: &'static [i64],
@@ -127,6 +129,11 @@ impl Isa {
     #[inline]
     pub(crate) fn rows_of(&self, table: u16) -> &'static [Row] {
         self.tables[usize::from(table)].rows.of(self.rows)
+    }
+
+    #[inline]
+    pub(crate) fn pattern(&self, row: &Row) -> &'static Pattern {
+        &self.patterns[usize::from(row.pattern)]
     }
 
     pub(crate) fn noun(&self, table: u16) -> &'static str {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use gpuas_isagen::tables::{Argument, FloatKind, MAX_ARGUMENTS, Op, Row, Rule, usage};
+use gpuas_isagen::tables::{Argument, FloatKind, MAX_ARGUMENTS, Op, Pattern, Row, Rule, usage};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::tree::Text;
@@ -28,8 +28,8 @@ pub(super) struct Scratch {
 pub(super) struct Found {
     pub encodings: Vec<Encoding>,
     pub warnings: Vec<Diagnostic>,
-    /// A rule warned, and only an explaining search can say where.
-    pub has_unplaced_warning: bool,
+    /// The groups of the rules that warned. Only an explaining search can say where.
+    pub unplaced: Vec<Group>,
 }
 
 /// What one path through the rows has gathered.
@@ -127,7 +127,8 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
                 };
                 if row.variants & self.variant != 0 && row.usage & self.usage != 0 && (EXPLAIN || may_fit()) {
                     self.instruction = row;
-                    let state = State { value: row.value, mask: row.mask, bytes: row.bytes, ..State::default() };
+                    let Pattern { value, mask } = *self.isa.pattern(row);
+                    let state = State { value, mask, bytes: row.bytes, ..State::default() };
                     if self.run(row.ops as usize, state, None) {
                         return;
                     }
@@ -189,7 +190,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
                 Op::Table(table) => {
                     let spec = &isa.tables[usize::from(table)];
                     if let (false, 0, Some(absent)) = (EXPLAIN, spec.sorts & atom.sort, spec.absent) {
-                        if self.assume(&isa.rows[absent as usize], &mut state) {
+                        if self.assume(&isa.patterns[usize::from(absent)], &mut state) {
                             continue;
                         }
                         return false;
@@ -265,26 +266,30 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
     #[inline(always)]
     fn table(&mut self, rows: &'static [Row], state: &State, frame: &mut Frame) -> bool {
         let Atom { sort, word, .. } = self.atoms[state.position];
-        let may_be_empty = u8::from(frame.group.is_none());
+        let may_be_empty = if frame.group.is_none() { usage::NULLABLE } else { 0 };
         for row in rows {
-            if !EXPLAIN && row.sorts & sort == 0 && row.nullable & may_be_empty == 0 {
+            if !EXPLAIN && row.sorts & sort == 0 && row.usage & may_be_empty == 0 {
                 continue;
             }
-            if row.variants & self.variant == 0 || row.usage & self.usage == 0 {
+            let is_other_word =
+                !EXPLAIN && matches!(self.isa.ops[usize::from(row.ops)], Op::Word(first) if first != word);
+            if is_other_word || row.variants & self.variant == 0 || row.usage & self.usage == 0 {
                 continue;
             }
-            let clash = self.clash(state, row.value, row.mask);
+            let Pattern { value, mask } = *self.isa.pattern(row);
+            let clash = self.clash(state, value, mask);
             if EXPLAIN {
-                (frame.fixed, frame.clash) = (row.mask, clash);
-            } else if clash != 0 || matches!(self.isa.ops[row.ops as usize], Op::Word(first) if first != word) {
+                (frame.fixed, frame.clash) = (mask, clash);
+                self.log.clashing += usize::from(clash != 0);
+            } else if clash != 0 {
                 continue;
             }
-            let value = if EXPLAIN { state.value & !row.mask } else { state.value } | row.value;
-            let entered = State { value, mask: state.mask | row.mask, bytes: state.bytes.max(row.bytes), ..*state };
-            let clashing = usize::from(EXPLAIN && clash != 0);
-            self.log.clashing += clashing;
-            let is_over = self.run(row.ops as usize, entered, Some(frame));
-            self.log.clashing -= clashing;
+            let value = if EXPLAIN { state.value & !mask } else { state.value } | value;
+            let entered = State { value, mask: state.mask | mask, bytes: state.bytes.max(row.bytes), ..*state };
+            let is_over = self.run(row.ops.into(), entered, Some(frame));
+            if EXPLAIN {
+                self.log.clashing -= usize::from(clash != 0);
+            }
             if is_over {
                 return true;
             }
@@ -321,12 +326,12 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
             && self.run(resume, state, parent)
     }
 
-    /// Takes the fixed bits of a row, if they agree with what is known.
+    /// Takes fixed bits, if they agree with what is known.
     #[inline(always)]
-    fn assume(&self, row: &Row, state: &mut State) -> bool {
-        let agrees = self.clash(state, row.value, row.mask) == 0;
+    fn assume(&self, fixed: &Pattern, state: &mut State) -> bool {
+        let agrees = self.clash(state, fixed.value, fixed.mask) == 0;
         if agrees {
-            (state.value, state.mask) = (state.value | row.value, state.mask | row.mask);
+            (state.value, state.mask) = (state.value | fixed.value, state.mask | fixed.mask);
         }
         agrees
     }
@@ -335,14 +340,14 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
     fn absent(&mut self, table: u16, state: &mut State) -> bool {
         let isa = self.isa;
         if let Some(absent) = isa.tables[usize::from(table)].absent {
-            return self.assume(&isa.rows[absent as usize], state);
+            return self.assume(&isa.patterns[usize::from(absent)], state);
         }
-        for row in isa.rows_of(table).iter().filter(|row| row.nullable == 1) {
+        for row in isa.rows_of(table).iter().filter(|row| row.is_nullable()) {
+            let mut entered = *state;
             if row.variants & self.variant != 0
                 && row.usage & self.usage != 0
-                && self.clash(state, row.value, row.mask) == 0
+                && self.assume(isa.pattern(row), &mut entered)
             {
-                let mut entered = State { value: state.value | row.value, mask: state.mask | row.mask, ..*state };
                 let empty = isa.steps(row).all(|op| match op {
                     Op::Table(inner) => self.absent(inner, &mut entered),
                     Op::Check(rule) => {
@@ -545,7 +550,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
             )
         };
         let Some(group) = violation.warning else { return self.miss(end, None, reason) };
-        self.found.has_unplaced_warning = true;
+        self.found.unplaced.push(group);
         if EXPLAIN && let Reason::Broken(message, blame, other) = reason(self.log) {
             let broken = super::explain::broken_rule(self.atoms, message, &blame, other.as_ref());
             let mut warning = Diagnostic::warning("W0102", group, broken.primary.span, message).label(blame.1);

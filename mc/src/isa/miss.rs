@@ -60,7 +60,7 @@ impl Log {
         }
         let opened_here =
             std::iter::successors(frame, |frame| frame.parent).take_while(|frame| frame.start == position);
-        let is_optional = |frame: &Frame| isa.rows_of(frame.table).iter().any(|row| row.nullable == 1);
+        let is_optional = |frame: &Frame| isa.rows_of(frame.table).iter().any(Row::is_nullable);
         let noun = opened_here.clone().map(|frame| isa.noun(frame.table)).filter(|noun| !noun.is_empty()).last();
         let miss = Miss { reason, noun: noun.unwrap_or_default(), optional: opened_here.clone().any(is_optional) };
         if !self.misses.contains(&miss) {

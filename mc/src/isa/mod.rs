@@ -32,7 +32,7 @@ pub const CODES: &str = include_str!("codes.md");
 #[allow(unused_imports)]
 pub(crate) mod generated {
     pub use gpuas_isagen::tables::{Access::*, Argument::*, FieldKind::*, FloatKind::*, Op::*, Radix::*, Rule::*};
-    pub use gpuas_isagen::tables::{Branch, CodecUse, FieldSpec, Pieces, Row, Run, Str, TableSpec};
+    pub use gpuas_isagen::tables::{Branch, CodecUse, FieldSpec, Pattern, Pieces, Row, Run, Str, TableSpec};
 
     pub use super::{Class, Field, Isa, Syntax};
 }

@@ -88,7 +88,7 @@ struct Printer<'a> {
 impl Printer<'_> {
     #[inline]
     fn fits(&self, row: &Row) -> bool {
-        self.word & row.mask == row.value && row.variants & self.variant != 0 && row.usage & self.usage != 0
+        self.isa.pattern(row).fits(self.word) && row.variants & self.variant != 0 && row.usage & self.usage != 0
     }
 
     fn row(&mut self, row: &Row) -> bool {
@@ -98,7 +98,7 @@ impl Printer<'_> {
             let op = isa.ops[at];
             at += 1;
             match op {
-                Op::Text(start, length) => self.out.push_str(isa.string(Str(start, length.into()))),
+                Op::Text(start, length) => self.out.push_str(isa.string(Str(start.into(), length.into()))),
                 Op::Blank if self.out.len() > self.start && self.out.as_bytes().last() != Some(&b' ') => {
                     self.out.push(' ')
                 }
@@ -121,8 +121,8 @@ impl Printer<'_> {
     fn table(&mut self, table: u16) -> bool {
         let (length, bytes) = (self.out.len(), self.bytes);
         for row in self.isa.rows_of(table) {
-            if self.fits(row) && !self.is_relocated(row.mask) {
-                if row.nullable == 1 && row.bytes == 0 && self.isa.ops[row.ops as usize] == Op::End || self.row(row) {
+            if self.fits(row) && !self.is_relocated(self.isa.pattern(row).mask) {
+                if row.is_nullable() && row.bytes == 0 && self.isa.ops[row.ops as usize] == Op::End || self.row(row) {
                     return true;
                 }
                 self.out.truncate(length);

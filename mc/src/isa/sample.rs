@@ -33,13 +33,14 @@ impl Draw<'_> {
 
     fn row(&mut self, row: &Row) -> bool {
         let isa = self.machine.isa;
+        let fixed = isa.pattern(row);
         if row.variants & self.machine.variant() == 0
             || row.usage & usage::PLAIN == 0
-            || (self.value ^ row.value) & self.mask & row.mask != 0
+            || (self.value ^ fixed.value) & self.mask & fixed.mask != 0
         {
             return false;
         }
-        (self.value, self.mask) = (self.value | row.value, self.mask | row.mask);
+        (self.value, self.mask) = (self.value | fixed.value, self.mask | fixed.mask);
         isa.steps(row).all(|op| match op {
             Op::Reg(field) | Op::Number(field, _) => self.field(isa.field(field)),
             Op::Codec(codec) => self.field(isa.field(isa.codec_uses[usize::from(codec)].field)),

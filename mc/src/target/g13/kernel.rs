@@ -62,7 +62,7 @@ impl Kernels {
 /// Adds an instruction that has no operands.
 fn append(cx: &mut Context, id: u16) -> Result<()> {
     let rows = ISA.decoders.of(ISA.rows).iter().filter(|row| row.instruction == id);
-    let encodings: Vec<Encoding> = rows.map(|row| Encoding::raw(row.value, row.bytes)).collect();
+    let encodings: Vec<Encoding> = rows.map(|row| Encoding::raw(ISA.pattern(row).value, row.bytes)).collect();
     let (tree, text) = (&Tree::default(), Text { text: "", base: 0 });
     cx.append(&Encoded { encodings: &encodings, tree, text, span: cx.statement, raw: false })
 }

@@ -1,9 +1,7 @@
 //! How registers are spelled: `r4`, `r4l`, `u2_u3`, `r1h_r2l_r2h`, `ts0`.
 
-use std::fmt::Write;
-
 use super::table::class;
-use crate::isa::{Hooks, Reg};
+use crate::isa::{Hooks, Reg, push_digits};
 
 pub const HOOKS: Hooks = Hooks {
     register,
@@ -61,25 +59,30 @@ fn join(run: Reg, next: Reg) -> Option<Reg> {
 }
 
 fn print_register(reg: Reg, _syntax: u8, out: &mut String) {
-    for offset in 0..u32::from(reg.count) {
+    for offset in 0..u64::from(reg.count) {
         if offset > 0 {
             out.push('_');
         }
-        let index = u32::from(reg.index) + offset;
-        let (whole, side) = (index / 2, if index % 2 == 0 { 'l' } else { 'h' });
-        let _ = match reg.class {
-            class::HALF => write!(out, "r{whole}{side}"),
-            class::FULL => write!(out, "r{index}"),
-            class::UNIFORM_HALF => write!(out, "u{whole}{side}"),
-            class::UNIFORM => write!(out, "u{index}"),
-            class::TEXTURE_STATE => write!(out, "ts{index}"),
-            class::SAMPLER_STATE => write!(out, "ss{index}"),
-            class::COEFFICIENT => write!(out, "cf{index}"),
-            class::SPECIAL => write!(out, "sr{index}"),
-            class::FULL_AND_HALF => write!(out, "r{whole}_r{}{side}", whole + 1),
-            class::PC => write!(out, "pc"),
-            _ => write!(out, "r0_r2"),
+        let index = u64::from(reg.index) + offset;
+        let (whole, side) = (index / 2, if index % 2 == 0 { "l" } else { "h" });
+        let (file, number, suffix) = match reg.class {
+            class::HALF => ("r", whole, side),
+            class::FULL => ("r", index, ""),
+            class::UNIFORM_HALF => ("u", whole, side),
+            class::UNIFORM => ("u", index, ""),
+            class::TEXTURE_STATE => ("ts", index, ""),
+            class::SAMPLER_STATE => ("ss", index, ""),
+            class::COEFFICIENT => ("cf", index, ""),
+            class::SPECIAL => ("sr", index, ""),
+            class::FULL_AND_HALF => {
+                push_digits::<10>(out, "r", whole, 1);
+                ("_r", whole + 1, side)
+            }
+            class::PC => return out.push_str("pc"),
+            _ => return out.push_str("r0_r2"),
         };
+        push_digits::<10>(out, file, number, 1);
+        out.push_str(suffix);
     }
 }
 

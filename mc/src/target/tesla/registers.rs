@@ -1,10 +1,8 @@
 //! How registers are spelled, and where an instruction can start.
 
-use std::fmt::Write;
-
 use super::cudasm;
 use super::table::{class, syntax};
-use crate::isa::{Hooks, Reg, Slot};
+use crate::isa::{Hooks, Reg, Slot, push_digits};
 
 pub(super) const HOOKS: Hooks = Hooks {
     register,
@@ -51,7 +49,9 @@ fn print_register(reg: Reg, syntax: u8, out: &mut String) {
         _ if envy && reg.count == 4 => ("r", reg.index, "q"),
         _ => ("r", reg.index, ""),
     };
-    let _ = write!(out, "${file}{number}{suffix}");
+    out.push('$');
+    push_digits::<10>(out, file, number.into(), 1);
+    out.push_str(suffix);
 }
 
 /// Bit 0 marks a long instruction, which the hardware only fetches at a multiple of 8.
