@@ -20,6 +20,7 @@ pub struct Argument {
 }
 
 impl Argument {
+    #[inline]
     pub fn text(self, store: &str) -> &str {
         &store[self.start..self.end]
     }
@@ -30,6 +31,7 @@ impl Argument {
         Self { start, end: store.len(), span }
     }
 
+    #[inline]
     pub fn verbatim(store: &mut String, text: &str, span: Span) -> Self {
         Self::written(store, span, |store| store.push_str(text))
     }
@@ -137,6 +139,7 @@ pub fn length(cursor: &Cursor, tokens: &[Token], evaluated: bool) -> Result<usiz
 }
 
 /// Drops the tokens of an argument, and the comma after it.
+#[inline]
 pub fn advance(tokens: &mut [Token], length: usize) -> &mut [Token] {
     let comma = tokens.get(length).is_some_and(|token| token.kind == TokenKind::Comma);
     &mut tokens[length + usize::from(comma)..]

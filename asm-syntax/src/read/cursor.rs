@@ -40,12 +40,31 @@ impl<'a> Cursor<'a> {
         lex::statement(self.dialect, self.text, &mut self.offset, tokens)
     }
 
-    #[inline]
+    /// Moves past the lines that can hold no directive, line marker or comment, for text that is not obeyed.
+    pub fn pass_plain_lines(&mut self) {
+        let bytes = self.text.text.as_bytes();
+        let mut rest = &bytes[self.offset..];
+        while let Some(stop) = rest.iter().position(|byte| matches!(byte, b'\n' | b'.' | b'/' | b'#')) {
+            let (stop, after) = (rest[stop], &rest[stop + 1..]);
+            match (stop, after) {
+                (b'\n', _) => self.offset = bytes.len() - after.len(),
+                (b'.', [b'0'..=b'9', ..]) => {}
+                _ => return,
+            }
+            rest = after;
+        }
+    }
+
+    #[inline(always)]
     pub fn word(&self, tokens: &[Token]) -> Option<Name> {
         let first = tokens.first()?;
-        if !self.dialect.has_suffixes() {
-            return (first.kind == TokenKind::Atom(Atom::Word)).then_some(Name { span: first.span, tokens: 1 });
+        if self.dialect.has_suffixes() {
+            return self.word_with_suffixes(tokens);
         }
+        matches!(first.kind, TokenKind::Atom(Atom::Word)).then_some(Name { span: first.span, tokens: 1 })
+    }
+
+    fn word_with_suffixes(&self, tokens: &[Token]) -> Option<Name> {
         let length = lex::name_length(self.text, tokens);
         (length > 0).then(|| Name { span: lex::extent(&tokens[..length], 0), tokens: length })
     }
@@ -59,7 +78,10 @@ impl<'a> Cursor<'a> {
     /// The name or number before a colon.
     #[inline]
     pub fn label(&self, tokens: &[Token]) -> Option<Name> {
-        let name = match *tokens.first()? {
+        if tokens.len() < 2 {
+            return None;
+        }
+        let name = match tokens[0] {
             Token { kind: TokenKind::Atom(Atom::Int), span } => Name { span, tokens: 1 },
             _ => self.name(tokens)?,
         };
@@ -95,6 +117,7 @@ impl<'a> Cursor<'a> {
         let mut depth = 0_usize;
         let mut near_miss = None;
         while !self.at_end() {
+            self.pass_plain_lines();
             self.scan(tokens)?;
             let Some((keyword, span, rest)) = self.keyword(tokens) else { continue };
             if keyword == closer && depth == 0 {

@@ -103,7 +103,7 @@ impl<H: Host> Reader<'_, H> {
     }
 
     fn store_expansion(&self, sources: &mut SourceMap, origin: Origin) -> Result<BufferId> {
-        let stored = sources.add_expansion(origin, &self.expansion.text, &self.expansion.substitutions);
+        let stored = sources.add_expansion(origin, &self.expansion);
         stored.map_err(|error| too_large(error, origin.call))
     }
 

@@ -11,7 +11,7 @@ use super::keyword::Keyword;
 use super::template::{Counters, Style, Template};
 use super::{Action, Reader, over_budget};
 use crate::diag::{Diagnostic, Result};
-use crate::lex::{self, Token, TokenKind};
+use crate::lex::{self, Atom, Token, TokenKind};
 use crate::parse::errors::quoted;
 use crate::source::Origin;
 use crate::suggest::nearest;
@@ -35,7 +35,7 @@ pub struct Macro {
     /// A copy, so that a call need not search the source map.
     body: Box<str>,
     /// Cut in the style of the last call.
-    template: Cell<Option<Template>>,
+    template: Cell<Option<Box<Template>>>,
     body_start: u32,
     calls: Cell<u64>,
     /// The `.macro` line had an error, so calls are passed over in silence.
@@ -43,16 +43,25 @@ pub struct Macro {
 }
 
 #[derive(Default)]
-pub struct Macros(FxHashMap<Box<str>, Rc<Macro>>);
+pub struct Macros {
+    by_name: FxHashMap<Box<str>, Rc<Macro>>,
+    /// The [`name_bit`] of every name so far, which spares most instructions the search.
+    bits: u64,
+}
+
+#[inline]
+fn name_bit(name: &str) -> u64 {
+    1 << ((name.len() + name.bytes().next().map_or(0, usize::from)) % 64)
+}
 
 impl Macros {
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(|name| &**name)
+        self.by_name.keys().map(|name| &**name)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, name: &str) -> Option<&Rc<Macro>> {
-        self.0.get(name)
+        if self.bits & name_bit(name) == 0 { None } else { self.by_name.get(name) }
     }
 }
 
@@ -87,7 +96,8 @@ impl<H: Host> Reader<'_, H> {
             calls: Cell::new(0),
             broken: error.is_some(),
         };
-        self.macros.0.insert(text.into(), Rc::new(definition));
+        self.macros.bits |= name_bit(text);
+        self.macros.by_name.insert(text.into(), Rc::new(definition));
         self.host.observe(cursor.sources, Event::MacroDefinition { name: name.span, whole: at.to(end) });
         error.map_or(Ok(()), Err)
     }
@@ -96,7 +106,7 @@ impl<H: Host> Reader<'_, H> {
         let name = cursor.name(rest).ok_or_else(|| cursor.expected(rest, "the name of a macro", at))?;
         cursor.expect_end(&rest[name.tokens..])?;
         let text = cursor.text.at(name.span);
-        self.macros.0.remove(text).map(drop).ok_or_else(|| {
+        self.macros.by_name.remove(text).map(drop).ok_or_else(|| {
             Diagnostic::error("E0204", name.span, format!("there is no macro {}", quoted(text)))
                 .label("not defined at this point")
                 .did_you_mean(nearest(text, self.macros.names()))
@@ -104,6 +114,7 @@ impl<H: Host> Reader<'_, H> {
     }
 
     /// Leaves the expansion in `self.expansion`.
+    #[inline(never)]
     pub(super) fn call(
         &mut self,
         cursor: &Cursor,
@@ -119,7 +130,8 @@ impl<H: Host> Reader<'_, H> {
         let body = Text { text: &called.body, base: called.body_start };
         let style = Style { dialect: cursor.dialect, alternate: self.alternate };
         let template = called.template.take().filter(|template| template.style == style).unwrap_or_else(|| {
-            Template::new(body, style, |name| called.parameters.iter().position(|parameter| *parameter.name == *name))
+            let index = |name: &str| called.parameters.iter().position(|parameter| *parameter.name == *name);
+            Box::new(Template::new(body, style, index))
         });
         let argument = |index: usize| match (self.bound[index], called.parameters[index].default) {
             (Some(given), _) => (given.text(&self.store), given.span),
@@ -183,7 +195,24 @@ impl<H: Host> Reader<'_, H> {
     }
 
     /// The first argument in `tokens`, unless it is empty, and how many tokens it takes.
+    #[inline(always)]
     pub(super) fn argument(
+        &mut self,
+        cursor: &Cursor,
+        tokens: &mut [Token],
+        takes_rest: bool,
+    ) -> Result<(Option<Argument>, usize)> {
+        match *tokens {
+            [Token { kind: TokenKind::Atom(Atom::Word | Atom::Int), span }, ref rest @ ..]
+                if !takes_rest && matches!(rest, [] | [Token { kind: TokenKind::Comma, .. }, ..]) =>
+            {
+                Ok((Some(Argument::verbatim(&mut self.store, cursor.text.at(span), span)), 1))
+            }
+            _ => self.compound_argument(cursor, tokens, takes_rest),
+        }
+    }
+
+    fn compound_argument(
         &mut self,
         cursor: &Cursor,
         tokens: &mut [Token],

@@ -20,11 +20,10 @@ pub use keyword::DIRECTIVES;
 use macros::Macro;
 pub(crate) use macros::Macros;
 use repeat::Repetition;
-use template::Expansion;
 
 use crate::diag::Diagnostic;
 use crate::lex::{self, Token};
-use crate::source::Origin;
+use crate::source::{Expansion, Origin};
 use crate::tree::Tree;
 use crate::{FileId, Host, SourceMap, Span, limits};
 
@@ -104,6 +103,9 @@ impl<H: Host> Reader<'_, H> {
         let mut cursor = Cursor { sources, text, offset: frame.unread.start, dialect: self.host.dialect() };
         while !cursor.at_end() {
             cursor.dialect = self.host.dialect();
+            if self.skipping() {
+                cursor.pass_plain_lines();
+            }
             match cursor.scan(tokens).and_then(|()| self.statement(&mut cursor, tokens)) {
                 Ok(Action::Continue) => {}
                 Ok(action) => {

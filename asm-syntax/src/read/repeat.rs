@@ -3,10 +3,11 @@
 use super::arguments::{self, Argument};
 use super::cursor::Cursor;
 use super::keyword::Keyword;
-use super::template::{Counters, Expansion, Style, Template};
+use super::template::{Counters, Style, Template};
 use super::{Action, Reader, over_budget};
 use crate::diag::{Diagnostic, Result};
 use crate::lex::{self, Token, TokenKind};
+use crate::source::Expansion;
 use crate::tree::Text;
 use crate::{Host, Span};
 

@@ -2,13 +2,14 @@
 
 use std::fmt::Write;
 
-use crate::source::Substitution;
+use crate::source::{Expansion, Substitution};
 use crate::tree::Text;
 use crate::{Dialect, Span};
 
 #[derive(Clone, Copy, Debug)]
 enum Filler {
-    Parameter(usize),
+    /// `slot` is its place in [`Template::used`].
+    Parameter { index: u32, slot: u32 },
     /// `\@`
     Calls,
     /// `\+`
@@ -30,19 +31,14 @@ pub struct Template {
     pub style: Style,
     pub lines: usize,
     holes: Vec<(Span, Filler)>,
+    /// The parameters that the body names, each once.
+    used: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Counters {
     pub calls: u64,
     pub turn: u64,
-}
-
-/// The buffers that an expansion is written to, before the source map takes it.
-#[derive(Default)]
-pub struct Expansion {
-    pub text: String,
-    pub substitutions: Vec<Substitution>,
 }
 
 fn name_length(text: &[u8]) -> usize {
@@ -53,7 +49,8 @@ impl Template {
     /// `parameter` gives the index of a name.
     pub fn new(body: Text, style: Style, parameter: impl Fn(&str) -> Option<usize>) -> Self {
         let bytes = body.text.as_bytes();
-        let lookup = |start: usize| {
+        let mut used = Vec::new();
+        let mut lookup = |start: usize| {
             let mut name = &body.text[start..start + name_length(&bytes[start..])];
             let mut index = parameter(name);
             // `\op.f32` and `\r.reuse` are a parameter and a suffix.
@@ -62,10 +59,14 @@ impl Template {
             }
             let end = start + name.len();
             match index {
-                Some(index) => (
-                    end + usize::from(style.alternate && bytes.get(end) == Some(&b'&')),
-                    Some(Filler::Parameter(index)),
-                ),
+                Some(index) => {
+                    let slot = used.iter().position(|&known| known == index).unwrap_or_else(|| {
+                        used.push(index);
+                        used.len() - 1
+                    });
+                    let filler = Filler::Parameter { index: index as u32, slot: slot as u32 };
+                    (end + usize::from(style.alternate && bytes.get(end) == Some(&b'&')), Some(filler))
+                }
                 None => (start + name_length(&bytes[start..]), None),
             }
         };
@@ -87,7 +88,7 @@ impl Template {
             start = end;
         }
         let lines = memchr::memchr2_iter(b'\n', b';', bytes).count();
-        Self { body: Span::new(body.base, body.base + bytes.len() as u32), style, lines, holes }
+        Self { body: Span::new(body.base, body.base + bytes.len() as u32), style, lines, holes, used }
     }
 
     /// `.rept` leaves `\@` alone.
@@ -119,17 +120,20 @@ impl Template {
     ) -> bool {
         out.text.clear();
         out.substitutions.clear();
+        out.arguments.clear();
+        out.arguments.extend(self.used.iter().map(|&index| argument(index).1));
         let mut cost = self.cost();
+        let mut rest = body.at(self.body);
         let mut copied = self.body.start;
         for &(hole, filler) in &self.holes {
-            out.text.push_str(body.at(Span::new(copied, hole.start)));
-            copied = hole.end;
+            out.text.push_str(&rest[..(hole.start - copied) as usize]);
+            (rest, copied) = (&rest[(hole.end - copied) as usize..], hole.end);
             let start = out.text.len() as u32;
-            let mut source = Span::default();
+            let mut source = Substitution::COMPUTED;
             match filler {
-                Filler::Parameter(index) => {
-                    let text;
-                    (text, source) = argument(index);
+                Filler::Parameter { index, slot } => {
+                    let text = argument(index as usize).0;
+                    source = slot;
                     cost += text.len() as u64;
                     if cost > *budget {
                         return false;
@@ -140,14 +144,10 @@ impl Template {
                 Filler::Turn => _ = write!(out.text, "{}", counters.turn),
                 Filler::Nothing => {}
             }
-            out.substitutions.push(Substitution {
-                start,
-                end: out.text.len() as u32,
-                parameter: hole,
-                argument: source,
-            });
+            let end = out.text.len() as u32;
+            out.substitutions.push(Substitution { start, end, parameter: hole, argument: source });
         }
-        out.text.push_str(body.at(Span::new(copied, self.body.end)));
+        out.text.push_str(rest);
         budget.checked_sub(cost).map(|left| *budget = left).is_some()
     }
 }

@@ -4,7 +4,7 @@ mod decode;
 mod resolve;
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use decode::{decode, stray_byte};
 pub use resolve::{Place, Position, Resolved, Step, StepKind};
@@ -30,7 +30,8 @@ pub struct File {
 struct Marker {
     offset: usize,
     line: u32,
-    name: String,
+    /// Shared with the markers after it that name no file.
+    name: Arc<str>,
 }
 
 impl File {
@@ -68,15 +69,29 @@ impl File {
 }
 
 /// A parameter that was replaced in an expansion.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Substitution {
     /// Where the new text lies, from the start of the expansion.
     pub start: u32,
     pub end: u32,
     /// `\name` in the body.
     pub parameter: Span,
-    /// Where the new text was written; empty for text that was computed, such as `\@`.
-    pub argument: Span,
+    /// Which of the expansion's arguments the new text is.
+    pub argument: u32,
+}
+
+impl Substitution {
+    /// In place of an argument, for text such as that of `\@`.
+    pub const COMPUTED: u32 = u32::MAX;
+}
+
+/// The buffers that an expansion is written to, before the source map takes it.
+#[derive(Default)]
+pub(crate) struct Expansion {
+    pub text: String,
+    pub substitutions: Vec<Substitution>,
+    /// Where each argument was written.
+    pub arguments: Vec<Span>,
 }
 
 /// Where an expansion came from.
@@ -91,7 +106,7 @@ pub(crate) struct Origin {
 #[derive(Debug)]
 enum Contents {
     File(FileId),
-    Expansion { origin: Origin, text: Range<u32>, substitutions: Range<u32> },
+    Expansion { origin: Origin, text: Range<u32>, substitutions: Range<u32>, first_argument: u32 },
 }
 
 #[derive(Debug)]
@@ -122,6 +137,9 @@ pub struct SourceMap {
     buffers: Vec<Buffer>,
     expanded: String,
     substitutions: Vec<Substitution>,
+    /// The substitutions of some recent bodies. Calls whose arguments are equally long share them.
+    recent: [Range<u32>; 31],
+    arguments: Vec<Span>,
     used: u32,
 }
 
@@ -147,20 +165,23 @@ impl SourceMap {
         Ok(id)
     }
 
-    pub(crate) fn add_expansion(
-        &mut self,
-        origin: Origin,
-        text: &str,
-        substitutions: &[Substitution],
-    ) -> Result<BufferId, TooLarge> {
+    pub(crate) fn add_expansion(&mut self, origin: Origin, expansion: &Expansion) -> Result<BufferId, TooLarge> {
+        let Expansion { text, substitutions, arguments } = expansion;
         let base = self.reserve(text.len())?;
-        let (text_start, first) = (self.expanded.len() as u32, self.substitutions.len() as u32);
+        let (text_start, first_argument) = (self.expanded.len() as u32, self.arguments.len() as u32);
         self.expanded.push_str(text);
-        self.substitutions.extend_from_slice(substitutions);
+        self.arguments.extend_from_slice(arguments);
+        let recent = &mut self.recent[origin.body as usize % self.recent.len()];
+        if self.substitutions[recent.start as usize..recent.end as usize] != substitutions[..] {
+            let first = self.substitutions.len() as u32;
+            self.substitutions.extend_from_slice(substitutions);
+            *recent = first..self.substitutions.len() as u32;
+        }
         let contents = Contents::Expansion {
             origin,
             text: text_start..self.expanded.len() as u32,
-            substitutions: first..self.substitutions.len() as u32,
+            substitutions: recent.clone(),
+            first_argument,
         };
         self.buffers.push(Buffer { base, contents });
         Ok(BufferId(self.buffers.len() - 1))
@@ -183,7 +204,8 @@ impl SourceMap {
         let offset = (position - base) as usize;
         // A repetition passes its markers again.
         if file.markers.last().is_none_or(|last| last.offset < offset) {
-            let name = name.unwrap_or_else(|| file.markers.last().map_or(&file.name, |last| &last.name).clone());
+            let earlier = || file.markers.last().map_or_else(|| file.name.as_str().into(), |last| last.name.clone());
+            let name = name.map_or_else(earlier, Arc::from);
             file.markers.push(Marker { offset, line, name });
         }
     }

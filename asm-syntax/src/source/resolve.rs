@@ -139,10 +139,11 @@ impl SourceMap {
                     let range = text.floor_char_boundary(start as usize)..text.ceil_char_boundary(end as usize);
                     return Some(Place { file: *file, range });
                 }
-                Contents::Expansion { origin, text, substitutions } => {
+                Contents::Expansion { origin, text, substitutions, first_argument } => {
                     let substitutions = &self.substitutions[substitutions.start as usize..substitutions.end as usize];
                     let length = text.end - text.start;
-                    span = unexpand(origin, substitutions, start.min(length), end.min(length), step);
+                    let arguments = &self.arguments[*first_argument as usize..];
+                    span = unexpand(origin, substitutions, arguments, start.min(length), end.min(length), step);
                 }
             }
         }
@@ -153,6 +154,7 @@ impl SourceMap {
 fn unexpand(
     origin: &Origin,
     substitutions: &[Substitution],
+    arguments: &[Span],
     start: u32,
     end: u32,
     step: &mut dyn FnMut(StepKind, Span),
@@ -160,21 +162,21 @@ fn unexpand(
     let first = substitutions.partition_point(|piece| piece.end <= start);
     let last = substitutions.partition_point(|piece| piece.start < end).max(first);
     let touched = &substitutions[first..last];
-    let has_argument = |piece: &&Substitution| piece.argument.start < piece.argument.end;
+    let written = |piece: &Substitution| arguments.get(piece.argument as usize).copied().filter(|at| at.start < at.end);
     if let [piece] = touched
-        && has_argument(&piece)
+        && let Some(argument) = written(piece)
         && piece.start <= start
         && end <= piece.end
     {
         step(StepKind::Parameter, piece.parameter);
-        let Span { start: from, end: to } = piece.argument;
+        let Span { start: from, end: to } = argument;
         if to - from != piece.end - piece.start {
-            return piece.argument;
+            return argument;
         }
         return Span::new(from + (start - piece.start), from + (end - piece.start));
     }
-    for piece in touched.iter().filter(has_argument).take(4) {
-        step(StepKind::Argument, piece.argument);
+    for argument in touched.iter().filter_map(written).take(4) {
+        step(StepKind::Argument, argument);
     }
     let in_body = |offset: u32, passed: usize| match substitutions[..passed].last() {
         Some(piece) => piece.parameter.end + offset.saturating_sub(piece.end),
