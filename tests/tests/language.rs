@@ -4,6 +4,7 @@ mod language {
     mod debug;
     mod kernels;
     mod layout;
+    mod limits;
     mod messages;
     mod objects;
     mod streamer;

@@ -109,7 +109,7 @@ impl Context {
 
     /// For an operand that became a reference to another object without the source saying so.
     pub(super) fn warn_external(&mut self, term: Term) {
-        if !self.wants(EXTERNAL_SYMBOLS) {
+        if !self.wants(EXTERNAL_SYMBOLS) || self.messages.has("W0313", term.span) {
             return;
         }
         let name = self.symbols.name(term.symbol);

@@ -1,6 +1,6 @@
 //! Decides the sizes that were open, by trial layouts, and then makes each section's bytes.
 
-use gpuas_objfmt::elf::sht;
+use gpuas_objfmt::elf::{MOST_FILE_ALIGNMENT, sht};
 use gpuas_objfmt::{Contents, SectionId};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
@@ -189,9 +189,11 @@ impl Context {
     }
 
     fn check_size(&self) -> Result<()> {
-        let mut in_file = 0;
+        let mut in_file = 0_u64;
         for section in &self.sections.all {
             let reserved = section.header.kind == sht::NOBITS;
+            // Many small sections with a large alignment make a large file too.
+            in_file = in_file.next_multiple_of(section.header.align.clamp(1, MOST_FILE_ALIGNMENT));
             in_file += if reserved { 0 } else { section.size };
             if section.size > MAX_RESERVED || in_file > MAX_OUTPUT {
                 let tails = section.parts.values().flat_map(|&part| &self.sections.parts[part as usize].tails);

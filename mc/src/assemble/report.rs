@@ -7,6 +7,8 @@ use super::Context;
 
 pub const MAX_ERRORS: usize = 100;
 pub const MAX_WARNINGS: usize = 100;
+/// An error in a repetition is shown once, but takes its time in every turn.
+const MAX_REPEATS: usize = 1000;
 
 pub const EXTERNAL_SYMBOLS: Group = Group { name: "external-symbols", by_default: true };
 pub const MISALIGNED: Group = Group { name: "misaligned", by_default: true };
@@ -51,11 +53,17 @@ pub(super) struct Messages {
     list: Vec<Diagnostic>,
     errors: usize,
     warnings: usize,
+    /// How often an error has come up again.
+    repeats: usize,
 }
 
 impl Messages {
     pub fn is_full(&self) -> bool {
-        self.errors >= MAX_ERRORS
+        self.errors >= MAX_ERRORS || self.repeats >= MAX_REPEATS
+    }
+
+    pub fn has(&self, code: &str, span: Span) -> bool {
+        self.list.iter().any(|message| message.primary.span == span && message.code == code)
     }
 
     pub fn into_sorted(mut self, sources: &SourceMap) -> Vec<Diagnostic> {
@@ -70,6 +78,9 @@ impl Messages {
         if let (Some(last), Some((_, cap, what))) = (self.list.last_mut(), full.into_iter().find(|full| full.0)) {
             last.notes.push(format!("no more than {cap} {what} are reported"));
         }
+        if let Some(last) = self.list.last_mut().filter(|_| self.repeats >= MAX_REPEATS) {
+            last.notes.push(format!("errors came up again {MAX_REPEATS} times, so the rest was not checked"));
+        }
         self.list
     }
 }
@@ -80,8 +91,9 @@ impl Context {
             return;
         }
         let repeats =
-            |other: &Diagnostic| other.primary.span == message.primary.span && other.message == message.message;
-        if self.messages.list.iter().any(repeats) {
+            |other: &&Diagnostic| other.primary.span == message.primary.span && other.message == message.message;
+        if let Some(first) = self.messages.list.iter().find(repeats) {
+            self.messages.repeats += usize::from(first.severity == Severity::Error);
             return;
         }
         if message.severity == Severity::Warning && self.options.warnings.deny {

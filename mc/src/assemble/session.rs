@@ -6,7 +6,8 @@ use gpuas_syntax::tree::{Instruction, NodeId, Text, Tree};
 use gpuas_syntax::{Dialect, Directive, Flow, SourceMap, Span};
 
 use super::automatic::Pass;
-use super::directive::{self, Environment};
+use super::directive::{self, Binaries, Environment};
+use super::emit::{MAX_OUTPUT, too_large};
 use super::naming::{self, Naming};
 use super::section::Pattern;
 use super::symbol::Definition;
@@ -21,7 +22,7 @@ pub(super) struct Session {
     pub encoder: Encoder,
     pub naming: Naming,
     printed: String,
-    binaries: Vec<String>,
+    binaries: Binaries,
 }
 
 /// Where a directive finds other files.
@@ -42,7 +43,7 @@ impl Session {
             cx.attempt(|cx| cx.define_from_outside(name, value));
         }
         let encoder = Encoder::new(selection.machine);
-        Self { cx, backend, encoder, naming: Naming::default(), printed: String::new(), binaries: Vec::new() }
+        Self { cx, backend, encoder, naming: Naming::default(), printed: String::new(), binaries: Binaries::default() }
     }
 
     /// Places the instruction that the encoder has just taken.
@@ -115,9 +116,11 @@ impl Session {
 
     /// Everything after the last statement. The messages stay in the context.
     pub fn conclude(&mut self, sources: &SourceMap) -> Assembly {
-        let (printed, binaries) = (std::mem::take(&mut self.printed), std::mem::take(&mut self.binaries));
+        let (printed, binaries) = (std::mem::take(&mut self.printed), std::mem::take(&mut self.binaries).into_paths());
         let mut assembly = Assembly { selection: Some(self.cx.selection), printed, binaries, ..Assembly::default() };
-        if !self.cx.messages.is_full() {
+        if let Some(span) = self.cx.symbols.overflow {
+            self.cx.report(too_large(span, MAX_OUTPUT).note("the names of the symbols alone pass it"));
+        } else if !self.cx.messages.is_full() {
             self.cx.conclude(&mut *self.backend, sources, &mut assembly);
         }
         assembly

@@ -9,6 +9,7 @@ use gpuas_syntax::{Dialect, Span};
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::emit::MAX_OUTPUT;
 use super::expr::Expr;
 use super::kernel::Labels;
 use super::section::Position;
@@ -86,6 +87,8 @@ pub(super) struct Symbols {
     registers: FxHashMap<Box<str>, NamedRegister>,
     /// In envy syntax, the label to which names with one leading `_` belong.
     pub parent: Option<SymbolRef>,
+    /// The first name that there was no room for. Each name with a parent holds a copy of the parent's.
+    pub overflow: Option<Span>,
 }
 
 fn name_in<'a>(names: &'a str, symbol: &Symbol) -> &'a str {
@@ -179,6 +182,10 @@ impl Symbols {
 
     /// What a name means here, made if need be.
     pub fn mention(&mut self, name: &str, span: Span) -> SymbolRef {
+        if self.names.len() as u64 > MAX_OUTPUT {
+            self.overflow.get_or_insert(span);
+            return self.unnamed(span);
+        }
         let found = self.find(name);
         if self.has_private_labels() {
             // A label of this kernel may yet come to hide one outside.

@@ -30,6 +30,9 @@ pub(super) fn is_word(name: &str) -> bool {
 pub(super) fn check_names(object: &Object) -> Result<(), String> {
     let symbols = object.each_symbol().filter(|(_, symbol)| symbol.kind != stt::FILE);
     let is_unwritable = |name: &&str| name.contains(|c: char| c == '"' || c.is_control()) || name.ends_with('\\');
+    // Any number of nameless symbols may go by one long name of a section.
+    let mut borrowed = FxHashSet::default();
+    let symbols = symbols.filter(|(_, symbol)| !symbol.name.is_empty() || borrowed.insert(symbol.place));
     match symbols.map(|(id, _)| object.symbol_name(id)).find(is_unwritable) {
         Some(name) => Err(format!("the symbol name {name:?} cannot be written in a source")),
         None => Ok(()),

@@ -8,7 +8,7 @@ mod write;
 
 pub use constants::*;
 pub use read::read;
-pub use write::write;
+pub use write::{MOST_FILE_ALIGNMENT, write};
 
 pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(&object::elf::ELFMAG)

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// File offsets are aligned no further, so that a large alignment in memory does not make a large file.
-const MOST_FILE_ALIGNMENT: u64 = 4096;
+pub const MOST_FILE_ALIGNMENT: u64 = 4096;
 const MOST_FILE_SIZE: u64 = u32::MAX as u64;
 
 /// One section on its way into the file.

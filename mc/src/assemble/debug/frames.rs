@@ -21,23 +21,23 @@ pub(in crate::assemble) const FAMILY: Family = family! {
         expect_same_section(cx, arguments, end).map(|frame| frame.end = Some(end))
     },
     ".cfi_def_cfa" => |cx, arguments, _| {
-        let (register, offset) = (register(cx, arguments)?, offset(cx, arguments)?);
+        let (register, offset) = (register(cx, arguments)?, offset(cx, arguments, 0)?);
         add(cx, arguments, Rule::Cfa(register, offset))
     },
     ".cfi_def_cfa_register" => |cx, arguments, _| with_register(cx, arguments, Rule::CfaRegister),
     ".cfi_def_cfa_offset" => |cx, arguments, _| {
-        let offset = offset(cx, arguments)?;
+        let offset = offset(cx, arguments, 0)?;
         add(cx, arguments, Rule::CfaOffset(offset))
     },
     ".cfi_adjust_cfa_offset" => |cx, arguments, _| {
-        let offset = offset(cx, arguments)?.saturating_add(open(cx, arguments)?.cfa_offset);
+        let offset = open(cx, arguments).map(|frame| frame.cfa_offset).and_then(|base| offset(cx, arguments, base))?;
         add(cx, arguments, Rule::CfaOffset(offset))
     },
     ".cfi_offset" => |cx, arguments, _| with_offset(cx, arguments, 0, Rule::Offset),
     ".cfi_val_offset" => |cx, arguments, _| with_offset(cx, arguments, 0, Rule::ValOffset),
     ".cfi_rel_offset" => |cx, arguments, _| {
         let base = open(cx, arguments)?.cfa_offset;
-        with_offset(cx, arguments, base, Rule::Offset)
+        with_offset(cx, arguments, -base, Rule::Offset)
     },
     ".cfi_register" => |cx, arguments, _| {
         let rule = Rule::Register(register(cx, arguments)?, register(cx, arguments)?);
@@ -59,6 +59,8 @@ pub(in crate::assemble) const FAMILY: Family = family! {
 /// The factors and the program counter's number, as LLVM has them for AMD's GPUs. No other target has a convention.
 const DATA_ALIGNMENT: i8 = 4;
 const PROGRAM_COUNTER: Register = Register(16);
+
+const MAX_OFFSET: i64 = 1 << 30;
 
 struct Frame {
     span: Span,
@@ -147,8 +149,10 @@ fn register(cx: &mut Context, arguments: &mut Arguments) -> Result<Register> {
     Ok(Register(arguments.bounded(cx, 0..=u16::MAX.into())? as u16))
 }
 
-fn offset(cx: &mut Context, arguments: &mut Arguments) -> Result<i32> {
-    Ok(arguments.bounded(cx, -(1 << 30)..=1 << 30)? as i32)
+/// The next argument plus `base`.
+fn offset(cx: &mut Context, arguments: &mut Arguments, base: i32) -> Result<i32> {
+    let base = i64::from(base);
+    Ok((arguments.bounded(cx, -MAX_OFFSET - base..=MAX_OFFSET - base)? + base) as i32)
 }
 
 fn with_register(cx: &mut Context, arguments: &mut Arguments, rule: fn(Register) -> Rule) -> Result<()> {
@@ -157,8 +161,8 @@ fn with_register(cx: &mut Context, arguments: &mut Arguments, rule: fn(Register)
 }
 
 fn with_offset(cx: &mut Context, arguments: &mut Arguments, base: i32, rule: fn(Register, i32) -> Rule) -> Result<()> {
-    let (register, offset) = (register(cx, arguments)?, offset(cx, arguments)?);
-    add(cx, arguments, rule(register, offset.saturating_sub(base)))
+    let (register, offset) = (register(cx, arguments)?, offset(cx, arguments, base)?);
+    add(cx, arguments, rule(register, offset))
 }
 
 fn add(cx: &mut Context, arguments: &Arguments, rule: Rule) -> Result<()> {
@@ -232,6 +236,7 @@ impl Context {
                 common.signal_trampoline = frame.is_signal;
             }
             let (section, start) = self.locate(frame.start);
+            self.expect_describable(section)?;
             let distance = |position| (self.locate(position).1 - start) as u32;
             let end = frame.end.ok_or_else(|| never_ended(frame.span))?;
             let mut entry = FrameDescriptionEntry::new(address(section, start), distance(end));

@@ -174,6 +174,14 @@ fn location(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
     Ok(())
 }
 
+/// gimli gives one number to one path, so a file that has several needs as many spellings of its folder.
+fn respelled(directory: &str, copy: u32) -> String {
+    let Some(digits) = copy.checked_ilog2() else { return directory.into() };
+    let first = if directory.is_empty() { "." } else { "/." };
+    let steps = (0..digits).map(|digit| if copy >> digit & 1 == 0 { "/." } else { "//." });
+    [directory, first].into_iter().chain(steps).collect()
+}
+
 impl Context {
     pub(in crate::assemble) fn place_pending_row(&mut self) {
         if let Some(location) = self.debug.lines.pending.take() {
@@ -229,6 +237,7 @@ impl Context {
         let mut ranges = Vec::new();
         for sequence in rows.chunk_by(|a, b| a.0.0 == b.0.0) {
             let (section, start) = sequence[0].0;
+            self.expect_describable(section)?;
             program.begin_sequence(Some(address(section, start)));
             for &((_, offset), location) in sequence {
                 let row = program.row();
@@ -269,20 +278,24 @@ impl Context {
 
         let mut program: Option<LineProgram> = None;
         let (mut ids, mut taken) = (FxHashMap::default(), FxHashMap::<FileId, ()>::default());
+        let mut spellings = FxHashMap::default();
         let last = lines.files.keys().next_back().copied().unwrap_or(0);
         for number in u32::from(encoding.version < 5)..=last {
             let file = if number == 0 { root } else { file(number) };
             let source = has_source.then(|| string(file.source.as_deref().unwrap_or_default()));
             let info = Some(FileInfo { md5: file.md5.unwrap_or_default(), source, ..FileInfo::default() });
-            let (mut directory, mut name) = (file.directory.clone(), name(file));
+            let (directory, mut name) = (&file.directory, name(file));
             if std::ptr::eq(file, &unused) {
                 name = format!("<unused {number}>");
             }
             let program = program.get_or_insert_with(|| {
-                let own = (number == 0 && !directory.is_empty()).then(|| string(&directory));
+                let own = (number == 0 && !directory.is_empty()).then(|| string(directory));
                 LineProgram::new(encoding, LineEncoding::default(), string(&home), own, string(&name), info.clone())
             });
+            let spellings = spellings.entry((&file.directory, name.clone())).or_insert(0);
             let id = loop {
+                let directory = respelled(&file.directory, *spellings);
+                *spellings += 1;
                 let folder = if directory.is_empty() {
                     program.default_directory()
                 } else {
@@ -292,8 +305,6 @@ impl Context {
                 if taken.insert(id, ()).is_none() {
                     break id;
                 }
-                // gimli gives one number to one path, so a file that has two needs a second spelling.
-                directory += if directory.is_empty() { "." } else { "/." };
             };
             ids.insert(number, id);
         }

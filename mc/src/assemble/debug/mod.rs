@@ -72,6 +72,15 @@ impl Context {
         Encoding { format: Format::Dwarf32, version, address_size: self.selection.target.pointer_bytes }
     }
 
+    /// Offsets in debug information have 32 bits, and a `@nobits` section may be larger.
+    fn expect_describable(&self, section: SectionId) -> Result<()> {
+        let section = &self.sections[section];
+        u32::try_from(section.size).map(drop).map_err(|_| {
+            Diagnostic::error("E0360", section.span, "this section is too large for debug information")
+                .label(format!("expected less than 4 GiB, found {} bytes", section.size))
+        })
+    }
+
     pub(super) fn write_debug_sections(&mut self, backend: &dyn Backend, sources: &SourceMap) -> Result<()> {
         let mut sections = Sections::new(Written { bytes: EndianVec::new(LittleEndian), relocations: Vec::new() });
         self.write_lines(sources, &mut sections)?;

@@ -4,7 +4,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Kind, NodeId, UnaryOp};
 use gpuas_syntax::{Dialect, Span, literal};
 
-use super::{Environment, Family, each, family, load};
+use super::{Environment, Family, each, family};
 use crate::assemble::fixup::Fit;
 use crate::assemble::{Arguments, Context, Encoded};
 use crate::isa::float::{self, Format};
@@ -182,10 +182,7 @@ fn lebs(cx: &mut Context, arguments: &mut Arguments, signed: bool) -> Result<()>
 
 fn incbin(cx: &mut Context, arguments: &mut Arguments, environment: &mut Environment) -> Result<()> {
     let (name, span) = arguments.text_string()?;
-    let (path, bytes) = load(environment.includes, environment.sources, &name, span)?;
-    if !environment.binaries.contains(&path) {
-        environment.binaries.push(path);
-    }
+    let bytes = environment.binaries.read(environment.includes, environment.sources, name, span)?;
     let skip = if arguments.is_given() { arguments.bounded(cx, 0..=bytes.len() as i64)? as usize } else { 0 };
     let count = if arguments.is_given() { arguments.bounded(cx, 0..=i64::MAX)? as usize } else { usize::MAX };
     let bytes = &bytes[skip..];

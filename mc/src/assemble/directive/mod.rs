@@ -1,5 +1,6 @@
 //! The directives that all targets share. Macros, repetitions, conditions and `.include` belong to the reader.
 
+mod binaries;
 mod data;
 mod envy;
 mod kernel;
@@ -8,6 +9,7 @@ mod section;
 mod space;
 mod symbol;
 
+pub(super) use binaries::Binaries;
 pub(super) use envy::DEFAULT_SECTION as ENVY_DEFAULT;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::{Dialect, SourceMap, Span};
@@ -21,7 +23,7 @@ pub(super) struct Environment<'a> {
     pub sources: &'a SourceMap,
     pub includes: Includes<'a>,
     pub printed: &'a mut String,
-    pub binaries: &'a mut Vec<String>,
+    pub binaries: &'a mut Binaries,
 }
 
 pub(super) type Handler = fn(&mut Context, &mut Arguments, &mut Environment) -> Result<()>;
@@ -117,10 +119,13 @@ fn unknown(cx: &Context, name: &str, arguments: &Arguments) -> Diagnostic {
     }
 }
 
+fn includer(sources: &SourceMap, span: Span) -> &str {
+    sources.place(span).map_or("", |place| sources.file(place.file).name())
+}
+
 /// Reads the file that is named at `span`.
 pub(super) fn load(includes: Includes, sources: &SourceMap, name: &str, span: Span) -> Result<(String, Vec<u8>)> {
-    let from = sources.place(span).map_or("", |place| sources.file(place.file).name());
-    includes(name, from).map_err(|why| {
+    includes(name, includer(sources, span)).map_err(|why| {
         Diagnostic::error("E0335", span, format!("cannot read {}", quoted(name))).label("named here").note(why)
     })
 }
