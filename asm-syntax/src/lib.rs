@@ -23,5 +23,11 @@ pub use read::{DIRECTIVES, read};
 pub use source::{FileId, SourceMap};
 pub use span::Span;
 
+/// Whether a byte may stand in a name that has no quotes.
+#[inline]
+pub fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
+}
+
 /// The explanations of this crate's message codes.
 pub const CODES: &str = include_str!("codes.md");

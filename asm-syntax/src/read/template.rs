@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::source::{Expansion, Substitution};
 use crate::tree::Text;
-use crate::{Dialect, Span};
+use crate::{Dialect, Span, is_name_byte};
 
 #[derive(Clone, Copy, Debug)]
 enum Filler {
@@ -42,7 +42,7 @@ pub struct Counters {
 }
 
 fn name_length(text: &[u8]) -> usize {
-    text.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.')).count()
+    text.iter().take_while(|&&byte| is_name_byte(byte)).count()
 }
 
 impl Template {

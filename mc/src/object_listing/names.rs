@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use gpuas_objfmt::Object;
 use gpuas_objfmt::elf::{stb, stt};
+use gpuas_syntax::is_name_byte;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn quote(bytes: &[u8]) -> String {
@@ -22,8 +23,7 @@ pub(super) fn quote(bytes: &[u8]) -> String {
 
 pub(super) fn is_word(name: &str) -> bool {
     let is_start = |c: char| c.is_ascii_alphabetic() || c == '_';
-    name.strip_prefix('.').unwrap_or(name).starts_with(is_start)
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$'))
+    name.strip_prefix('.').unwrap_or(name).starts_with(is_start) && name.bytes().all(is_name_byte)
 }
 
 /// Quotes around a symbol's name allow no escapes, so some names cannot be written at all.

@@ -12,7 +12,6 @@ pub mod em {
 }
 
 pub mod sht {
-    pub const NULL: u32 = 0;
     pub const PROGBITS: u32 = 1;
     pub const SYMTAB: u32 = 2;
     pub const STRTAB: u32 = 3;

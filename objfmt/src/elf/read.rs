@@ -111,10 +111,11 @@ fn read_class<Elf: FileHeader<Endian = LE>>(file: &[u8], class: Class) -> Result
     object.layout.section_headers = position(raw.e_shoff(LE).into());
     object.layout.program_headers = position(raw.e_phoff(LE).into());
     object.layout.always_program_header_size = raw.e_phentsize(LE) != 0 && object.segments.is_empty();
-    object.layout.packed = object.header.machine == em::CUDA && class == Class::Elf32;
+    let is_cubin = object.header.machine == em::CUDA;
+    object.layout.packed = is_cubin && class == Class::Elf32;
 
     let name_budget = Cell::new(file.len().saturating_mul(MOST_NAME_SHARING));
-    let mut reader = Reader { file, headers, names: Vec::new(), slots: Vec::new(), name_budget, object };
+    let mut reader = Reader { file, headers, names: Vec::new(), slots: Vec::new(), name_budget, is_cubin, object };
     reader.name_sections(names_index)?;
     reader.assign_slots(names_index)?;
     reader.read_symbols::<Elf>()?;
@@ -165,6 +166,8 @@ struct Reader<'a> {
     /// By section index; `None` for the null section.
     slots: Vec<Option<Slot>>,
     name_budget: Cell<usize>,
+    /// Cubins have section types and a use of `sh_info` of their own.
+    is_cubin: bool,
     object: Object,
 }
 
@@ -271,7 +274,7 @@ impl<'a> Reader<'a> {
 
     fn is_reserved(&self, header: &SectionHeader) -> bool {
         let kind = header.sh_type.0;
-        kind == sht::NOBITS || self.object.header.machine == em::CUDA && CUDA_RESERVED_TYPES.contains(&kind)
+        kind == sht::NOBITS || self.is_cubin && CUDA_RESERVED_TYPES.contains(&kind)
     }
 
     fn section_id(&self, index: u32, user: &dyn Fn() -> String) -> Result<SectionId, Error> {
@@ -364,13 +367,12 @@ impl<'a> Reader<'a> {
 
     fn info(&self, index: usize) -> Result<Link, Error> {
         let SectionHeader { sh_info, sh_type, sh_flags, .. } = self.headers[index];
-        let is_cubin = self.object.header.machine == em::CUDA;
         Ok(if sh_type.0 == sht::GROUP {
             Link::Symbol { symbol: self.symbol_id(sh_info, index)?, high: 0 }
-        } else if is_cubin && sh_flags.0 & shf::EXECINSTR != 0 {
+        } else if self.is_cubin && sh_flags.0 & shf::EXECINSTR != 0 {
             let symbol = self.symbol_id(sh_info & 0xff_ffff, index);
             symbol.map_or(Link::Number(sh_info), |symbol| Link::Symbol { symbol, high: sh_info & 0xff00_0000 })
-        } else if is_cubin || sh_info == 0 || sh_flags.0 & shf::INFO_LINK != 0 {
+        } else if self.is_cubin || sh_info == 0 || sh_flags.0 & shf::INFO_LINK != 0 {
             self.section_link(sh_info)
         } else {
             Link::Number(sh_info)

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{BinaryOp, Bracket, Joint, Kind, List, NodeId, Text, Tree, UnaryOp};
-use gpuas_syntax::{Dialect, Span, limits};
+use gpuas_syntax::{Dialect, Span, is_name_byte, limits};
 
 use crate::assemble::quoted;
 use crate::isa::Reg;
@@ -74,8 +74,7 @@ pub(super) struct Builder {
 }
 
 fn is_plain(name: &str) -> bool {
-    name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte))
-        && name.starts_with(|first: char| !first.is_ascii_digit())
+    name.bytes().all(is_name_byte) && name.starts_with(|first: char| !first.is_ascii_digit())
 }
 
 impl Builder {
