@@ -66,12 +66,16 @@ impl Listing<'_> {
             }
             let relocations = self.relocations_in(id, at..end).to_vec();
             if !self.instruction(id, code, item, &relocations, &mut line) {
-                self.explicit_relocations(id, at..end);
+                self.explicit_relocations(id, at..item.offset as u64);
+                self.explicit_relocations(id, item.offset as u64..end);
                 self.instruction(id, code, item, &[], &mut line);
             }
             if has_labels {
                 self.define_inside(id, at..end);
                 next_label = self.next_label(id, end - 1);
+            }
+            if let Some(&number) = self.index(id).marks.get(&(item.offset as u64)) {
+                self.out += &format!("{}:", self.label_name(number));
             }
             self.out.push_str(&line);
             at = end;

@@ -35,6 +35,8 @@ pub(super) struct Index<'a> {
     pub relocations: Vec<&'a Relocation>,
     /// Invented labels, with their numbers once planning is over.
     pub labels: BTreeMap<(u64, Side), u32>,
+    /// Labels that share a line with an instruction, likewise.
+    pub marks: BTreeMap<u64, u32>,
     /// Symbols that can stand for their places.
     local_symbols: FxHashMap<u64, SymbolId>,
     /// As it was in the file.
@@ -119,7 +121,8 @@ impl<'a> Listing<'a> {
     }
 
     pub(super) fn finish_planning(&mut self) {
-        let labels = self.indexes.iter_mut().flat_map(|index| index.labels.values_mut());
+        let labels =
+            self.indexes.iter_mut().flat_map(|index| index.labels.values_mut().chain(index.marks.values_mut()));
         labels.zip(0..).for_each(|(label, number)| *label = number);
         self.out.clear();
         self.is_planning = false;
@@ -186,7 +189,8 @@ impl<'a> Listing<'a> {
         }
     }
 
-    fn spell(&self, name: &str) -> String {
+    /// Any name, in quotes if need be.
+    pub fn spell(&self, name: &str) -> String {
         self.name_budget.set(self.name_budget.get().and_then(|left| left.checked_sub(name.len())));
         if self.name_budget.get().is_none() {
             return String::new();
@@ -201,7 +205,16 @@ impl<'a> Listing<'a> {
     /// A name as an expression has it, such as `#name`.
     pub fn mention(&self, name: &str) -> String {
         let (before, after) = self.selection.machine.spelling().symbol;
-        [before, name, after].concat()
+        // Where the marks enclose a name they take the place of its quotes, and hold only these characters.
+        let bare = name.trim_matches('"');
+        match after {
+            "" if bare == name => [before, name].concat(),
+            "" => name.into(),
+            _ if bare.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$')) => {
+                [before, bare, after].concat()
+            }
+            _ => name.into(),
+        }
     }
 
     fn is_shown(&self, section: SectionId, offset: u64) -> bool {
@@ -232,6 +245,14 @@ impl<'a> Listing<'a> {
             }
             _ => self.invent(section, offset, Side::Start),
         }
+    }
+
+    /// The name of a label on the line of the instruction at `offset`, so that no inserted line can part the two.
+    pub fn mark(&mut self, section: SectionId, offset: u64) -> Option<String> {
+        if self.is_planning && self.is_shown(section, offset.saturating_add(self.selection.machine.isa.unit.into())) {
+            self.indexes[section.0 as usize].marks.insert(offset, 0);
+        }
+        self.index(section).marks.get(&offset).map(|&number| self.label_name(number))
     }
 
     /// The name of a label just after what ends at `offset`.

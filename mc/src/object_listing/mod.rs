@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use gpuas_objfmt::{Object, Relocation, SectionId, SymbolId, elf};
 pub use listing::Listing;
+pub(crate) use names::quote;
 pub use part::{Part, code_ranges};
 use rustc_hash::FxHashMap;
 

@@ -98,7 +98,8 @@ impl Listing<'_> {
         let range = range.start.min(section.size())..range.end.min(section.size());
         let mut pieces = lister.pieces(self, id);
         pieces.retain(|piece| {
-            range.start <= piece.range.start && piece.range.start < range.end && piece.range.end <= range.end
+            let starts_inside = piece.range.start < range.end || piece.range.start == section.size();
+            range.start <= piece.range.start && starts_inside && piece.range.end <= range.end
         });
         pieces.sort_by_key(|piece| (piece.range.start, piece.range.end));
         let mut pieces = pieces.into_iter().peekable();
@@ -140,6 +141,7 @@ impl Listing<'_> {
                 self.code(id, at..end, next_symbol)
             };
         }
+        pieces.filter(|piece| piece.range.start == range.end).for_each(|padding| self.text(&padding.text));
         self.define_ends(id, range.end);
         if range.end == section.size() {
             self.define_starts(id, range.end);

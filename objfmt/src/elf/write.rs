@@ -7,7 +7,7 @@ use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, R
 use object::{LittleEndian, elf};
 
 use super::strings::StringTable;
-use super::{shf, sht, stb};
+use super::{em, shf, sht, stb};
 use crate::{
     Class, Contents, Error, Extent, Link, Numbering, Object, Place, Position, Section, SectionId, Segment, Slot,
     Symbol, SymbolId, TableHeader,
@@ -296,7 +296,9 @@ impl<'a> Writer<'a> {
             }
             Extent::Sections { first, last } => {
                 let covered = self.numbering.section(first) as usize - 1..self.numbering.section(last) as usize;
-                span(pieces.get(covered).unwrap_or_default())
+                let is_cubin = self.object.header.machine == em::CUDA && self.encoder.is_64();
+                let covered = pieces.get(covered).unwrap_or_default();
+                if is_cubin { cubin_span(covered) } else { span(covered) }
             }
         };
         ProgramHeader {
@@ -385,6 +387,14 @@ fn span(pieces: &[Piece]) -> (u64, u64, u64) {
         }
     }
     (start, file_size, memory_size)
+}
+
+/// The same as ptxas counts: the file's share takes in all padding, and reserved sections are laid out from 0 after it.
+fn cubin_span(pieces: &[Piece]) -> (u64, u64, u64) {
+    let filled = pieces.iter().rposition(|piece| piece.bytes.is_some()).map_or(0, |last| last + 1);
+    let (start, file_size, _) = span(pieces);
+    let file_size = file_size.max(pieces.last().map_or(0, |last| last.header.sh_offset.saturating_sub(start)));
+    (start, file_size, file_size.saturating_add(span(&pieces[filled..]).2))
 }
 
 fn push_uleb128(out: &mut Vec<u8>, mut value: u32) {

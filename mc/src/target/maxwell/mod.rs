@@ -7,6 +7,7 @@ mod codecs;
 pub mod control;
 mod float;
 mod flow;
+mod object;
 mod packer;
 pub mod registers;
 mod schedule;
@@ -35,9 +36,15 @@ pub static TARGET: Target = Target {
         ("gp108", "sm_61"),
         ("gp10b", "sm_62"),
     ],
-    directives: &[".control"],
+    directives: object::DIRECTIVES,
+    specifiers: object::SPECIFIERS,
+    overrides: object::OVERRIDES,
+    formats: object::FORMATS,
+    relocations: object::RELOCATIONS,
+    apply_relocation: object::apply_relocation,
+    lister: Some(&object::Lister),
     flow: flow::flow,
-    codes: &[include_str!("codes.md"), schedule::CODES],
-    groups: &[checks::ALIGNMENT],
+    codes: &[include_str!("codes.md"), schedule::CODES, object::CODES],
+    groups: &[checks::ALIGNMENT, object::RESOURCES],
     ..Target::new("NVIDIA Maxwell and Pascal", &table::ISA, backend::new)
 };

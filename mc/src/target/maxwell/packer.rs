@@ -72,6 +72,15 @@ impl Packer {
         cx.append(&Encoded { encodings: &[encoding], ..*instruction })
     }
 
+    /// Places a word that the source does not write. In a bundle with a `sched`, that gives its control code.
+    pub fn put_word(&mut self, cx: &mut Context, word: u64, control: Control, span: Span) -> Result<()> {
+        let offset = self.offset(cx, span)?;
+        if offset.is_multiple_of(BUNDLE) || self.is_implied(cx, offset) {
+            self.put_control(cx, offset, control, span)?;
+        }
+        cx.emit_bytes(&word.to_le_bytes(), span)
+    }
+
     /// Keeps the place of a line that was refused.
     pub fn skip(&mut self, cx: &mut Context) {
         self.pending = None;
@@ -118,7 +127,7 @@ impl Packer {
         }
     }
 
-    fn offset(&mut self, cx: &mut Context, span: Span) -> Result<u64> {
+    pub fn offset(&mut self, cx: &mut Context, span: Span) -> Result<u64> {
         self.settle_padding(cx);
         cx.offset().ok_or_else(|| {
             Diagnostic::error("E0605", span, "the place of this instruction in its bundle is not known yet")

@@ -1,0 +1,162 @@
+//! Cubins and shaders. `docs/cubins.md` describes them for users.
+//!
+//! A source gives one of three files. Kernels and functions are wrapped as ptxas would wrap them (`compose`). After
+//! `.cubin` the source spells out every section and table, as a listing does (`verbatim`). Anything else is a
+//! relocatable file of its sections and labels.
+
+mod compose;
+mod dksh;
+mod elf;
+mod info;
+mod kernel;
+mod lister;
+mod relocation;
+mod shader;
+mod usage;
+mod verbatim;
+
+use gpuas_objfmt::Object;
+use gpuas_objfmt::elf::et;
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::{Diagnostic, Group, Result};
+pub use kernel::{OVERRIDES, begin as begin_kernel, place_parameter};
+pub use lister::Lister;
+pub use relocation::{NAMES as RELOCATIONS, SPECIFIERS, apply as apply_relocation, choose as choose_relocation};
+use rustc_hash::FxHashSet;
+
+use super::packer::Packer;
+use crate::target::Format;
+use crate::{Arguments, Context, Kernel};
+
+pub const CODES: &str = include_str!("codes.md");
+pub const RESOURCES: Group = Group { name: "kernel-resources", by_default: true };
+
+pub const DIRECTIVES: &[&str] = &[
+    ".control",
+    ".func",
+    ".endfunc",
+    ".nvinfo",
+    ".pad_code",
+    ".shader",
+    ".shader_input",
+    ".shader_output",
+    ".shader_set",
+    ".cubin",
+    ".cubin_function",
+    ".cubin_index",
+    ".cubin_link",
+    ".cubin_section",
+    ".cubin_section_names",
+    ".cubin_strings",
+    ".cubin_symbol",
+    ".cubin_table",
+];
+
+pub const FORMATS: &[Format] = &[
+    Format { name: "dksh", summary: "A shader module for deko3d", write: dksh::write },
+    Format { name: "sph", summary: "A Maxwell shader's program header, then its code", write: dksh::write_bare },
+];
+
+/// What one assembly has said about its file.
+#[derive(Default)]
+pub struct File {
+    verbatim: Option<verbatim::Description>,
+    shader: Option<shader::Shader>,
+    records: Vec<info::Written>,
+    /// The kernels that `.func` began, by the span of their names.
+    functions: FxHashSet<Span>,
+}
+
+impl File {
+    pub fn directive(
+        &mut self,
+        cx: &mut Context,
+        packer: &mut Packer,
+        name: &str,
+        arguments: &mut Arguments,
+    ) -> Option<Result<()>> {
+        let needs = |first: &str| {
+            Diagnostic::error("E0623", arguments.span, format!("`{name}` must come after `{first}`"))
+                .label(format!("there is no `{first}` above"))
+        };
+        Some(match name {
+            ".pad_code" => kernel::pad_directive(cx, packer, arguments),
+            ".nvinfo" if self.verbatim.is_none() && cx.kernel.is_none() => Err(needs(".kernel")),
+            ".nvinfo" => info::Written::read(cx, arguments).map(|record| self.records.push(record)),
+            ".cubin" | ".shader" if self.verbatim.is_some() || self.shader.is_some() => {
+                let first = self.claim().unwrap_or_default();
+                Err(Diagnostic::error("E0623", arguments.span, "the kind of this file is already given")
+                    .label("a source has at most one `.cubin` or `.shader`")
+                    .also(first, "first given here"))
+            }
+            ".cubin" => self.verbatim.insert(verbatim::Description::new(cx, arguments.span)).begin(cx, arguments),
+            ".shader" => self.shader.insert(shader::Shader::new(arguments.span)).begin(arguments),
+            _ if !DIRECTIVES.contains(&name) => return None,
+            _ if name.starts_with(".cubin") => match &mut self.verbatim {
+                Some(description) => packer.flush(cx).and_then(|()| description.directive(cx, name, arguments)),
+                None => Err(needs(".cubin")),
+            },
+            _ => match &mut self.shader {
+                Some(shader) => shader.directive(cx, name, arguments),
+                None => Err(needs(".shader")),
+            },
+        })
+    }
+
+    /// The directive that rules out kernels.
+    fn claim(&self) -> Option<Span> {
+        self.verbatim.as_ref().map(|description| description.span).or(self.shader.as_ref().map(|shader| shader.span))
+    }
+
+    /// Makes the kernel of this name a device function.
+    pub fn note_function(&mut self, name: Span) {
+        self.functions.insert(name);
+    }
+
+    fn is_function(&self, kernel: &Kernel) -> bool {
+        self.functions.contains(&kernel.span)
+    }
+
+    pub fn end_kernel(&self, cx: &mut Context, packer: &mut Packer, kernel: &Kernel) -> Result<()> {
+        kernel::end(cx, packer, kernel, self.is_function(kernel))
+    }
+
+    fn is_loadable(&self, cx: &Context) -> bool {
+        !cx.options.relocatable && cx.kernels.iter().any(|kernel| !self.is_function(kernel))
+    }
+
+    pub fn end(&self, cx: &mut Context) -> Result<()> {
+        if let (Some(kernel), Some(claim)) = (cx.kernels.first(), self.claim()) {
+            return Err(Diagnostic::error("E0623", kernel.span, "this file cannot have a `.kernel` or `.func` block")
+                .label("write the code after a plain label")
+                .also(claim, "this describes the file by itself"));
+        }
+        if self.is_loadable(cx) || self.shader.is_some() {
+            compose::place_constants(cx);
+        }
+        if let Some(shader) = &self.shader {
+            shader.end(cx);
+        }
+        Ok(())
+    }
+
+    pub fn finish(&mut self, cx: &mut Context, object: &mut Object) -> Result<()> {
+        if let Some(description) = &self.verbatim {
+            return description.finish(cx, object, &self.records);
+        }
+        object.header = elf::header(cx.selection.cpu(), if self.is_loadable(cx) { et::EXEC } else { et::REL });
+        if let Some(shader) = &self.shader {
+            shader.finish(cx, object)?;
+        }
+        if cx.kernels.is_empty() {
+            relocation::settle(object);
+            elf::arrange(object);
+            return Ok(());
+        }
+        let mut kernels = std::mem::take(&mut cx.kernels);
+        let composed = compose::compose(cx, object, &mut kernels, self);
+        kernels.retain(|kernel| !self.is_function(kernel));
+        cx.kernels = kernels;
+        composed
+    }
+}

@@ -1,0 +1,304 @@
+//! The directives with which a source spells out a whole cubin, so that a listing gives its file back byte for byte.
+
+use gpuas_objfmt::elf::{et, stb};
+use gpuas_objfmt::{Contents, Header, Link, Object, Relocation, SectionId, Slot, SymbolId, TableHeader};
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::tree::Kind;
+use rustc_hash::FxHashSet;
+
+use super::elf::{self, Names};
+use super::usage::{MOST_BARRIERS, Usage};
+use super::{RESOURCES, info, kernel, relocation};
+use crate::assemble::quoted;
+use crate::target::maxwell::bundle::BUNDLE;
+use crate::{Arguments, Context, Position};
+
+pub const KINDS: [(&str, u16); 2] = [("relocatable", et::REL), ("loadable", et::EXEC)];
+pub const TABLES: [(&str, Slot); 3] =
+    [(".shstrtab", Slot::SectionNames), (".strtab", Slot::Strings), (".symtab", Slot::Symbols)];
+pub const DESCENDING: &str = "descending";
+
+type Name = (String, Span);
+
+enum Linked {
+    Number(u32),
+    Section(Name),
+}
+
+struct Function {
+    section: SectionId,
+    name: Name,
+    registers: (u32, Span),
+    barriers: u32,
+}
+
+/// The order of a table of relocations, which is otherwise that of their offsets.
+enum Order {
+    Descending,
+    /// For each entry, how many have lower offsets.
+    Ranks(Vec<usize>),
+}
+
+struct Entry {
+    name: Name,
+    other: Option<u8>,
+    /// In the file, where several symbols can share one.
+    real_name: Option<String>,
+}
+
+pub struct Description {
+    pub span: Span,
+    header: Header,
+    functions: Vec<Function>,
+    links: Vec<(SectionId, [Linked; 2])>,
+    indexes: Vec<(Position, Name)>,
+    sections: Vec<(Name, Order)>,
+    tables: Vec<(Name, TableHeader)>,
+    symbols: Vec<Entry>,
+    strings: Vec<u8>,
+    section_names: Vec<u8>,
+}
+
+fn next_kind(arguments: &Arguments) -> Option<Kind> {
+    arguments.peek().map(|node| arguments.tree[node].kind)
+}
+
+fn number(cx: &mut Context, arguments: &mut Arguments, most: u32) -> Result<u32> {
+    arguments.bounded(cx, 0..=most.into()).map(|value| value as u32)
+}
+
+fn optional(cx: &mut Context, arguments: &mut Arguments, most: u32) -> Result<Option<u32>> {
+    arguments.is_given().then(|| number(cx, arguments, most)).transpose()
+}
+
+fn linked(cx: &mut Context, arguments: &mut Arguments) -> Result<Linked> {
+    match next_kind(arguments) {
+        Some(Kind::Str) => arguments.text_string().map(Linked::Section),
+        _ => number(cx, arguments, u32::MAX).map(Linked::Number),
+    }
+}
+
+fn order(cx: &mut Context, arguments: &mut Arguments) -> Result<Order> {
+    if next_kind(arguments) == Some(Kind::Word) {
+        let (word, span) = arguments.word()?;
+        return if word == DESCENDING { Ok(Order::Descending) } else { Err(arguments.expected("`descending`", span)) };
+    }
+    let mut ranks = Vec::new();
+    while !arguments.is_empty() {
+        ranks.push(number(cx, arguments, u32::MAX)? as usize);
+    }
+    Ok(Order::Ranks(ranks))
+}
+
+fn strings(table: &mut Vec<u8>, arguments: &mut Arguments) -> Result<()> {
+    while !arguments.is_empty() {
+        table.extend(arguments.string()?.0);
+        table.push(0);
+    }
+    Ok(())
+}
+
+fn slot_named(names: &Names, (name, span): &Name) -> Result<Slot> {
+    let table = || TABLES.iter().find(|table| table.0 == name).map(|table| table.1);
+    let relocations = |prefix: &str| names.section(name.strip_prefix(prefix)?);
+    let slot = names.section(name).map(Slot::Section).or_else(table);
+    slot.or_else(|| relocations(".rela").map(Slot::Rela)).or_else(|| relocations(".rel").map(Slot::Rel)).ok_or_else(
+        || Diagnostic::error("E0624", *span, format!("the file has no section {}", quoted(name))).label("named here"),
+    )
+}
+
+impl Description {
+    pub fn new(cx: &Context, span: Span) -> Self {
+        Description {
+            span,
+            header: elf::header(cx.selection.cpu(), et::REL),
+            functions: Vec::new(),
+            links: Vec::new(),
+            indexes: Vec::new(),
+            sections: Vec::new(),
+            tables: Vec::new(),
+            symbols: Vec::new(),
+            strings: vec![0],
+            section_names: vec![0],
+        }
+    }
+
+    /// `.cubin KIND[, VERSION[, FLAGS[, OS_ABI[, ABI_VERSION]]]]`
+    pub fn begin(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
+        let (word, span) = arguments.word()?;
+        let header = &mut self.header;
+        let kind = KINDS.iter().find(|kind| kind.0 == word);
+        header.kind = kind.ok_or_else(|| arguments.expected("`loadable` or `relocatable`", span))?.1;
+        if header.kind == et::EXEC && cx.options.relocatable {
+            return Err(Diagnostic::error("E0623", span, "`-c` cannot make a loadable cubin relocatable")
+                .label("this file has been linked already"));
+        }
+        header.version = optional(cx, arguments, u32::MAX)?.unwrap_or(header.version);
+        let flags = optional(cx, arguments, u32::MAX)?.unwrap_or(header.flags);
+        header.flags = flags & !elf::CHIP | header.flags & elf::CHIP;
+        header.os_abi = optional(cx, arguments, 0xff)?.map_or(header.os_abi, |value| value as u8);
+        header.abi_version = optional(cx, arguments, 0xff)?.map_or(header.abi_version, |value| value as u8);
+        Ok(())
+    }
+
+    pub fn directive(&mut self, cx: &mut Context, name: &str, arguments: &mut Arguments) -> Result<()> {
+        match name {
+            ".cubin_function" => {
+                let (name, (registers, span)) = (arguments.name()?, arguments.constant(cx)?);
+                let registers = (arguments.within(registers, span, 0..=0xff)? as u32, span);
+                let barriers = optional(cx, arguments, (elf::BARRIERS >> elf::BARRIERS_SHIFT) as u32)?.unwrap_or(0);
+                self.functions.push(Function { section: cx.current_section(), name, registers, barriers });
+            }
+            ".cubin_link" => {
+                let (section, links) = (cx.current_section(), [linked(cx, arguments)?, linked(cx, arguments)?]);
+                self.links.push((section, links));
+                if arguments.is_given() {
+                    cx.section_mut(section).address = arguments.constant(cx)?.0 as u64;
+                }
+            }
+            ".cubin_index" => {
+                self.indexes.push((cx.here(), arguments.name()?));
+                cx.emit_bytes(&[0xff; 4], arguments.span)?;
+            }
+            ".cubin_section" => self.sections.push((arguments.text_string()?, order(cx, arguments)?)),
+            ".cubin_table" => {
+                let name = arguments.text_string()?;
+                let mut field = || number(cx, arguments, u32::MAX).map(u64::from);
+                let header =
+                    TableHeader { name: name.0.clone(), flags: field()?, align: field()?, entry_size: field()? };
+                self.tables.push((name, header));
+            }
+            ".cubin_symbol" => {
+                let (name, other) = (arguments.name()?, optional(cx, arguments, 0xff)?.map(|other| other as u8));
+                let real_name = arguments.is_given().then(|| arguments.text_string()).transpose()?.map(|name| name.0);
+                self.symbols.push(Entry { name, other, real_name });
+            }
+            ".cubin_strings" => strings(&mut self.strings, arguments)?,
+            _ => strings(&mut self.section_names, arguments)?,
+        }
+        Ok(())
+    }
+
+    pub fn finish(&self, cx: &mut Context, object: &mut Object, records: &[info::Written]) -> Result<()> {
+        object.header = self.header;
+        let listed: FxHashSet<&str> = self.symbols.iter().map(|entry| &*entry.name.0).collect();
+        elf::drop_labels(object, |symbol| listed.contains(&*symbol.name));
+        let mut names = Names::of(object);
+        self.order_symbols(object, &mut names)?;
+        self.describe_sections(cx, object, &names)?;
+        relocation::settle(object);
+        self.order_sections(object, &names)?;
+        (object.layout.strings, object.layout.section_names) = (self.strings.clone(), self.section_names.clone());
+        elf::arrange(object);
+
+        let numbering = object.numbering();
+        for (position, (name, span)) in &self.indexes {
+            let index = numbering.symbol(names.symbol(name).ok_or_else(|| info::no_symbol(name, *span))?);
+            let (section, offset) = cx.locate(*position);
+            let site = object.section_mut(section).bytes_mut().and_then(|bytes| bytes.get_mut(offset as usize..));
+            site.into_iter().flatten().zip(index.to_le_bytes()).for_each(|(byte, value)| *byte = value);
+        }
+        for record in records {
+            cx.attempt(|cx| record.write(cx, object, record.section, &names, &numbering));
+        }
+        Ok(())
+    }
+
+    fn order_symbols(&self, object: &mut Object, names: &mut Names) -> Result<()> {
+        let mut order = Vec::new();
+        for Entry { name: (name, span), other, real_name } in &self.symbols {
+            let id = match names.section(name) {
+                Some(section) if names.symbol(name).is_none_or(|id| object.symbol(id).name != *name) => {
+                    names.section_symbol(object, section)
+                }
+                _ => names.symbol(name).ok_or_else(|| info::no_symbol(name, *span))?,
+            };
+            let symbol = object.symbol_mut(id);
+            symbol.other = other.unwrap_or(symbol.other);
+            symbol.name = real_name.as_ref().unwrap_or(name).clone();
+            order.push(id);
+        }
+        // A local symbol that an edit adds must not follow the global ones.
+        let is_local = |id: &SymbolId| object.symbol(*id).binding == stb::LOCAL;
+        let listed: FxHashSet<SymbolId> = order.iter().copied().collect();
+        let added = object.each_symbol().map(|(id, _)| id).filter(|id| is_local(id) && !listed.contains(id));
+        let end = order.iter().rposition(is_local).map_or(0, |last| last + 1);
+        order.splice(end..end, added.collect::<Vec<_>>());
+        object.layout.symbols = order;
+        Ok(())
+    }
+
+    fn describe_sections(&self, cx: &mut Context, object: &mut Object, names: &Names) -> Result<()> {
+        for (section, links) in &self.links {
+            let [link, info] = links.each_ref().map(|linked| match linked {
+                Linked::Number(0) => Ok(Link::None),
+                Linked::Number(number) => Ok(Link::Number(*number)),
+                Linked::Section(name) => match slot_named(names, name)? {
+                    Slot::Section(id) => Ok(Link::Section(id)),
+                    Slot::Symbols => Ok(Link::SymbolTable),
+                    _ => Err(Diagnostic::error("E0624", name.1, "a section cannot link to this table by name")
+                        .label("expected its index")),
+                },
+            });
+            let section = object.section_mut(*section);
+            (section.link, section.info) = (link?, info?);
+        }
+        for Function { section, name: (name, span), registers, barriers } in &self.functions {
+            let symbol = names.symbol(name).ok_or_else(|| info::no_symbol(name, *span))?;
+            let section = object.section_mut(*section);
+            elf::describe_code(section, symbol, registers.0, *barriers);
+            let usage = Usage::of(cx.selection.machine, section.bytes());
+            kernel::check_count(cx, kernel::REGISTERS, registers.0, usage.registers, registers.1);
+            if usage.barriers < MOST_BARRIERS {
+                kernel::check_count(cx, kernel::BARRIERS, *barriers, usage.barriers, *span);
+            }
+            if !section.size().is_multiple_of(BUNDLE) {
+                let message = format!("the code of `{name}` ends in the middle of a bundle");
+                cx.report(Diagnostic::warning("W0625", RESOURCES, *span, message).label("end it with `.pad_code 64`"));
+            }
+        }
+        for (id, section) in
+            (0..).map(SectionId).zip(&mut object.sections).filter(|entry| elf::is_reserved(entry.1.kind))
+        {
+            if section.bytes().iter().any(|&byte| byte != 0) {
+                let message = format!("section `{}` can hold only zeros", section.name);
+                return Err(
+                    Diagnostic::error("E0621", cx.section_span(id), message).label("its type has no bytes in the file")
+                );
+            }
+            section.contents = Contents::Reserved(section.size());
+        }
+        Ok(())
+    }
+
+    fn order_sections(&self, object: &mut Object, names: &Names) -> Result<()> {
+        for (name, header) in &self.tables {
+            object.layout.tables.insert(slot_named(names, name)?, header.clone());
+        }
+        for (name, order) in &self.sections {
+            let slot = slot_named(names, name)?;
+            object.layout.slots.push(slot);
+            let (Slot::Rel(id) | Slot::Rela(id)) = slot else { continue };
+            let all = &mut object.section_mut(id).relocations;
+            let (mut table, rest): (Vec<Relocation>, _) =
+                all.iter().partition(|entry| entry.addend.is_some() == (slot == Slot::Rela(id)));
+            match order {
+                Order::Descending => table.reverse(),
+                // The order means nothing, so it is dropped once an edit has changed the count.
+                Order::Ranks(ranks) if is_permutation(ranks, table.len()) => {
+                    table = ranks.iter().map(|&rank| table[rank]).collect();
+                }
+                Order::Ranks(_) => {}
+            }
+            *all = [rest, table].concat();
+        }
+        Ok(())
+    }
+}
+
+fn is_permutation(ranks: &[usize], count: usize) -> bool {
+    let mut sorted = ranks.to_vec();
+    sorted.sort_unstable();
+    sorted.into_iter().eq(0..count)
+}
