@@ -6,7 +6,7 @@ use gpuas_syntax::diag::Result;
 
 use crate::hazard::{Program, Report};
 use crate::isa::Field;
-use crate::{Arguments, Context, Encoded, Expr, Kernel, Parameter};
+use crate::{Arguments, Context, Encoded, Expr, Kernel, Parameter, SymbolRef};
 
 /// Every method has a default. An error that one returns is reported, and assembly goes on.
 #[allow(unused_variables)]
@@ -73,6 +73,11 @@ pub trait Backend {
     /// The address at which `.shared` memory starts, given the parameters so far.
     fn shared_base(&self, kernel: &Kernel) -> u32 {
         0
+    }
+
+    /// The symbol from which named `.shared` memory counts, if a linker will place it.
+    fn shared_origin(&self, cx: &mut Context) -> Option<SymbolRef> {
+        None
     }
 
     /// Ends the code, adds to `kernel.facts` and writes what the loader needs. The kernel's size is taken afterwards,

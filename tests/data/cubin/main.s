@@ -8,7 +8,7 @@ last: .zero 4
 
 .kernel main
 .param value, f32
-.shared 64
+.shared stage, 64
     --:-:-:-:1  MOV R1, c[0x0][0x20] ;
     --:-:-:-:6  MOV R4, c[0x0][value] ;
     --:-:-:Y:f  JCAL twice ;
@@ -16,6 +16,7 @@ last: .zero 4
     --:-:-:-:1  MOV32I R3, 32@hi(total) ;
     --:-:-:-:1  MOV32I R6, 32@lo(last) ;
     --:-:-:-:6  MOV32I R7, 32@hi(last) ;
+    --:-:-:-:1  STS [stage+8], R4 ;
     --:-:-:-:1  STG.E [R2], R4 ;
     --:-:-:-:1  STG.E [R6], R4 ;
     --:-:-:Y:f  EXIT ;

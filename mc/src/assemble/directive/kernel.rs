@@ -2,6 +2,7 @@
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::tree::BinaryOp;
 
 use super::{Environment, Family, each, family, space};
 use crate::assemble::expr::name_of;
@@ -128,7 +129,13 @@ fn shared(cx: &mut Context, arguments: &mut Arguments, environment: &mut Environ
     let (offset, end) = allocate(arguments, base + used, size, align, span)?;
     let kernel = open(cx, arguments)?;
     (kernel.shared_bytes, kernel.shared_align) = (end - base, kernel.shared_align.max(align));
-    name.map_or(Ok(()), |(name, span)| define(cx, name, span, Definition::Constant(offset.into())))
+    let Some((name, span)) = name else { return Ok(()) };
+    let definition = environment.backend.shared_origin(cx).map_or(Definition::Constant(offset.into()), |origin| {
+        let (origin, offset) = (cx.symbol_expr(origin, span), cx.number(offset.into(), span));
+        let address = cx.binary(BinaryOp::Add, origin, offset);
+        cx.variable(address)
+    });
+    define(cx, name, span, definition)
 }
 
 fn workgroup_size(cx: &mut Context, arguments: &mut Arguments, _: &mut Environment) -> Result<()> {

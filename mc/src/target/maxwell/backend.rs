@@ -9,7 +9,7 @@ use super::packer::Packer;
 use super::table::syntax;
 use crate::hazard::{Program, Report};
 use crate::target::{Backend, Reference, Relocate, Selection};
-use crate::{Arguments, Context, Encoded, Kernel, Labels, Options, Parameter};
+use crate::{Arguments, Context, Encoded, Kernel, Labels, Options, Parameter, SymbolRef};
 
 struct Maxwell {
     packer: Packer,
@@ -66,6 +66,10 @@ impl Backend for Maxwell {
 
     fn parameter(&mut self, _: &mut Context, parameter: &Parameter) -> Result<Option<i64>> {
         object::place_parameter(parameter).map(Some)
+    }
+
+    fn shared_origin(&self, cx: &mut Context) -> Option<SymbolRef> {
+        object::shared_origin(cx)
     }
 
     fn end_kernel(&mut self, cx: &mut Context, kernel: &mut Kernel) -> Result<()> {

@@ -41,7 +41,7 @@ pub static TARGET: Target = Target {
     overrides: object::OVERRIDES,
     formats: object::FORMATS,
     relocations: object::RELOCATIONS,
-    apply_relocation: object::apply_relocation,
+    load: |object, address, resolve| object::LOADER.relocate(object, address, resolve),
     lister: Some(&object::Lister),
     flow: flow::flow,
     codes: &[include_str!("codes.md"), schedule::CODES, object::CODES],

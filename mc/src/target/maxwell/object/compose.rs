@@ -6,7 +6,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::elf::{self, Names, kind, other};
-use super::kernel::{PARAMETERS, Resources};
+use super::kernel::{PARAMETERS, Resources, shared_name};
 use super::usage::{MOST_REGISTERS, Usage};
 use super::{File, info, relocation};
 use crate::target::maxwell::table::inst;
@@ -229,13 +229,11 @@ impl<'a> Function<'a> {
             let id = object.add_section(Section { contents, info: Link::Section(kernel.section), ..empty });
             let symbol = names.section_symbol(object, id);
             object.layout.symbols.push(symbol);
-            if !is_loadable && variable.size != 0 {
-                object.add_symbol(Symbol {
-                    place: Place::Section(id),
-                    kind: elf::VARIABLE,
-                    binding: stb::LOCAL,
-                    ..variable
-                });
+            let variable = Symbol { place: Place::Section(id), kind: elf::VARIABLE, binding: stb::LOCAL, ..variable };
+            match names.symbol(&variable.name).filter(|_| variable.other == other::SHARED) {
+                Some(declared) if !is_loadable => *object.symbol_mut(declared) = variable,
+                _ if !is_loadable && variable.size != 0 => _ = object.add_symbol(variable),
+                _ => {}
             }
             symbol
         };
@@ -248,8 +246,7 @@ impl<'a> Function<'a> {
         };
         if kernel.shared_bytes > 0 || kernel.shared_align > 4 {
             // The value of a shared variable is its alignment, until nvlink places it.
-            let all =
-                variable(format!("${}$shared", kernel.name), other::SHARED, kernel.shared_align, kernel.shared_bytes);
+            let all = variable(shared_name(kernel), other::SHARED, kernel.shared_align, kernel.shared_bytes);
             let contents = Contents::Reserved(kernel.shared_bytes.into());
             add(".nv.shared", [kind::SHARED, sht::NOBITS], shf::WRITE, kernel.shared_align, contents, all);
         }

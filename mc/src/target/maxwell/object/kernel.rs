@@ -1,16 +1,17 @@
 //! Where the code of a kernel or a function goes, how it ends, and what it needs in order to run.
 
-use gpuas_objfmt::elf::{shf, sht};
+use gpuas_objfmt::elf::{shf, sht, stb};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 
 use super::usage::{MOST_BARRIERS, MOST_REGISTERS, Usage};
 use super::{RESOURCES, elf};
+use crate::target::common::threads;
 use crate::target::maxwell::bundle::{BUNDLE, NOP, WORD};
 use crate::target::maxwell::control::Control;
 use crate::target::maxwell::packer::Packer;
 use crate::target::maxwell::table::tag;
-use crate::{Arguments, Context, Kernel, Parameter};
+use crate::{Arguments, Context, Kernel, Output, Parameter, SymbolRef};
 
 pub const REGISTERS: &str = "registers";
 pub const BARRIERS: &str = "barriers";
@@ -27,7 +28,7 @@ const MOST_PARAMETER_BYTES: u32 = 4096;
 const MOST_SHARED_BYTES: u32 = 48 << 10;
 const MOST_LOCAL_BYTES: u32 = 512 << 10;
 const MOST_CALL_STACK_BYTES: u32 = (1 << 24) - 1;
-const MOST_THREADS: u64 = 1024;
+const MOST_THREADS: u128 = 1024;
 const MOST_THREADS_DEEP: u32 = 64;
 /// As ptxas gives an empty kernel.
 const LEAST_REGISTERS: u32 = 2;
@@ -44,6 +45,20 @@ pub fn place_parameter(parameter: &Parameter) -> Result<i64> {
         return Err(Diagnostic::error("E0620", parameter.span, message).label("this one does not fit"));
     }
     Ok((PARAMETERS + parameter.offset).into())
+}
+
+/// The variable that stands for all of a kernel's shared memory in a relocatable cubin.
+pub fn shared_name(kernel: &Kernel) -> String {
+    format!("${}$shared", kernel.name)
+}
+
+/// nvlink puts the shared memory of called functions first, so a kernel's own has no known address.
+pub fn shared_origin(cx: &mut Context) -> Option<SymbolRef> {
+    let kernel = cx.kernel.as_ref().filter(|_| cx.options.relocatable && cx.options.output == Output::Object)?;
+    let symbol = cx.symbol(&shared_name(kernel), kernel.span);
+    let attributes = cx.attributes_mut(symbol);
+    (attributes.binding, attributes.kind, attributes.other) = (Some(stb::GLOBAL), elf::VARIABLE, elf::other::SHARED);
+    Some(symbol)
 }
 
 /// The instructions that end code of this length: a branch to itself if asked for, then NOPs up to a multiple of `to`.
@@ -104,7 +119,7 @@ fn check_launch(kernel: &Kernel) -> Result<()> {
         );
     }
     let Some((size, span)) = kernel.workgroup_size else { return Ok(()) };
-    if size.into_iter().map(u64::from).product::<u64>() > MOST_THREADS || size[2] > MOST_THREADS_DEEP {
+    if threads(size) > MOST_THREADS || size[2] > MOST_THREADS_DEEP {
         return Err(Diagnostic::error("E0620", span, "this workgroup is too large")
             .label(format!("expected at most {MOST_THREADS} threads in all, and {MOST_THREADS_DEEP} along z")));
     }

@@ -19,14 +19,21 @@ use gpuas_objfmt::Object;
 use gpuas_objfmt::elf::et;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Group, Result};
-pub use kernel::{OVERRIDES, begin as begin_kernel, place_parameter};
+pub use kernel::{OVERRIDES, begin as begin_kernel, place_parameter, shared_origin};
 pub use lister::Lister;
-pub use relocation::{NAMES as RELOCATIONS, SPECIFIERS, apply as apply_relocation, choose as choose_relocation};
+pub use relocation::{NAMES as RELOCATIONS, SPECIFIERS, choose as choose_relocation};
 use rustc_hash::FxHashSet;
 
 use super::packer::Packer;
 use crate::target::Format;
+use crate::target::image::Loader;
 use crate::{Arguments, Context, Kernel};
+
+/// Constant banks and shared memory are address spaces of their own.
+pub(in crate::target) const LOADER: Loader = Loader {
+    lies_with_code: |section| elf::bank_of(&section.name).is_none() && !section.name.starts_with(".nv.shared"),
+    apply: relocation::apply,
+};
 
 pub const CODES: &str = include_str!("codes.md");
 pub const RESOURCES: Group = Group { name: "kernel-resources", by_default: true };

@@ -87,6 +87,11 @@ fn strings(listing: &mut Listing, directive: &str, table: &[u8]) {
 fn is_regular(object: &Object) -> bool {
     let mut original = object.clone();
     original.sections.iter_mut().for_each(|section| section.relocations.retain(operands::is_real));
+    // The writer leaves room before a section with no bytes only where it chooses the offset.
+    original
+        .layout
+        .offsets
+        .retain(|slot, _| !matches!(slot, Slot::Section(id) if object.section(*id).bytes().is_empty()));
     let Layout { slots, symbols, strings, section_names, tables, .. } = object.layout.clone();
     let layout = Layout { slots, symbols, strings, section_names, tables, ..Layout::default() };
     let mut rebuilt = Object { layout, ..original.clone() };
