@@ -102,7 +102,8 @@ impl Tables {
     fn table(&mut self, rows: &[Row], noun: &str) -> u16 {
         let absent = self.only_absence(rows).map(|pattern| self.patterns.add(pattern));
         let sorts = rows.iter().fold(0, |all, row| all | row.sorts);
-        let table = TableSpec { rows: self.rows.run(rows), noun: self.string(noun), sorts, absent };
+        let table =
+            TableSpec { rows: self.rows.run(rows), noun: self.string(noun), sorts, absent, ..TableSpec::default() };
         self.tables.add(table)
     }
 
@@ -299,7 +300,9 @@ impl<'a> Compiler<'a> {
     fn decode(&mut self, field: &model::Field, syntax: usize) -> Vec<Op> {
         match &field.kind {
             Kind::Operand(operand) => {
-                vec![Op::Operand(self.operand(*operand, Direction::Decode), field.spec.name, field.access)]
+                let table = usize::from(self.operand(*operand, Direction::Decode));
+                let table = self.out.tables.add(TableSpec { access: field.access, ..self.out.tables.items[table] });
+                vec![Op::Operand(table, field.spec.name.try_into().expect("a description has at most 256 field names"))]
             }
             Kind::Codec(codec) => vec![self.codec(field.spec, codec, syntax)],
             Kind::Choice(lists) if lists.iter().flatten().all(|names| names.numbers.is_none()) => {

@@ -150,8 +150,8 @@ pub enum Op {
     /// A table whose rows each hold one `Table`, to be read in any order.
     AnyOrder(u16),
     Check(u16),
-    /// A table that decodes the field with this name and access.
-    Operand(u16, u16, Access),
+    /// A table that decodes the field with this name.
+    Operand(u16, u8),
 }
 
 /// When a row takes part.
@@ -222,6 +222,8 @@ pub struct TableSpec {
     pub sorts: u64,
     /// Where there is just one way to read no text: the pattern of all the bits which that sets.
     pub absent: Option<u16>,
+    /// For decoding: how the field uses its registers.
+    pub access: Access,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -63,7 +63,7 @@ impl Builder {
     fn learn_names(&mut self, walker: Walker, decoder: &Row, outer: Option<&'static str>) {
         let isa = walker.machine.isa;
         let named = |op| match op {
-            Op::Operand(_, name, _) => Some((op, name, true)),
+            Op::Operand(_, name) => Some((op, name.into(), true)),
             _ => walker.field(op).map(|field| (op, field.name, field.kind != FieldKind::Choice)),
         };
         let fields: Vec<_> = walker.steps(decoder).into_iter().filter_map(named).collect();

@@ -116,8 +116,8 @@ impl Decoder<'_> {
                     }
                     codec.field
                 }
-                Op::Operand(table, own, own_access) => {
-                    return self.table(table, name.or(Some(own)), inherit(own_access));
+                Op::Operand(table, own) => {
+                    return self.table(table, name.or(Some(own.into())), inherit(isa.tables[usize::from(table)].access));
                 }
                 Op::Table(table) => return self.table(table, name, access),
                 Op::Check(rule) => return !isa.excludes(rule, word),

@@ -193,8 +193,8 @@ impl Line<'_> {
                 self.atoms[operand].span,
                 format!("no form of `{name}` takes both `{prefix}` and `{}`", self.written(operand)),
             )
-            .label("the form that takes this")
-            .also(span, "has no room for this"),
+            .label("the form for this operand has no room for a prefix or modifier")
+            .also(span, "this needs another form"),
             None if log.misses.iter().any(|miss| {
                 miss.reason != Reason::Expected(Op::Word(self.atoms[mnemonic].word))
                     && !matches!(miss.reason, Reason::Expected(_))

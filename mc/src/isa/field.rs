@@ -33,10 +33,6 @@ impl Field {
         self.mask
     }
 
-    pub fn low_bit(&self) -> u32 {
-        self.mask.trailing_zeros()
-    }
-
     /// What every value must be a multiple of.
     #[inline]
     pub fn multiple(&self) -> u64 {
