@@ -16,6 +16,7 @@ pub use assemble::{
     Streamer, SymbolRef, assemble, directives, reported,
 };
 pub use assembly::{Assembly, Definition, Label, Meaning, Placed, Row};
+use gpuas_objfmt::Order;
 use gpuas_syntax::diag::Group;
 pub use options::{Options, Output, Warnings};
 
@@ -24,7 +25,7 @@ pub fn groups() -> Vec<Group> {
     let targets = target::targets().flat_map(|target| target.groups);
     let mut groups: Vec<Group> =
         assemble::GROUPS.iter().chain(hazard::GROUPS).chain([&isa::FLOAT_PRECISION]).chain(targets).copied().collect();
-    groups.sort_by_key(|group| group.name);
+    groups.order_by_key(|group| group.name);
     groups.dedup();
     groups
 }

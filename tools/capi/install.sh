@@ -4,7 +4,8 @@
 #
 #     tools/capi/install.sh PREFIX
 #
-# DESTDIR is put before every path, for packaging. LIBDIR replaces `lib`. PROFILE replaces cargo's `release`.
+# DESTDIR is put before every path, for packaging. LIBDIR replaces `lib`. PROFILE replaces cargo's
+# profiles: `release` for the programs and `small` for the library.
 # Needs cargo and GNU binutils.
 set -eu
 
@@ -22,12 +23,14 @@ case ${DESTDIR:-/} in
 esac
 libdir=${LIBDIR:-lib}
 lib=$root/$libdir
-profile=${PROFILE:-release}
 
 cd "$(dirname "$0")/../.."
-cargo build --locked --profile "$profile" -p gpuas -p gpuas-capi
-built=$(cargo metadata --format-version 1 --no-deps | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
-if [ "$profile" = dev ]; then built=$built/debug; else built=$built/$profile; fi
+cargo build --locked --profile "${PROFILE:-release}" -p gpuas
+cargo build --locked --profile "${PROFILE:-small}" -p gpuas-capi
+target=$(cargo metadata --format-version 1 --no-deps | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
+if [ "${PROFILE:-}" = dev ]; then PROFILE=debug; fi
+built=$target/${PROFILE:-release}
+library=$target/${PROFILE:-small}
 version=$("$built/gpuas" --version | cut -d' ' -f2)
 
 share=$root/share
@@ -42,14 +45,14 @@ for program in gpuas gpudis gpuemu; do
 done
 
 install -m 644 tools/capi/include/gpuas.h "$root/include"
-install -s "$built/libgpuas_capi.so" "$lib/libgpuas.so.0"
+install -s "$library/libgpuas_capi.so" "$lib/libgpuas.so.0"
 ln -sf libgpuas.so.0 "$lib/libgpuas.so"
 
 # One object that exports only gpuas_*: it cannot clash with other Rust code in the same driver.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 exports=$(nm -D --defined-only "$lib/libgpuas.so.0" | sed -n 's/.* T \(gpuas_[a-z_]*\)$/-u \1/p')
-objcopy -R .llvmbc -R .llvmcmd "$built/libgpuas_capi.a" "$work/all.a"
+objcopy -R .llvmbc -R .llvmcmd "$library/libgpuas_capi.a" "$work/all.a"
 cat >"$work/merge.ld" <<'END'
 SECTIONS {
     .text : { *(.text .text.*) }

@@ -14,6 +14,7 @@ use super::symbol::{Attributes, Definition};
 use super::{Context, SymbolRef};
 use crate::target::{Addend, Backend, Reference, Site};
 use crate::{Label, Placed};
+use gpuas_objfmt::Order;
 
 /// What directives ask the object to hold, apart from sections and symbols.
 #[derive(Default)]
@@ -218,7 +219,7 @@ impl Context {
 
     fn add_relocations(&mut self, object: &mut Object) {
         let mut section_symbols = FxHashMap::default();
-        self.relocations.sort_by_key(|relocation| (relocation.section, relocation.offset));
+        self.relocations.order_by_key(|relocation| (relocation.section, relocation.offset));
         for &Relocation { section, offset, kind, anchor, addend, .. } in &self.relocations {
             let symbol = anchor.and_then(|anchor| match anchor {
                 Anchor::Symbol(symbol) => self.object_symbol(symbol),

@@ -8,6 +8,7 @@ use gpuas_syntax::tree::{Text, Tree};
 
 use super::{Item, Kind};
 use crate::isa::{Encoder, Encoding, Field, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols, push_digits};
+use gpuas_objfmt::Order;
 
 /// What a listing calls the numbers in its code.
 pub trait Names {
@@ -176,7 +177,7 @@ impl Lister {
         self.machine.print(wanted.word, 16, wanted.address, Mode::Exact, &self.naming(names, offset), &mut exact);
         let pinned = if exact == out[start..] { None } else { self.assemble(&exact, wanted) };
         let mut attempts = [(out[start..].to_string(), usual), (exact, pinned)];
-        attempts.sort_by_key(|(_, made)| {
+        attempts.order_by_key(|(_, made)| {
             made.map(|(word, bytes)| (bytes != wanted.bytes, (word ^ wanted.word).count_ones()))
         });
         for (mut text, made) in attempts {

@@ -4,10 +4,11 @@ use gpuas_syntax::diag::Diagnostic;
 
 use super::{EdgeKind, Graph, NodeId, Program, RUNS_OFF_END, Transfer};
 use crate::Kernel;
+use gpuas_objfmt::Order;
 
 pub(super) fn check<F>(program: &Program, graph: &Graph<F>, diagnostics: &mut Vec<Diagnostic>) {
     let mut kernels: Vec<_> = program.kernels.iter().collect();
-    kernels.sort_by_key(|kernel| (kernel.section, kernel.offset));
+    kernels.order_by_key(|kernel| (kernel.section, kernel.offset));
     let mut seen = vec![false; graph.blocks.len()];
     for (index, kernel) in kernels.iter().enumerate() {
         let next = kernels.get(index + 1).filter(|next| next.section == kernel.section).map(|next| next.offset);

@@ -8,6 +8,7 @@ use rustc_hash::FxBuildHasher;
 use super::{Flow, Program, Transfer, stacks};
 use crate::isa::{Inst, Machine, OperandValue, Slot};
 use crate::target::Selection;
+use gpuas_objfmt::Order;
 
 /// More bytes than this between two instructions are taken to be data, which no path crosses.
 const LONGEST_GAP: usize = 4096;
@@ -91,7 +92,7 @@ impl<F> Graph<F> {
         let mut builder = Builder::new(program.selection, machine, program.instructions.len(), facts);
         let placed = program.instructions;
         let mut order: Vec<u32> = (0..placed.len() as u32).collect();
-        order.sort_by_key(|&index| (placed[index as usize].section, placed[index as usize].offset));
+        order.order_by_key(|&index| (placed[index as usize].section, placed[index as usize].offset));
         builder.graph.nodes.reserve(order.len());
         for run in order.chunk_by(|&a, &b| placed[a as usize].section == placed[b as usize].section) {
             let id = placed[run[0] as usize].section;
@@ -317,7 +318,7 @@ impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {
 
 impl<F> Graph<F> {
     fn connect(&mut self, mut edges: Vec<(u32, Edge)>) {
-        edges.sort_by_key(|&(from, _)| from);
+        edges.order_by_key(|&(from, _)| from);
         let mut start = 0;
         for run in edges.chunk_by(|a, b| a.0 == b.0) {
             self.blocks[run[0].0 as usize].edges = start..start + run.len() as u32;

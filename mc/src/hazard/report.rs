@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Graph, NodeId, Program, RUNS_OFF_END, ends};
 use crate::isa::{Encoder, NoNames};
+use gpuas_objfmt::Order;
 
 /// An instruction that comes too soon after others.
 #[derive(Clone, Debug)]
@@ -98,7 +99,7 @@ impl Report {
                 self.diagnostics.push(warning(program, graph, hazard));
             }
         }
-        self.edits.sort_by_key(|edit| edit.instruction);
+        self.edits.order_by_key(|edit| edit.instruction);
         self.edits.dedup_by(|later, earlier| {
             let same = later.instruction == earlier.instruction;
             if same {

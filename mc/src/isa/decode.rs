@@ -117,7 +117,11 @@ impl Decoder<'_> {
                     codec.field
                 }
                 Op::Operand(table, own) => {
-                    return self.table(table, name.or(Some(own.into())), inherit(isa.tables[usize::from(table)].access));
+                    return self.table(
+                        table,
+                        name.or(Some(own.into())),
+                        inherit(isa.tables[usize::from(table)].access),
+                    );
                 }
                 Op::Table(table) => return self.table(table, name, access),
                 Op::Check(rule) => return !isa.excludes(rule, word),

@@ -13,6 +13,7 @@ use super::part::Window;
 use super::{Lister, Options};
 use crate::disassemble;
 use crate::target::Selection;
+use gpuas_objfmt::Order;
 
 /// Labels that begin so stay out of the symbol table.
 const TEMPORARY: &str = ".L";
@@ -89,7 +90,7 @@ impl<'a> Listing<'a> {
             let index = &mut indexes[id.0 as usize];
             index.symbols.sort();
             index.relocations = section.relocations.iter().collect();
-            index.relocations.sort_by_key(|relocation| relocation.offset);
+            index.relocations.order_by_key(|relocation| relocation.offset);
             index.is_namesake = !section_names.insert(&section.name);
             if let gpuas_objfmt::Contents::Group { members, .. } = &section.contents {
                 members.iter().for_each(|member| indexes[member.0 as usize].group = Some(id));

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use gpuas_objfmt::Order;
 use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Object, Place, SectionId};
 use gpuas_syntax::suggest;
@@ -98,7 +99,7 @@ fn range_window(object: &Object, name: Option<&str>, range: &Range<u64>) -> Resu
         Some(name) => vec![section_named(object, name)?],
         None => object.each_section().filter(|(_, section)| section.is_loaded()).map(|(id, _)| id).collect(),
     };
-    candidates.sort_by_key(|&id| !object.section(id).is_code());
+    candidates.order_by_key(|&id| !object.section(id).is_code());
     let mut windows = candidates.into_iter().map(|id| (id, offsets(object, id, range)));
     windows
         .find(|(_, offsets)| !offsets.is_empty())

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::relocation::{self, Base, Checked};
 use super::{allocate, lay_out_lds, require_amd};
+use crate::Order;
 use crate::elf::{dynamic, et, sht, stb, stt};
 use crate::{Error, Object, Place, Symbol, SymbolId};
 
@@ -81,7 +82,7 @@ impl Loader<'_> {
             .each_section()
             .filter(|(_, section)| section.is_loaded() && (is_linked || section.kind != sht::NOTE));
         let mut sections: Vec<_> = loaded.collect();
-        sections.sort_by_key(|(_, section)| section.name != ".text");
+        sections.order_by_key(|(_, section)| section.name != ".text");
         for (id, section) in sections {
             let from = if is_linked { section.address } else { self.image.bytes.len() as u64 };
             let align = if section.is_code() { section.align.max(4) } else { section.align };

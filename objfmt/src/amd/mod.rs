@@ -9,6 +9,7 @@ pub use image::{Image, relocate};
 pub use link::link_shared;
 pub use unlink::Unlinked;
 
+use crate::Order;
 use crate::elf::em;
 use crate::{Class, Error, Object, Place};
 
@@ -41,7 +42,7 @@ fn allocate(end: &mut u64, size: u64, align: u64, name: &str) -> Result<u64, Err
 /// Gives each LDS symbol an offset, the most aligned first as Mesa does, and returns the total size.
 pub fn lay_out_lds(object: &Object, mut assign: impl FnMut(crate::SymbolId, u64)) -> Result<u64, Error> {
     let mut symbols: Vec<_> = object.each_symbol().filter(|(_, symbol)| symbol.place == LDS).collect();
-    symbols.sort_by_key(|(_, symbol)| std::cmp::Reverse(symbol.value));
+    symbols.order_by_key(|(_, symbol)| std::cmp::Reverse(symbol.value));
     let mut end = 0;
     for (id, symbol) in symbols {
         assign(id, allocate(&mut end, symbol.size, symbol.value, &symbol.name)?);

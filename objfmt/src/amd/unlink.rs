@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::relocation::{ABS64, RELATIVE64, Type};
 use super::require_amd;
+use crate::Order;
 use crate::elf::{dynamic, et, shf, sht, stb, stt, stv};
 use crate::{Error, Header, Link, Object, Place, Relocation, Section, SectionId, Symbol, SymbolId};
 
@@ -51,7 +52,7 @@ impl Unlinked {
             this.loaded.extend((section.is_loaded() && section.size() != 0).then_some(new_id));
         }
         this.split_mixed_sections();
-        this.loaded.sort_by_key(|id| this.addresses[id.0 as usize]);
+        this.loaded.order_by_key(|id| this.addresses[id.0 as usize]);
 
         let exported = dynamic::read_symbols(linked)?;
         let mut globals = FxHashMap::default();

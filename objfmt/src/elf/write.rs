@@ -8,6 +8,7 @@ use object::{LittleEndian, elf};
 
 use super::strings::StringTable;
 use super::{em, shf, sht, stb};
+use crate::Order;
 use crate::{
     Class, Contents, Error, Extent, Link, Numbering, Object, Place, Position, Section, SectionId, Segment, Slot,
     Symbol, SymbolId, TableHeader,
@@ -252,7 +253,8 @@ impl<'a> Writer<'a> {
         let mut order: Vec<_> =
             self.numbering.slots.iter().map(|slot| layout.offsets.get(slot).copied()).zip(pieces).collect();
         if order.iter().all(|(offset, _)| offset.is_some()) {
-            order.sort_by_key(|(offset, piece)| (*offset, piece.bytes.as_ref().is_some_and(|bytes| !bytes.is_empty())));
+            order
+                .order_by_key(|(offset, piece)| (*offset, piece.bytes.as_ref().is_some_and(|bytes| !bytes.is_empty())));
         }
         for (wanted, piece) in order {
             let align = if layout.packed { 1 } else { piece.header.sh_addralign.clamp(1, MOST_FILE_ALIGNMENT) };

@@ -13,6 +13,7 @@ use super::{Debug, Sections, address, unwritable};
 use crate::assemble::directive::{Family, family};
 use crate::assemble::section::Position;
 use crate::assemble::{Arguments, Context, list_of, quoted, suggest_among};
+use gpuas_objfmt::Order;
 
 pub(in crate::assemble) const FAMILY: Family = family! {
     flushes: false;
@@ -233,7 +234,7 @@ impl Context {
 
         let mut rows: Vec<((SectionId, u64), &Location)> =
             lines.rows.iter().map(|(position, location)| (self.locate(*position), location)).collect();
-        rows.sort_by_key(|row| row.0);
+        rows.order_by_key(|row| row.0);
         let mut ranges = Vec::new();
         for sequence in rows.chunk_by(|a, b| a.0.0 == b.0.0) {
             let (section, start) = sequence[0].0;

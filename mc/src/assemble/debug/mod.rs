@@ -17,6 +17,7 @@ use super::section::Position;
 use super::symbol::Definition;
 use super::{Context, Expr};
 use crate::target::{Backend, Reference, Site};
+use gpuas_objfmt::Order;
 
 pub(super) struct Debug {
     lines: lines::Lines,
@@ -124,7 +125,7 @@ impl Context {
     ) -> Result<()> {
         let (bytes, span) = (written.bytes.slice(), self.statement);
         let mut relocations = written.relocations.clone();
-        relocations.sort_by_key(|relocation| relocation.offset);
+        relocations.order_by_key(|relocation| relocation.offset);
         let mut copied = 0;
         for relocation in relocations {
             let anchor = match relocation.target {

@@ -10,6 +10,7 @@ use super::table::{class, inst, name, tag};
 use crate::hazard::{Flow, HAZARDS, Hazard, NodeId, Remedy, Rules, Step, Transfer};
 use crate::isa::{Access, Inst, Machine, Reg};
 use crate::target::common;
+use gpuas_objfmt::Order;
 
 pub fn flow(inst: &Inst) -> Flow {
     let transfers = [
@@ -62,7 +63,7 @@ impl Facts {
             Some(Use { reg, cells: cells(reg)?, reads: access != Access::Out, writes: access != Access::In, discards })
         };
         let mut uses: Vec<Use> = fields.registers().filter_map(describe).collect();
-        uses.sort_by_key(|used| !used.reads);
+        uses.order_by_key(|used| !used.reads);
         let group = fields.number(name::GROUP) as usize;
         Self {
             uses,

@@ -13,6 +13,7 @@ use crate::emulate::Signature;
 use crate::object_listing::{Lister, Listing};
 use crate::target::Flags;
 use crate::target::common::instructions;
+use gpuas_objfmt::Order;
 
 /// Of the `trap`s that `.endkernel` adds.
 const TRAP_BYTES: u64 = 2 * TRAPS as u64;
@@ -56,7 +57,7 @@ fn blocks(listing: &Listing) -> Option<Vec<Block>> {
         listing.object.each_symbol().map(|(id, symbol)| (&symbol.name[..], id)).collect();
     let find = |signature: Signature| block(listing, *symbols.get(&signature.name[..])?, signature);
     let mut blocks: Vec<Block> = note::signatures(listing.object)?.into_iter().map(find).collect::<Option<_>>()?;
-    blocks.sort_by_key(|block| (block.section, block.range.start));
+    blocks.order_by_key(|block| (block.section, block.range.start));
     blocks.is_sorted_by(|a, b| (a.section, a.range.end) <= (b.section, b.range.start)).then_some(blocks)
 }
 

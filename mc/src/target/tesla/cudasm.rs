@@ -4,6 +4,7 @@ use gpuas_syntax::tree::Text;
 
 use super::table::syntax;
 use crate::isa::Atom;
+use gpuas_objfmt::Order;
 
 /// cudasm takes modifiers and types in any order, and one type for all operands or one for each.
 ///
@@ -18,7 +19,7 @@ pub(super) fn normalize(atoms: &mut Vec<Atom>, text: Text, syntax: u8) {
     let Some(mut mnemonic) = atoms.iter().position(is_name) else { return };
     let mut operands = mnemonic + 1 + atoms[mnemonic + 1..].iter().take_while(|atom| is_suffix(word(atom))).count();
 
-    atoms[mnemonic + 1..operands].sort_by_key(|atom| match word(atom) {
+    atoms[mnemonic + 1..operands].order_by_key(|atom| match word(atom) {
         ".end" | ".join" => (0, word(atom)),
         name if is_type(name) => (2, ""),
         name => (1, name),

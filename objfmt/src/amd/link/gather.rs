@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Home;
+use crate::Order;
 use crate::amd::{LDS, allocate};
 use crate::elf::{et, shf, sht, stb, stv};
 use crate::{Contents, Error, Header, Object, Place, Section, SectionId, Symbol};
@@ -29,7 +30,7 @@ pub(super) fn gather(input: &Object) -> Result<Gathered, Error> {
     let mut homes = vec![None; input.sections.len()];
     let mut sections: Vec<_> = input.each_section().filter(|(_, section)| is_kept(section)).collect();
     sections.iter().for_each(|(_, section)| _ = gatherer.output_section(family(&section.name), section));
-    sections.sort_by_key(|(_, section)| priority(&section.name));
+    sections.order_by_key(|(_, section)| priority(&section.name));
 
     let mut symbols = input.symbols.clone();
     // Common symbols come first in `.bss`.

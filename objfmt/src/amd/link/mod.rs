@@ -6,6 +6,7 @@ mod needs;
 
 use super::relocation::{ABS64, Base, Checked, RELATIVE64};
 use super::require_amd;
+use crate::Order;
 use crate::elf::dynamic::{self, Names, tag};
 use crate::elf::{et, shf, sht, stb, stt, stv};
 use crate::{Contents, Error, Link, Object, Place, Section, SectionId, Symbol, SymbolId};
@@ -174,7 +175,7 @@ impl Linker<'_> {
             dynamic::Relocation { address, kind, symbol, addend: pointer.addend.wrapping_add(base as i64) }
         });
         let mut pointers: Vec<_> = pointers.collect();
-        pointers.sort_by_key(|pointer| (pointer.symbol, pointer.address));
+        pointers.order_by_key(|pointer| (pointer.symbol, pointer.address));
         let fixed_value =
             |&symbol| if Reach::of(&self.symbols, symbol) == Reach::Fixed { self.value(symbol) } else { 0 };
         let got = self.needs.got.iter().map(fixed_value).flat_map(u64::to_le_bytes).collect();

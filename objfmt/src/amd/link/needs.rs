@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Home;
+use crate::Order;
 use crate::amd::relocation::{ABS64, Base, Checked, NONE};
 use crate::elf::{shf, stb, stv};
 use crate::{Error, Object, Place, Symbol, SymbolId};
@@ -97,7 +98,7 @@ impl Needs {
             }
         }
         // lld fills the table in the order of the symbols, the global ones first.
-        needs.got.sort_by_key(|id| id.map(|id| (input.symbol(id).binding == stb::LOCAL, id)));
+        needs.got.order_by_key(|id| id.map(|id| (input.symbol(id).binding == stb::LOCAL, id)));
         for (index, &id) in needs.got.iter().enumerate() {
             needs.got_indexes.insert(id, index);
             let reach = Reach::of(symbols, id);

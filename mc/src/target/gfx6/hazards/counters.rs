@@ -10,6 +10,7 @@ use crate::isa::{Inst, OperandValue, Reg};
 use crate::target::gfx6::codecs::COUNTERS;
 use crate::target::gfx6::registers::{VCC, VCCZ};
 use crate::target::gfx6::table::{class, name, tag};
+use gpuas_objfmt::Order;
 
 const VM: usize = 0;
 const EXP: usize = 1;
@@ -252,7 +253,7 @@ impl Outstanding {
         let is_binding = conflicts.iter().any(binding);
         conflicts.retain(|conflict| binding(conflict) == is_binding);
         // Of each counter, the operation that needs the lowest limit.
-        conflicts.sort_by_key(|conflict| (conflict.pending.queue.counter(), conflict.pending.later, !conflict.reads));
+        conflicts.order_by_key(|conflict| (conflict.pending.queue.counter(), conflict.pending.later, !conflict.reads));
         conflicts.dedup_by_key(|conflict| conflict.pending.queue.counter());
         let mut wait = NO_WAIT;
         for Conflict { pending, .. } in &conflicts {

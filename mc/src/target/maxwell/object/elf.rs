@@ -1,5 +1,6 @@
 //! NVIDIA's habits in ELF: the header, the types of sections and symbols, and their order in the file.
 
+use gpuas_objfmt::Order;
 use gpuas_objfmt::elf::{em, et, pf, pt, shf, sht, stb, stt};
 use gpuas_objfmt::{
     Contents, Extent, Header, Link, Object, Place, Section, SectionId, Segment, Slot, Symbol, SymbolId,
@@ -185,7 +186,7 @@ pub fn arrange(object: &mut Object) {
     if object.layout.slots.is_empty() {
         let mut slots = object.numbering().slots;
         slots.retain(|slot| matches!(slot, Slot::Section(_) | Slot::Rel(_) | Slot::Rela(_)));
-        slots.sort_by_key(|&slot| rank(object, slot));
+        slots.order_by_key(|&slot| rank(object, slot));
         object.layout.slots = [vec![Slot::SectionNames, Slot::Strings, Slot::Symbols], slots].concat();
         for index in 0..object.symbols.len() {
             object.symbols[index].name = object.symbol_name(SymbolId(index as u32)).to_owned();

@@ -8,6 +8,7 @@ use gpuas_objfmt::{
 
 use super::{ADDRESS_SPACE, Cubin, Kernel, LAUNCH_HEADER, Space, Variable};
 use crate::target::tesla::{chip, relocation};
+use gpuas_objfmt::Order;
 
 pub const TEXT: &str = ".text.";
 pub(super) const CONSTANT: &str = ".nv.constant";
@@ -103,12 +104,12 @@ fn add_variable(object: &mut Object, section: SectionId, name: String, value: u6
 
 fn add_spaces(object: &mut Object, spaces: &[Space], info: Link) {
     let mut spaces: Vec<_> = spaces.iter().collect();
-    spaces.sort_by_key(|space| space.number);
+    spaces.order_by_key(|space| space.number);
     for space in spaces {
         place(object, space.section);
         object.section_mut(space.section).info = info;
         let mut variables: Vec<_> = space.variables.iter().collect();
-        variables.sort_by_key(|variable| variable.offset);
+        variables.order_by_key(|variable| variable.offset);
         for variable in variables {
             add_variable(object, space.section, variable.name.clone(), variable.offset.into(), variable.size);
         }

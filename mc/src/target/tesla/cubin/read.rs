@@ -11,6 +11,7 @@ use super::{
     ADDRESS_SPACE, Cubin, Kernel, LAUNCH_HEADER, Resources, SPACE_BYTES, SPACES, Space, Variable, is_plain_name,
 };
 use crate::target::tesla::chip;
+use gpuas_objfmt::Order;
 
 /// The error is a sentence for the user.
 pub fn read(object: &Object) -> Result<Cubin, String> {
@@ -23,7 +24,7 @@ pub fn read(object: &Object) -> Result<Cubin, String> {
             _ => {}
         }
     }
-    variables.values_mut().for_each(|symbols| symbols.sort_by_key(|symbol| symbol.value));
+    variables.values_mut().for_each(|symbols| symbols.order_by_key(|symbol| symbol.value));
     let variables_in = |section| variables.get(&section).map_or(&[][..], Vec::as_slice);
 
     let mut kernels = FxHashMap::default();

@@ -8,6 +8,7 @@ use gpuas_objfmt::{Layout, Link, Object, Relocation, Slot, TableHeader};
 use super::operands;
 use crate::object_listing::{Listing, quote};
 use crate::target::maxwell::object::{elf, verbatim};
+use gpuas_objfmt::Order;
 
 /// Where a line of strings is broken.
 const LINE: usize = 80;
@@ -66,9 +67,9 @@ fn order(offsets: &[u64]) -> String {
         return format!(", {}", verbatim::DESCENDING);
     }
     let mut by_offset: Vec<usize> = (0..offsets.len()).collect();
-    by_offset.sort_by_key(|&index| offsets[index]);
+    by_offset.order_by_key(|&index| offsets[index]);
     let mut ranks: Vec<usize> = (0..offsets.len()).collect();
-    ranks.sort_by_key(|&rank| by_offset[rank]);
+    ranks.order_by_key(|&rank| by_offset[rank]);
     ranks.iter().map(|rank| format!(", {rank}")).collect()
 }
 
