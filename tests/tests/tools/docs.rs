@@ -32,16 +32,25 @@ fn every_asm_block_assembles() {
     assert_no_faults(tried, &faults);
 }
 
+/// As GitHub makes them of headings.
+fn anchors(page: &str) -> impl Iterator<Item = String> {
+    page.lines().filter(|line| line.starts_with('#')).map(|line| {
+        let heading = line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        heading.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    })
+}
+
 #[test]
-fn every_link_to_a_file_leads_to_one() {
-    let link = Regex::new(r"\]\(([\w./-]+)(#[\w-]*)?\)").unwrap();
+fn every_link_leads_to_its_file_and_heading() {
+    let link = Regex::new(r"\]\(([\w./-]*[./][\w./-]*)?(?:#([\w-]+))?\)").unwrap();
     let (mut tried, mut faults) = (0, Vec::new());
     for (path, text) in pages() {
-        for found in link.captures_iter(&text).filter(|found| found[1].contains(['.', '/'])) {
+        for found in link.captures_iter(&text) {
+            let file = found.get(1).map_or(path.clone(), |name| path.with_file_name(name.as_str()));
+            let has = |anchor: &str| anchors(&fs::read_to_string(&file).unwrap()).any(|own| own == anchor);
+            let holds = file.exists() && found.get(2).is_none_or(|anchor| has(anchor.as_str()));
             tried += 1;
-            faults.extend(
-                (!path.with_file_name(&found[1]).exists()).then(|| format!("{}: {}", path.display(), &found[1])),
-            );
+            faults.extend((!holds).then(|| format!("{}: {}", path.display(), &found[0])));
         }
     }
     assert_no_faults(tried, &faults);

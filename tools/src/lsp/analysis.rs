@@ -48,7 +48,7 @@ pub struct Caret<'a> {
 }
 
 pub fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "_.$".contains(character)
+    u8::try_from(character).is_ok_and(gpuas_syntax::is_name_byte)
 }
 
 impl Caret<'_> {

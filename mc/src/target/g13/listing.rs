@@ -75,7 +75,7 @@ fn block(listing: &Listing, id: SymbolId, signature: Signature) -> Option<Block>
             _ => None,
         };
     }
-    let is_word = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
+    let is_word = |text: &str| text.bytes().all(gpuas_syntax::is_name_byte);
     let usual = traps == Some(TRAPS)
         && range.start.is_multiple_of(ALIGN)
         && (symbol.binding, symbol.kind, symbol.other) == (stb::GLOBAL, stt::FUNC, 0)

@@ -23,6 +23,6 @@ pub static TARGET: Target = Target {
     flow: hazards::flow,
     missing: later::missing,
     codes: &[include_str!("hazards/codes.md"), object::CODES],
-    groups: &[checks::LATER_CHIP, object::GROUPS[0], object::GROUPS[1]],
+    groups: &[checks::LATER_CHIP, object::RADEONSI, object::RESOURCES],
     ..object::target("AMD GFX6", &table::ISA)
 };

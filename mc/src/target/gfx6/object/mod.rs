@@ -16,14 +16,14 @@ mod resources;
 mod stage;
 
 use gpuas_objfmt::{Error, Object, amd, elf};
-use gpuas_syntax::diag::Group;
+pub use radeonsi::RADEONSI;
+pub use resources::RESOURCES;
 
 use crate::Assembly;
 use crate::isa::Isa;
 use crate::target::{Format, Image, Resolve, Target};
 
 pub const CODES: &str = include_str!("codes.md");
-pub const GROUPS: [Group; 2] = [radeonsi::RADEONSI, resources::RESOURCES];
 
 /// The target, for its instruction set's module to complete.
 pub const fn target(name: &'static str, isa: &'static Isa) -> Target {

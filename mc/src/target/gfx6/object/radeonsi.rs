@@ -13,7 +13,7 @@ use super::resources::MOST_SHARED_BYTES;
 use super::stage::{CONFIG_SECTION, describe_register};
 use crate::Context;
 
-pub(super) const RADEONSI: Group = Group { name: "radeonsi", by_default: true };
+pub const RADEONSI: Group = Group { name: "radeonsi", by_default: true };
 
 fn warning(code: &'static str, span: Span, message: String, label: &str) -> Diagnostic {
     Diagnostic::warning(code, RADEONSI, span, message).label(label)

@@ -11,7 +11,7 @@ use super::record::{Bits, bits};
 use super::stage::{COMPUTE, PIXEL, Stage};
 use crate::{Context, Kernel};
 
-pub(super) const RESOURCES: Group = Group { name: "kernel-resources", by_default: true };
+pub const RESOURCES: Group = Group { name: "kernel-resources", by_default: true };
 
 pub(super) const MOST_SHARED_BYTES: u64 = 32 * 1024;
 const MOST_WORK_ITEMS: u64 = 1024;

@@ -137,7 +137,7 @@ impl Space {
 /// Whether a name can stand in a source and in a text cubin as it is.
 pub(super) fn is_plain_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.'))
+        && name.bytes().all(gpuas_syntax::is_name_byte)
 }
 
 /// Little-endian words, the last filled up with zeros.
