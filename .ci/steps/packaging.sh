@@ -4,8 +4,12 @@
 set -euo pipefail
 root=$PWD
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}
+
+# Cargo would take the libraries of one commit from git for those of the next, so it is made to forget them.
+built() { compgen -G "$CARGO_TARGET_DIR/debug/.fingerprint/gpuas*" | sort || true; }
+built >"$work/before"
+trap 'built | comm -13 "$work/before" - | xargs -r -d "\n" rm -r; rm -rf "$work"' EXIT
 
 does_the_job() (
     cd "$work"
