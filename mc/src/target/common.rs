@@ -7,6 +7,9 @@ use crate::Context;
 use crate::hazard::Transfer;
 use crate::isa::{Inst, Machine, Slot, Violation};
 
+/// A kernel declares less than its code uses.
+pub(super) const RESOURCES: Group = Group { name: "kernel-resources", by_default: true };
+
 /// The verdict of a check that blames its first argument. With a group it is a warning.
 pub(super) fn require(
     holds: bool,

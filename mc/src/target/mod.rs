@@ -1,8 +1,10 @@
 //! What the assembler needs to know about a target, and the list of targets.
 
 mod backend;
+mod bits;
 mod common;
 mod image;
+mod nvidia;
 mod select;
 
 mod g13;

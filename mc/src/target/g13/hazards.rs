@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use gpuas_objfmt::Order;
+
 use super::REGISTERS;
 use super::fields::{DISCARD, Fields};
 use super::registers::Halves;
@@ -10,7 +12,6 @@ use super::table::{class, inst, name, tag};
 use crate::hazard::{Flow, HAZARDS, Hazard, NodeId, Remedy, Rules, Step, Transfer};
 use crate::isa::{Access, Inst, Machine, Reg};
 use crate::target::common;
-use gpuas_objfmt::Order;
 
 pub fn flow(inst: &Inst) -> Flow {
     let transfers = [

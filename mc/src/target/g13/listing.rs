@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use gpuas_objfmt::Order;
 use gpuas_objfmt::elf::{stb, stt};
 use gpuas_objfmt::{Object, Place, SectionId, SymbolId};
 use rustc_hash::FxHashMap;
@@ -13,7 +14,6 @@ use crate::emulate::Signature;
 use crate::object_listing::{Lister, Listing};
 use crate::target::Flags;
 use crate::target::common::instructions;
-use gpuas_objfmt::Order;
 
 /// Of the `trap`s that `.endkernel` adds.
 const TRAP_BYTES: u64 = 2 * TRAPS as u64;

@@ -10,7 +10,7 @@ mod table {
     include!(concat!(env!("OUT_DIR"), "/gfx6.rs"));
 }
 
-use super::Target;
+use super::{Target, common};
 
 pub static TARGET: Target = Target {
     aliases: &[
@@ -23,6 +23,6 @@ pub static TARGET: Target = Target {
     flow: hazards::flow,
     missing: later::missing,
     codes: &[include_str!("hazards/codes.md"), object::CODES],
-    groups: &[checks::LATER_CHIP, object::RADEONSI, object::RESOURCES],
+    groups: &[checks::LATER_CHIP, object::RADEONSI, common::RESOURCES],
     ..object::target("AMD GFX6", &table::ISA)
 };

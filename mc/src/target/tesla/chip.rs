@@ -3,13 +3,14 @@
 use gpuas_objfmt::elf::em;
 use gpuas_objfmt::{Class, Header};
 
+use crate::target::nvidia;
+
 /// Of the chips that share a number, the last has every instruction that the others have.
 const CHIPS: [(&str, u32); 5] = [("g80", 10), ("g84", 11), ("mcp77", 12), ("gt215", 12), ("g200", 13)];
 
 pub(super) const ALIASES: &[(&str, &str)] =
     &[("sm_10", "g80"), ("sm_11", "g84"), ("sm_12", "mcp77"), ("sm_13", "g200")];
 
-const OS_ABI_CUDA: u8 = 0x33;
 const UNIFIED_TEXTURES: u32 = 0x100;
 
 /// The 10 of `sm_10`.
@@ -28,7 +29,7 @@ pub(super) fn number_in(header: &Header) -> u32 {
 pub(super) fn header(number: u32, kind: u16) -> Header {
     Header {
         class: Class::Elf32,
-        os_abi: OS_ABI_CUDA,
+        os_abi: nvidia::OS_ABI,
         abi_version: 2,
         kind,
         machine: em::CUDA,

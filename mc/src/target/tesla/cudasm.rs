@@ -1,10 +1,10 @@
 //! Puts a cudasm line into the one shape that the tables describe.
 
+use gpuas_objfmt::Order;
 use gpuas_syntax::tree::Text;
 
 use super::table::syntax;
 use crate::isa::Atom;
-use gpuas_objfmt::Order;
 
 /// cudasm takes modifiers and types in any order, and one type for all operands or one for each.
 ///

@@ -3,16 +3,14 @@
 use gpuas_objfmt::elf::sht;
 use gpuas_objfmt::{Object, SectionId};
 use gpuas_syntax::Span;
-use gpuas_syntax::diag::{Diagnostic, Group, Result};
+use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{BinaryOp, Kind};
 
 use super::cubin::{self, LAUNCH_HEADER, RESOURCES, Resources, Variable, elf};
 use super::table::{class, inst, name, stage};
 use crate::isa::{Machine, OperandValue, Pending};
-use crate::target::common;
+use crate::target::{common, nvidia};
 use crate::{Context, Encoded, Kernel, Parameter, SymbolRef};
-
-pub(super) const UNDECLARED: Group = Group { name: "undeclared-resources", by_default: true };
 
 /// The hardware fills at most 64 words of shared memory with parameters.
 const MOST_PARAMETER_BYTES: u32 = 256;
@@ -20,7 +18,7 @@ const MOST_THREADS: u128 = 512;
 const MOST_DEPTH: u32 = 64;
 
 pub(super) fn begin(cx: &mut Context, kernel: &Kernel) -> Result<()> {
-    let section = cx.section(&format!("{}{}", elf::TEXT, kernel.name), sht::PROGBITS, elf::CODE_FLAGS, 4);
+    let section = cx.section(&format!("{}{}", nvidia::TEXT, kernel.name), sht::PROGBITS, elf::CODE_FLAGS, 4);
     cx.set_address(section, 0);
     cx.switch_section(section);
     if cx.selection.machine.stage != stage::CP {
@@ -131,7 +129,9 @@ pub(super) fn describe(cx: &mut Context, object: &Object, kernel: &mut Kernel, i
             let line =
                 if is_entry { format!(".{} N", resource.key) } else { format!(".override {}, N", resource.name) };
             let message = format!("kernel `{}` uses {} and declares none", kernel.name, resource.noun);
-            cx.report(Diagnostic::warning("W0704", UNDECLARED, kernel.span, message).label(format!("add `{line}`")));
+            cx.report(
+                Diagnostic::warning("W0704", common::RESOURCES, kernel.span, message).label(format!("add `{line}`")),
+            );
         }
     }
     let parameters = kernel

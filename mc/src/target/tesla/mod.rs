@@ -16,7 +16,7 @@ mod table {
     include!(concat!(env!("OUT_DIR"), "/tesla.rs"));
 }
 
-use super::{Format, Loader, Target};
+use super::{Format, Loader, Target, common};
 
 const LOADER: Loader = Loader { lies_with_code: cubin::elf::lies_with_code, apply: relocation::apply };
 
@@ -32,7 +32,7 @@ pub static TARGET: Target = Target {
         write: |assembly| cubin::text::write(&assembly.object).map(String::into_bytes),
     }],
     codes: &[include_str!("codes.md")],
-    groups: &[kernel::UNDECLARED],
+    groups: &[common::RESOURCES],
     flow: flow::of,
     lister: Some(&lister::Lister),
     relocations: relocation::NAMES,

@@ -6,7 +6,8 @@ use gpuas_objfmt::Object;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Result;
 
-use super::record::{Bits, Block, Entry, bits, unknown_field};
+use super::record::{Block, Entry, unknown_field};
+use crate::target::bits::{Bits, bits};
 use crate::{Context, Expr};
 
 pub(super) const SIZE: usize = 256;

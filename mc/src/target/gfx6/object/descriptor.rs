@@ -9,8 +9,9 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::BinaryOp;
 
 use super::kernel::CODE_ALIGNMENT;
-use super::record::{Bits, Block, Entry, bits, unknown_field};
-use super::resources::RESOURCES;
+use super::record::{Block, Entry, unknown_field};
+use crate::target::bits::{Bits, bits};
+use crate::target::common::RESOURCES;
 use crate::{Arguments, Context, SymbolRef};
 
 pub(super) const SIZE: usize = 64;

@@ -17,7 +17,6 @@ mod stage;
 
 use gpuas_objfmt::{Error, Object, amd, elf};
 pub use radeonsi::RADEONSI;
-pub use resources::RESOURCES;
 
 use crate::Assembly;
 use crate::isa::Isa;

@@ -1,17 +1,16 @@
 //! What a `.kernel` block needs from the hardware, worked out from its declarations, its code and its overrides.
 
-use gpuas_syntax::diag::{Diagnostic, Group, Result};
+use gpuas_syntax::diag::{Diagnostic, Result};
 
 use super::super::table::class;
 use super::descriptor::{
     self as d, Descriptor, FIELDS, Field, MOST_SGPRS, MOST_USER_SGPRS, MOST_VGPRS, PREFIX, RSRC1, RSRC2,
 };
 use super::flavour::Flavour;
-use super::record::{Bits, bits};
 use super::stage::{COMPUTE, PIXEL, Stage};
+use crate::target::bits::{Bits, bits};
+use crate::target::common::RESOURCES;
 use crate::{Context, Kernel};
-
-pub const RESOURCES: Group = Group { name: "kernel-resources", by_default: true };
 
 pub(super) const MOST_SHARED_BYTES: u64 = 32 * 1024;
 const MOST_WORK_ITEMS: u64 = 1024;

@@ -1,5 +1,6 @@
 //! Makes an ELF cubin of an object that holds the code and the constants.
 
+use gpuas_objfmt::Order;
 use gpuas_objfmt::elf::{et, pf, pt, shf, sht, stb, stt};
 use gpuas_objfmt::{
     Contents, Extent, Layout, Link, Object, Place, Position, Relocation, Section, SectionId, Segment, Slot, Symbol,
@@ -7,11 +8,9 @@ use gpuas_objfmt::{
 };
 
 use super::{ADDRESS_SPACE, Cubin, Kernel, LAUNCH_HEADER, Space, Variable};
+use crate::target::nvidia::{self, CONSTANT};
 use crate::target::tesla::{chip, relocation};
-use gpuas_objfmt::Order;
 
-pub const TEXT: &str = ".text.";
-pub(super) const CONSTANT: &str = ".nv.constant";
 pub(super) const INFO: &str = ".nv.info.";
 pub(super) const SHARED: &str = ".nv.shared.";
 pub(super) const LOCAL: &str = ".nv.local.";
@@ -19,10 +18,7 @@ pub(super) const GLOBAL: &str = ".nv.global";
 pub(super) const PARAMETER: &str = "__cudaparm_";
 
 pub const CODE_FLAGS: u64 = shf::ALLOC | shf::EXECINSTR;
-pub(super) const BARRIERS_SHIFT: u32 = 20;
-pub(super) const REGISTERS_SHIFT: u32 = 24;
 pub(super) const STT_TEXTURE: u8 = 10;
-const STO_ENTRY: u8 = 0x10;
 const PT_KERNEL: u32 = 0x6000_0000;
 
 pub fn space_name(number: u32, kernel: Option<&str>) -> String {
@@ -121,10 +117,8 @@ fn add_kernel(object: &mut Object, kernel: &Kernel) -> (SymbolId, [Extent; 2]) {
     let (name, resources, owner) = (&kernel.name, kernel.resources, Link::Section(kernel.code));
     let symbol = place(object, kernel.code);
     let code = object.section_mut(kernel.code);
-    code.flags = CODE_FLAGS | u64::from(resources.barriers) << BARRIERS_SHIFT;
-    code.align = 4;
-    code.link = Link::SymbolTable;
-    code.info = Link::Symbol { symbol, high: resources.registers << REGISTERS_SHIFT };
+    (code.flags, code.align) = (CODE_FLAGS, 4);
+    nvidia::describe_code(code, symbol, resources.registers, resources.barriers);
     add_spaces(object, &kernel.spaces, owner);
 
     let info = Section::new(format!("{INFO}{name}"), sht::PROGBITS, shf::ALLOC, 1, info(kernel));
@@ -143,7 +137,7 @@ fn add_kernel(object: &mut Object, kernel: &Kernel) -> (SymbolId, [Extent; 2]) {
         place: Place::Section(kernel.code),
         binding: stb::GLOBAL,
         kind: stt::FUNC,
-        other: STO_ENTRY,
+        other: nvidia::KERNEL,
         ..Symbol::default()
     });
     (entry, [Extent::Sections { first: kernel.code, last: info }, Extent::Sections { first: shared, last }])

@@ -1,17 +1,16 @@
 //! Finds the kernels and their data in a cubin.
 
+use gpuas_objfmt::Order;
 use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Link, Object, Place, SectionId, Symbol};
 use rustc_hash::FxHashMap;
 
-use super::elf::{
-    BARRIERS_SHIFT, CONSTANT, GLOBAL, INFO, LOCAL, PARAMETER, REGISTERS_SHIFT, SHARED, STT_TEXTURE, TEXT, other_records,
-};
+use super::elf::{GLOBAL, INFO, LOCAL, PARAMETER, SHARED, STT_TEXTURE, other_records};
 use super::{
     ADDRESS_SPACE, Cubin, Kernel, LAUNCH_HEADER, Resources, SPACE_BYTES, SPACES, Space, Variable, is_plain_name,
 };
+use crate::target::nvidia::{BARRIERS, BARRIERS_SHIFT, CONSTANT, REGISTERS_SHIFT, TEXT};
 use crate::target::tesla::chip;
-use gpuas_objfmt::Order;
 
 /// The error is a sentence for the user.
 pub fn read(object: &Object) -> Result<Cubin, String> {
@@ -33,7 +32,7 @@ pub fn read(object: &Object) -> Result<Cubin, String> {
         let (Link::Symbol { high: info, .. } | Link::Number(info)) = section.info else {
             return Err(format!("kernel {name:?} has no register count"));
         };
-        let barriers = (section.flags >> BARRIERS_SHIFT) as u32 & 0x1f;
+        let barriers = ((section.flags & BARRIERS) >> BARRIERS_SHIFT) as u32;
         let resources = Resources { registers: info >> REGISTERS_SHIFT, barriers, ..Resources::default() };
         kernels.insert(name, cubin.kernels.len());
         cubin.kernels.push(Kernel {

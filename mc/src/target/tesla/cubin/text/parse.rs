@@ -6,6 +6,7 @@ use gpuas_objfmt::elf::{shf, sht};
 use gpuas_objfmt::{Object, Section};
 use logos::Logos;
 
+use crate::target::nvidia;
 use crate::target::tesla::chip;
 use crate::target::tesla::cubin::{Cubin, Kernel, RESOURCES, Resources, SPACE_BYTES, SPACES, Space, Variable, elf};
 
@@ -157,7 +158,7 @@ impl Builder {
             *(resource.field)(&mut resources) = block.number(resource.key, resource.max)?;
         }
         let code = block.inner("bincode").ok_or_else(|| (block.at, "`code` has no `bincode`".to_owned()))?.bytes()?;
-        let code = Section::new(format!("{}{name}", elf::TEXT), sht::PROGBITS, elf::CODE_FLAGS, 4, code);
+        let code = Section::new(format!("{}{name}", nvidia::TEXT), sht::PROGBITS, elf::CODE_FLAGS, 4, code);
         let code = self.object.add_section(code);
         let mut spaces = Vec::new();
         for inner in &block.blocks {

@@ -1,0 +1,25 @@
+//! What the ELF cubins of Tesla and Maxwell have in common.
+
+use gpuas_objfmt::{Link, Section, SymbolId};
+
+pub const OS_ABI: u8 = 0x33;
+
+/// The names of sections start with these.
+pub const TEXT: &str = ".text.";
+pub const CONSTANT: &str = ".nv.constant";
+
+/// In a symbol's `st_other`.
+pub const KERNEL: u8 = 0x10;
+
+/// In a code section's `sh_flags`.
+pub const BARRIERS_SHIFT: u32 = 20;
+pub const BARRIERS: u64 = 0x1f << BARRIERS_SHIFT;
+/// In a code section's `sh_info`.
+pub const REGISTERS_SHIFT: u32 = 24;
+
+/// Records a function's symbol and counts in the header of its section.
+pub fn describe_code(section: &mut Section, symbol: SymbolId, registers: u32, barriers: u32) {
+    section.link = Link::SymbolTable;
+    section.info = Link::Symbol { symbol, high: registers << REGISTERS_SHIFT };
+    section.flags = section.flags & !BARRIERS | u64::from(barriers) << BARRIERS_SHIFT;
+}
