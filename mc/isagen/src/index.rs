@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::compile::{Pool, Tables};
-use crate::tables::{Branch, Op, Row, Run, word_slot};
+use crate::tables::{Branch, Op, Row, Run, VOCABULARY, vocabulary_place, word_slot};
 
 /// An open-addressed hash table of word numbers; 0 is an empty slot.
 pub fn word_slots(words: &[String]) -> Vec<u16> {
@@ -35,7 +35,7 @@ pub fn mnemonics(tables: &Tables, readers: Run, candidates: &mut Pool<u16>) -> (
 }
 
 /// For each row of `readers`, where its vocabulary starts in `sets`: the sorts of the values that can follow its
-/// mnemonic, and then one bit for each word that can. A line with anything else is not worth trying.
+/// mnemonic, and then the words that can. A line with anything else is not worth trying.
 pub fn vocabularies(tables: &Tables, readers: Run, sets: &mut Pool<u64>) -> Vec<u32> {
     let mut known = FxHashMap::default();
     let mut vocabulary = |row: &Row| {
@@ -49,10 +49,13 @@ pub fn vocabularies(tables: &Tables, readers: Run, sets: &mut Pool<u64>) -> Vec<
 }
 
 fn words_of(tables: &Tables, steps: &[Op], known: &mut FxHashMap<u16, Vec<u64>>) -> Vec<u64> {
-    let mut set = vec![0; 1 + tables.words.items.len().div_ceil(64)];
+    let mut set = vec![0; VOCABULARY];
     for &op in steps {
         match op {
-            Op::Word(word) => set[1 + usize::from(word) / 64] |= 1 << (word % 64),
+            Op::Word(word) => {
+                let (element, bit) = vocabulary_place(word);
+                set[element] |= bit;
+            }
             Op::Table(table) | Op::AnyOrder(table) => {
                 if !known.contains_key(&table) {
                     let inner: Vec<_> = tables.rows_of(table).iter().flat_map(|row| tables.steps(row)).collect();

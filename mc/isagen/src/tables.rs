@@ -275,6 +275,15 @@ pub mod sort {
     }
 }
 
+/// The length of a row's vocabulary: the sorts of values that it takes, and then words by their number's low 8 bits.
+pub const VOCABULARY: usize = 5;
+
+/// Where a word lies in a vocabulary: the element and the bit.
+#[inline]
+pub fn vocabulary_place(word: u16) -> (usize, u64) {
+    (1 + usize::from(word / 64) % (VOCABULARY - 1), 1 << (word % 64))
+}
+
 /// The slot at which the search for a word begins, in a table of `1 << bits` slots.
 #[inline]
 pub fn word_slot(word: &[u8], bits: u32) -> usize {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use gpuas_isagen::tables::{Argument, FloatKind, MAX_ARGUMENTS, Op, Pattern, Row, Rule, usage};
+use gpuas_isagen::tables::{Argument, FloatKind, MAX_ARGUMENTS, Op, Pattern, Row, Rule, usage, vocabulary_place};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::tree::Text;
@@ -120,8 +120,8 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
                 let may_fit = || {
                     let vocabulary = &self.isa.word_sets[syntax.vocabularies[usize::from(candidate)] as usize..];
                     let knows = |atom: &Atom| {
-                        atom.sort & vocabulary[0] != 0
-                            || vocabulary[1 + usize::from(atom.word / 64)] >> (atom.word % 64) & 1 == 1
+                        let (element, bit) = vocabulary_place(atom.word);
+                        atom.sort & vocabulary[0] != 0 || vocabulary[element] & bit != 0
                     };
                     row.sorts & !sorts == 0 && (candidates.len() <= 2 || operands.iter().all(knows))
                 };

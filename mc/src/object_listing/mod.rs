@@ -17,7 +17,7 @@ pub(crate) use names::quote;
 pub use part::{Part, code_ranges};
 use rustc_hash::FxHashMap;
 
-use crate::target::{Flags, Selection, targets};
+use crate::target::{Flags, Selection, listers};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -96,10 +96,6 @@ impl Operand {
     fn size(&self) -> u8 {
         self.bits.count_ones().div_ceil(8) as u8
     }
-}
-
-fn listers() -> impl Iterator<Item = &'static dyn Lister> {
-    targets().filter_map(|target| target.lister)
 }
 
 /// Reads an ELF file, or any other kind that a target knows.

@@ -20,12 +20,26 @@ pub use image::{Image, Resolve};
 pub use select::{Flags, Selection};
 pub(crate) use select::{Key, Unresolved};
 
+use crate::emulate::Model;
 use crate::hazard::Flow;
 use crate::isa::{Inst, Isa};
+use crate::object_listing::Lister;
 use crate::{Assembly, Options};
 
 pub fn targets() -> impl Iterator<Item = &'static Target> {
     [&gfx6::TARGET, &tesla::TARGET, &maxwell::TARGET, &g13::TARGET].into_iter()
+}
+
+// These two are no part of `Target`, so that the C library, which uses neither, does not link them.
+
+/// What prints each target's objects as source.
+pub(crate) fn listers() -> impl Iterator<Item = &'static dyn Lister> {
+    [gfx6::LISTER, tesla::LISTER, maxwell::LISTER, g13::LISTER].into_iter()
+}
+
+/// What runs a target's code, if anything does.
+pub fn emulator(target: &Target) -> Option<&'static Model> {
+    [(&g13::TARGET, g13::EMULATOR)].into_iter().find(|&(own, _)| std::ptr::eq(own, target)).map(|(_, model)| model)
 }
 
 /// Written as `Target { aliases: .., ..Target::new(..) }`.
@@ -62,10 +76,7 @@ pub struct Target {
     pub missing: fn(mnemonic: &str) -> Option<&'static str>,
     /// Where control goes after an instruction.
     pub flow: fn(&Inst) -> Flow,
-    /// What prints this target's objects as source.
-    pub lister: Option<&'static dyn crate::object_listing::Lister>,
-    /// What runs this target's code, if anything does.
-    pub emulator: Option<&'static crate::emulate::Model>,
+
     /// The contents of each `codes.md`.
     pub codes: &'static [&'static str],
     pub groups: &'static [Group],
@@ -96,8 +107,7 @@ impl Target {
             load: |object, address, resolve| Loader::NO_RELOCATIONS.relocate(object, address, resolve),
             flow: |_| Flow::NEXT,
             missing: |_| None,
-            lister: None,
-            emulator: None,
+
             codes: &[],
             groups: &[],
         }

@@ -26,7 +26,7 @@ pub struct Shader<'a> {
 impl<'a> Shader<'a> {
     pub fn bare(selection: Selection, code: Vec<u8>) -> Result<Self, Error> {
         let absent = || Error::new(UNRUNNABLE, format!("there is no emulator for {}", selection.target.name));
-        let model = selection.target.emulator.ok_or_else(absent)?;
+        let model = gpuas_mc::target::emulator(selection.target).ok_or_else(absent)?;
         Ok(Self { model, machine: selection.machine, code, entry: 0, signature: None, sources: None, rows: Vec::new() })
     }
 

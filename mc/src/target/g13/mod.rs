@@ -16,13 +16,15 @@ mod table {
 
 use super::Target;
 
+pub(super) const LISTER: &dyn crate::object_listing::Lister = &listing::Objects;
+pub(super) static EMULATOR: &crate::emulate::Model = &emulate::MODEL;
+
 pub static TARGET: Target = Target {
     overrides: &[kernel::REGISTERS, kernel::UNIFORMS, kernel::SCRATCH_BYTES],
     codes: &[include_str!("codes.md"), crate::emulate::CODES],
     groups: &[checks::UNUSUAL_ENCODING],
     flow: hazards::flow,
-    lister: Some(&listing::Objects),
-    emulator: Some(&emulate::MODEL),
+
     ..Target::new("Apple G13", &table::ISA, |_, _| Box::<kernel::Kernels>::default())
 };
 

@@ -12,6 +12,8 @@ mod table {
 
 use super::{Target, common};
 
+pub(super) use object::LISTER;
+
 pub static TARGET: Target = Target {
     aliases: &[
         ("tahiti", "gfx600"),

@@ -18,6 +18,8 @@ pub mod table {
 
 use super::Target;
 
+pub(super) const LISTER: &dyn crate::object_listing::Lister = &object::Lister;
+
 pub static TARGETS: &[&Target] = &[&TARGET];
 
 pub static TARGET: Target = Target {
@@ -42,7 +44,7 @@ pub static TARGET: Target = Target {
     formats: object::FORMATS,
     relocations: object::RELOCATIONS,
     load: |object, address, resolve| object::LOADER.relocate(object, address, resolve),
-    lister: Some(&object::Lister),
+
     flow: flow::flow,
     codes: &[include_str!("codes.md"), schedule::CODES, object::CODES],
     groups: &[checks::ALIGNMENT, object::RESOURCES],

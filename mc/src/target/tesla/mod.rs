@@ -20,6 +20,8 @@ use super::{Format, Loader, Target, common};
 
 const LOADER: Loader = Loader { lies_with_code: cubin::elf::lies_with_code, apply: relocation::apply };
 
+pub(super) const LISTER: &dyn crate::object_listing::Lister = &lister::Lister;
+
 pub static TARGET: Target = Target {
     aliases: chip::ALIASES,
     default_stage: Some("cp"),
@@ -34,7 +36,7 @@ pub static TARGET: Target = Target {
     codes: &[include_str!("codes.md")],
     groups: &[common::RESOURCES],
     flow: flow::of,
-    lister: Some(&lister::Lister),
+
     relocations: relocation::NAMES,
     load: |object, address, resolve| LOADER.relocate(object, address, resolve),
     ..Target::new("NVIDIA Tesla", &table::ISA, |_, _| Box::<backend::Backend>::default())

@@ -36,7 +36,7 @@ pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
         load,
         overrides: &resources::OVERRIDES,
         formats: &[Format { name: "shared", summary: "a linked AMD code object (.hsaco)", write: write_shared }],
-        lister: Some(&listing::AmdLister),
+
         flat_at_zero: false,
         ..Target::new(name, isa, backend::new)
     }
@@ -50,3 +50,5 @@ fn load(object: &Object, address: u64, resolve: Resolve) -> Result<Image, Error>
 fn write_shared(assembly: &Assembly) -> Result<Vec<u8>, String> {
     amd::link_shared(&assembly.object).and_then(|linked| elf::write(&linked)).map_err(|error| error.message)
 }
+
+pub const LISTER: &dyn crate::object_listing::Lister = &listing::AmdLister;
