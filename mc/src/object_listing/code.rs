@@ -66,8 +66,9 @@ impl Listing<'_> {
             }
             let relocations = self.relocations_in(id, at..end).to_vec();
             if !self.instruction(id, code, item, &relocations, &mut line) {
-                self.explicit_relocations(id, at..item.offset as u64);
-                self.explicit_relocations(id, item.offset as u64..end);
+                self.explicit_relocations(id, at..item.offset as u64, ".");
+                let mark = self.mark(id, item.offset as u64).map_or(".".into(), |mark| self.mention(&mark));
+                self.explicit_relocations(id, item.offset as u64..end, &mark);
                 self.instruction(id, code, item, &[], &mut line);
             }
             if has_labels {

@@ -46,7 +46,7 @@ impl Listing<'_> {
                 at = end;
                 continue;
             }
-            self.explicit_relocations(id, at..at + 1);
+            self.explicit_relocations(id, at..at + 1, ".");
             let next = self.relocations_in(id, at + 1..range.end).first();
             let end = next.map_or(range.end, |relocation| relocation.offset).min(self.next_label(id, at));
             self.plain_data(id, at..end);
@@ -64,8 +64,8 @@ impl Listing<'_> {
             .then_some(operand)
     }
 
-    /// The last resort for the relocations of an item, whose bytes are then listed as they are.
-    pub(super) fn explicit_relocations(&mut self, id: SectionId, item: Range<u64>) {
+    /// The last resort for the relocations of an item, whose bytes are then listed as they are. `origin` names its start.
+    pub(super) fn explicit_relocations(&mut self, id: SectionId, item: Range<u64>, origin: &str) {
         for &Relocation { offset, kind, symbol, addend } in self.relocations_in(id, item.clone()).to_vec() {
             let known = self.selection.target.relocations.iter().find(|known| known.1 == kind);
             let kind = known.map_or_else(|| kind.to_string(), |known| known.0.into());
@@ -73,7 +73,7 @@ impl Listing<'_> {
                 Some((name, rest)) => (self.mention(&name), rest),
                 None => ("0".into(), addend.unwrap_or(0)),
             };
-            self.line(format_args!(".reloc . + {}, {kind}, {name} + {addend}", offset - item.start));
+            self.line(format_args!(".reloc {origin} + {}, {kind}, {name} + {addend}", offset - item.start));
         }
     }
 
