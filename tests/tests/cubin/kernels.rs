@@ -185,6 +185,7 @@ fn mistakes_draw_one_message() {
         ("E0621", kernel("") + ".data\n.long 1\n.section .nv.global.init\n.long 2\n"),
         ("E0622", kernel(".extern f\n--:-:-:Y:f JCAL f ;\n")),
         ("E0622", kernel("--:-:-:-:6 MOV R0, c[0x3][g] ;\n") + ".data\ng: .long 1\n"),
+        ("E0622", ".extern c\n.func f\n--:-:-:-:6 MOV R0, c[0x2][c] ;\n--:-:-:Y:f RET ;\n.endfunc\n".into()),
         ("E0623", ".cubin loadable\n".to_owned() + &kernel("")),
         ("E0623", ".cubin_strings \"a\"\n".into()),
         ("E0624", kernel(".nvinfo FRAME_SIZE, nobody, 4\n")),

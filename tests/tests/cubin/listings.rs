@@ -33,7 +33,7 @@ fn files() -> Vec<Vec<u8>> {
         format!("{SASS}.globl f\n.extern g\nf: --:-:-:Y:f JCAL g ;\n_tail: {EXIT}{EXIT}.data\n.quad f+8, _tail\n");
     let two_kernels = example("saxpy.s") + &example("reduce.s");
     let loadable = [example("saxpy.s"), two_kernels.clone(), SWITCH.into(), plain];
-    let to_link = [data("main.s"), data("library.s"), two_kernels];
+    let to_link = [data("main.s") + ".bss\nlarge: .zero 1 << 30\n", data("library.s"), two_kernels];
     loadable.iter().map(|source| cubin(source)).chain(to_link.iter().map(|source| relocatable(source))).collect()
 }
 

@@ -153,9 +153,17 @@ fn an_inserted_nop_leaves_every_offset_at_its_instruction() {
                 let listing = text("nvdisasm -c -novliw", file);
                 let lines =
                     listing.lines().map(|line| line.split_once("*/").map_or(line, |(_, rest)| rest).trim().to_owned());
-                lines.filter(|line| !line.starts_with("NOP")).collect::<Vec<_>>()
+                let named =
+                    |line: String| if line.starts_with("BRX") { line.split_once("(*").unwrap().1.into() } else { line };
+                // Labels that no instruction uses come and go with the bundles.
+                let words: Vec<_> = listing.split([' ', '(', ')', ',', '"']).collect();
+                let is_idle = |line: &str| line.starts_with(".L") && !words.contains(&line.trim_end_matches(':'));
+                lines.filter(|line| !line.starts_with("NOP") && !is_idle(line)).map(named).collect::<Vec<_>>()
             });
             assert_eq!(old, new);
+            for offset in offsets_of(&after, "BRX") {
+                assert_eq!(offsets_of(&after, &format!(" -{:#x} ", offset + 8)), [offset]);
+            }
             assert_eq!(offsets_of(&after, FIRST), [moved(offsets_of(&before, FIRST)[0])]);
             assert_eq!(attribute(&after, "EXIT_INSTR_OFFSETS"), offsets_of(&after, "EXIT"));
             assert_eq!(attribute(&after, "S2RCTAID_INSTR_OFFSETS"), offsets_of(&after, "SR_CTAID"));

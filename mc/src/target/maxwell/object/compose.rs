@@ -163,6 +163,16 @@ fn describe_externals(cx: &Context, object: &mut Object) -> Result<()> {
                 Err(Diagnostic::error("E0622", cx.relocation_span(id, relocation.offset), message).label(label))
             };
             let is_offset = matches!(relocation.kind, relocation::ABS24 | relocation::ABS16 | relocation::CONSTANT);
+            let word = relocation::word_at(section.bytes(), relocation.offset).filter(|_| section.is_code());
+            let bank = match symbol.place {
+                Place::Section(home) => elf::bank_of(&object.sections[home.0 as usize].name).map(|(bank, _)| bank),
+                _ => Some(relocation::USER_BANK),
+            };
+            if let Some((bank, word)) = bank.zip(word).filter(|_| relocation.kind == relocation::CONSTANT)
+                && relocation::bank_in(word) != bank
+            {
+                return refuse(format!("`{}` is in constant bank {bank}", symbol.name), "this operand reads another");
+            }
             if symbol.place == Place::Common {
                 return refuse(
                     format!("a cubin cannot hold the common symbol `{}`", symbol.name),
@@ -184,7 +194,6 @@ fn describe_externals(cx: &Context, object: &mut Object) -> Result<()> {
                 let message = format!("a loadable cubin cannot use `{}`, which it does not define", symbol.name);
                 return refuse(message, "assemble with `-c`, and link with nvlink");
             }
-            let word = relocation::word_at(section.bytes(), relocation.offset).filter(|_| section.is_code());
             let user = word.and_then(|word| cx.selection.machine.decode(word.into(), 8)).map(|user| user.id);
             let space = match relocation.kind {
                 _ if symbol.kind == stt::FUNC || matches!(user, Some(inst::JCAL | inst::JMP)) => 0,

@@ -42,7 +42,7 @@ fn bytes_of<'a>(object: &'a Object, name: &str) -> &'a [u8] {
 }
 
 /// The one section of code. Any other that would be loaded must be among `others`.
-fn code_of<'a>(object: &'a Object, others: impl Fn(&str) -> bool) -> Result<&'a Section, String> {
+fn code_of(object: &Object, others: impl Fn(&str) -> bool) -> Result<&Section, String> {
     let wanted = |section: &&Section| section.is_loaded() || elf::bank_of(&section.name).is_some();
     let loaded = || object.sections.iter().filter(wanted).filter(|section| section.size() != 0);
     let code = loaded().find(|section| section.is_code()).ok_or("the source has no code")?;

@@ -57,6 +57,7 @@ pub const DIRECTIVES: &[&str] = &[
     ".cubin_strings",
     ".cubin_symbol",
     ".cubin_table",
+    ".cubin_type",
 ];
 
 pub const FORMATS: &[Format] = &[

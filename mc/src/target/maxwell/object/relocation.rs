@@ -121,6 +121,11 @@ pub fn word_at(bytes: &[u8], offset: u64) -> Option<u64> {
     Some(rest.iter().take(8).rfold(0, |word, &byte| word << 8 | u64::from(byte)))
 }
 
+/// The bank that a constant operand names.
+pub fn bank_in(word: u64) -> u32 {
+    ((word & BANK) >> BANK_SHIFT) as u32
+}
+
 /// Changes the bank of each relocated constant operand, given the bank that it has and the one of its symbol.
 pub fn change_banks(object: &mut Object, change: impl Fn(u32, u32) -> u32) {
     for index in 0..object.sections.len() {
@@ -134,7 +139,7 @@ pub fn change_banks(object: &mut Object, change: impl Fn(u32, u32) -> u32) {
             let site = object.sections[index].bytes_mut().and_then(|bytes| bytes.get_mut(offset as usize..));
             if let Some(bytes) = site.and_then(|site| site.first_chunk_mut()) {
                 let word = u64::from_le_bytes(*bytes);
-                let bank = change(((word & BANK) >> BANK_SHIFT) as u32, home);
+                let bank = change(bank_in(word), home);
                 *bytes = (word & !BANK | u64::from(bank) << BANK_SHIFT).to_le_bytes();
             }
         }

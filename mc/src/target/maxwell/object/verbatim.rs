@@ -52,6 +52,7 @@ pub struct Description {
     header: Header,
     functions: Vec<Function>,
     links: Vec<(SectionId, [Linked; 2])>,
+    kinds: Vec<(SectionId, u32)>,
     indexes: Vec<(Position, Name)>,
     sections: Vec<(Name, Order)>,
     tables: Vec<(Name, TableHeader)>,
@@ -115,6 +116,7 @@ impl Description {
             header: elf::header(cx.selection.cpu(), et::REL),
             functions: Vec::new(),
             links: Vec::new(),
+            kinds: Vec::new(),
             indexes: Vec::new(),
             sections: Vec::new(),
             tables: Vec::new(),
@@ -156,6 +158,13 @@ impl Description {
                 if arguments.is_given() {
                     cx.section_mut(section).address = arguments.constant(cx)?.0 as u64;
                 }
+            }
+            ".cubin_type" => {
+                let (kind, span) = arguments.constant(cx)?;
+                let kind = u32::try_from(kind).ok().filter(|&kind| elf::is_reserved(kind));
+                let kind =
+                    kind.ok_or_else(|| arguments.expected("the type of global, local or shared memory", span))?;
+                self.kinds.push((cx.current_section(), kind));
             }
             ".cubin_index" => {
                 self.indexes.push((cx.here(), arguments.name()?));
@@ -230,6 +239,7 @@ impl Description {
     }
 
     fn describe_sections(&self, cx: &mut Context, object: &mut Object, names: &Names) -> Result<()> {
+        self.kinds.iter().for_each(|&(section, kind)| object.section_mut(section).kind = kind);
         for (section, links) in &self.links {
             let [link, info] = links.each_ref().map(|linked| match linked {
                 Linked::Number(0) => Ok(Link::None),

@@ -105,13 +105,16 @@ fn section(listing: &mut Listing, id: SectionId) -> Result<(), String> {
     };
     let kind = match section.kind {
         sht::PROGBITS => "progbits".into(),
-        sht::NOBITS => "nobits".into(),
+        kind if elf::is_reserved(kind) => "nobits".into(),
         kind => format!("{kind:#x}"),
     };
     let entry_size = if section.entry_size == 0 { String::new() } else { format!(", {}", section.entry_size) };
     listing.blank_line();
     listing.line(format_args!(".section {}, \"{flags}\", @{kind}{entry_size}", quote(section.name.as_bytes())));
 
+    if elf::is_reserved(section.kind) && section.kind != sht::NOBITS {
+        listing.line(format_args!(".cubin_type {:#x}", section.kind));
+    }
     let [link, info] = [section.link, section.info].map(|link| match link {
         Link::None | Link::Symbol { .. } => "0".into(),
         Link::Number(number) => number.to_string(),
