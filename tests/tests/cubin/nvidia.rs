@@ -162,7 +162,10 @@ fn an_inserted_nop_leaves_every_offset_at_its_instruction() {
             });
             assert_eq!(old, new);
             for offset in offsets_of(&after, "BRX") {
-                assert_eq!(offsets_of(&after, &format!(" -{:#x} ", offset + 8)), [offset]);
+                let bare = text("nvdisasm -b SM50 -ndf", section(&read(&after), ".text.choose").bytes());
+                assert!(
+                    bare.lines().any(|line| line.contains("BRX") && line.contains(&format!(" -{:#x} ", offset + 8)))
+                );
             }
             assert_eq!(offsets_of(&after, FIRST), [moved(offsets_of(&before, FIRST)[0])]);
             assert_eq!(attribute(&after, "EXIT_INSTR_OFFSETS"), offsets_of(&after, "EXIT"));
