@@ -16,11 +16,9 @@ pub mod table {
     include!(concat!(env!("OUT_DIR"), "/maxwell.rs"));
 }
 
-use super::Target;
+use super::{Target, common};
 
 pub(super) const LISTER: &dyn crate::object_listing::Lister = &object::Lister;
-
-pub static TARGETS: &[&Target] = &[&TARGET];
 
 pub static TARGET: Target = Target {
     aliases: &[
@@ -47,6 +45,6 @@ pub static TARGET: Target = Target {
 
     flow: flow::flow,
     codes: &[include_str!("codes.md"), schedule::CODES, object::CODES],
-    groups: &[checks::ALIGNMENT, object::RESOURCES],
+    groups: &[checks::ALIGNMENT, common::RESOURCES],
     ..Target::new("NVIDIA Maxwell and Pascal", &table::ISA, backend::new)
 };

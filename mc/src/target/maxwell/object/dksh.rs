@@ -123,7 +123,7 @@ fn graphics(assembly: &Assembly) -> Result<Program, String> {
     let object = &assembly.object;
     let header = program_header(object).map_err(|_| "the source has neither a `.shader` line nor a `.kernel`")?;
     let code = code_of(object, |name| name == CONSTANTS)?.bytes();
-    let stage = shader::STAGE.get(header);
+    let stage = shader::STAGE.get(header) as u32;
     let kind = *TYPES.get((stage as usize).wrapping_sub(1)).ok_or("the program header names no stage")?;
     let mut registers = assembly.selection.map_or(0, |selection| Usage::of(selection.machine, code).registers);
     let mut details = [0; 9];
@@ -131,15 +131,15 @@ fn graphics(assembly: &Assembly) -> Result<Program, String> {
         let targets = (0..8).filter(|target| shader::TARGETS.get(header) >> (4 * target) & 0xf != 0).count() as u32;
         let writes_depth = shader::WRITES_DEPTH.get(header) != 0;
         // The outputs are read from the first registers: four for each target, then the sample mask and the depth.
-        let extra = if writes_depth { 2 } else { shader::WRITES_SAMPLE_MASK.get(header) };
+        let extra = if writes_depth { 2 } else { shader::WRITES_SAMPLE_MASK.get(header) as u32 };
         registers = registers.max(4 * targets + extra);
         details[0] = (relocation::word_at(bytes_of(object, shader::OPTIONS_SECTION), 0).unwrap_or(0) << 8) as u32;
         // Values for two of the engine's registers, as uam writes them.
         details[5] = if targets >= 3 && !writes_depth { 0x2080_6080 } else { 0x087f_6080 };
         details[6] = if writes_depth { 0x11 } else { 0 };
     }
-    let local = shader::LOCAL_BYTES.get(header) + shader::LOCAL_HIGH_BYTES.get(header);
-    let scratch_bytes = WARP * local + shader::CALL_STACK_BYTES.get(header);
+    let local = (shader::LOCAL_BYTES.get(header) + shader::LOCAL_HIGH_BYTES.get(header)) as u32;
+    let scratch_bytes = WARP * local + shader::CALL_STACK_BYTES.get(header) as u32;
     let code = [&[0; GRAPHICS_ENTRY], header, &ended(code)].concat();
     Ok(Program { kind, entry: GRAPHICS_ENTRY, registers, scratch_bytes, details, code })
 }

@@ -7,24 +7,18 @@ use gpuas_objfmt::{
 };
 use rustc_hash::FxHashMap;
 
+pub use crate::target::nvidia::{BARRIERS, BARRIERS_SHIFT, CONSTANT, OS_ABI, REGISTERS_SHIFT, TEXT, describe_code};
+
 /// CUDA 12.9, the last release for these chips.
 pub const TOOLKIT: u32 = 129;
-pub const OS_ABI: u8 = 0x33;
 pub const ABI_VERSION: u8 = 7;
 /// Addresses have 64 bits, and a texture includes its sampler.
 const MODES: u32 = 0x500;
 /// The bits of `e_flags` that name the chip.
 pub const CHIP: u32 = 0xff;
 
-pub const TEXT: &str = ".text.";
-pub const CONSTANT: &str = ".nv.constant";
 pub const INFO: &str = ".nv.info";
 
-/// In a code section's `sh_flags`.
-pub const BARRIERS_SHIFT: u32 = 20;
-pub const BARRIERS: u64 = 0x1f << BARRIERS_SHIFT;
-/// In a code section's `sh_info`.
-pub const REGISTERS_SHIFT: u32 = 24;
 pub const BANKS: u32 = 18;
 
 /// Types of sections.
@@ -43,7 +37,8 @@ pub mod kind {
 
 /// Bits of `st_other`.
 pub mod other {
-    pub const KERNEL: u8 = 0x10;
+    pub use crate::target::nvidia::KERNEL;
+
     pub const GLOBAL: u8 = 0x20;
     pub const SHARED: u8 = 0x40;
     pub const CONSTANT: u8 = 0x80;
@@ -96,12 +91,6 @@ pub fn registers_of(section: &Section) -> Option<u32> {
         Link::Symbol { high, .. } if section.is_code() => Some(high >> REGISTERS_SHIFT),
         _ => None,
     }
-}
-
-pub fn describe_code(section: &mut Section, symbol: SymbolId, registers: u32, barriers: u32) {
-    section.link = Link::SymbolTable;
-    section.info = Link::Symbol { symbol, high: registers << REGISTERS_SHIFT };
-    section.flags = section.flags & !BARRIERS | u64::from(barriers) << BARRIERS_SHIFT;
 }
 
 /// Finds sections and symbols by name. A section's name also stands for its symbol.

@@ -18,7 +18,7 @@ mod verbatim;
 use gpuas_objfmt::Object;
 use gpuas_objfmt::elf::et;
 use gpuas_syntax::Span;
-use gpuas_syntax::diag::{Diagnostic, Group, Result};
+use gpuas_syntax::diag::{Diagnostic, Result};
 pub use kernel::{OVERRIDES, begin as begin_kernel, place_parameter, shared_origin};
 pub use lister::Lister;
 pub use relocation::{NAMES as RELOCATIONS, SPECIFIERS, choose as choose_relocation};
@@ -26,6 +26,7 @@ use rustc_hash::FxHashSet;
 
 use super::packer::Packer;
 use crate::target::Format;
+use crate::target::common::RESOURCES;
 use crate::target::image::Loader;
 use crate::{Arguments, Context, Kernel};
 
@@ -36,7 +37,6 @@ pub(in crate::target) const LOADER: Loader = Loader {
 };
 
 pub const CODES: &str = include_str!("codes.md");
-pub const RESOURCES: Group = Group { name: "kernel-resources", by_default: true };
 
 pub const DIRECTIVES: &[&str] = &[
     ".control",

@@ -8,6 +8,7 @@ use gpuas_syntax::diag::{Diagnostic, Group, Result};
 use super::RESOURCES;
 use super::usage::Usage;
 use crate::assemble::{list_of, quoted, suggest_among};
+use crate::target::bits::{Bits, bits};
 use crate::target::maxwell::table::tag;
 use crate::{Arguments, Context, Output};
 
@@ -24,31 +25,7 @@ pub const FRAGMENT: u32 = 5;
 const INTERPOLATIONS: [&str; 3] = ["flat", "perspective", "linear"];
 const PERSPECTIVE: u32 = 2;
 
-/// A run of bits in the header, or past its end in the options.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Bits {
-    start: u32,
-    width: u32,
-}
-
-const fn bits(byte: u32, bit: u32, width: u32) -> Bits {
-    Bits { start: 8 * byte + bit, width }
-}
-
-impl Bits {
-    pub fn get(self, bytes: &[u8]) -> u32 {
-        let bit = |index: u32| bytes.get(index as usize / 8).map_or(0, |byte| u32::from(byte >> (index % 8) & 1));
-        (self.start..self.start + self.width).rev().fold(0, |value, index| value << 1 | bit(index))
-    }
-
-    fn set(self, bytes: &mut [u8], value: u32) {
-        for (shift, index) in (self.start..self.start + self.width).enumerate() {
-            let byte = &mut bytes[index as usize / 8];
-            *byte = *byte & !(1 << (index % 8)) | ((value >> shift & 1) as u8) << (index % 8);
-        }
-    }
-}
-
+// Runs of bits in the header, or past its end in the options.
 const TYPE: Bits = bits(0, 0, 5);
 const VERSION: Bits = bits(0, 5, 5);
 pub const STAGE: Bits = bits(0, 10, 4);
@@ -105,7 +82,7 @@ const fn varying(name: &'static str, count: u32, components: u32, first: Bits) -
 }
 
 /// The two words of system values, which every list but a fragment shader's outputs has.
-fn system_values(main: u32, further: u32) -> [Varying; 12] {
+fn system_values(main: usize, further: usize) -> [Varying; 12] {
     [
         varying("tess_level", 6, 1, bits(main, 4, 1)),
         varying("primitive_id", 1, 1, bits(main, 24, 1)),
@@ -177,7 +154,7 @@ impl Shader {
             (SEVERAL_TARGETS, is_fragment.into()),
             (FIRST_OUTPUT_READ, if is_fragment { 0 } else { 0xff }),
         ];
-        defaults.into_iter().for_each(|(field, value)| field.set(&mut self.bytes, value));
+        defaults.into_iter().for_each(|(field, value)| field.set(&mut self.bytes, value.into()));
         Ok(())
     }
 
@@ -195,14 +172,14 @@ impl Shader {
             let error = Diagnostic::error("E0626", span, format!("`{word}` is already given"));
             return Err(error.label("given again here").also(first, "first given here"));
         }
-        field.set(&mut self.bytes, arguments.bounded(cx, 0..=(1 << field.width) - 1)? as u32);
+        field.set(&mut self.bytes, arguments.bounded(cx, 0..=(1 << field.width) - 1)? as u64);
         self.given.push((field, span));
         Ok(())
     }
 
     /// `NAME[, COMPONENTS][, INTERPOLATION]`
     fn declare(&mut self, arguments: &mut Arguments, is_output: bool) -> Result<()> {
-        let all = varyings(STAGE.get(&self.bytes) == FRAGMENT, is_output);
+        let all = varyings(STAGE.get(&self.bytes) == u64::from(FRAGMENT), is_output);
         let (word, span) = arguments.word()?;
         let (name, digits) = word.split_at(word.trim_end_matches(|next: char| next.is_ascii_digit()).len());
         let what = if is_output { "output" } else { "input" };
@@ -226,11 +203,13 @@ impl Shader {
         for letter in chosen.chars() {
             let component =
                 letters.find(letter).ok_or_else(|| arguments.expected(&format!("letters of `{letters}`"), span))?;
-            let start = varying.first.start + (index * varying.components + component as u32) * width;
+            let start = 8 * varying.first.byte as u32
+                + varying.first.shift
+                + (index * varying.components + component as u32) * width;
             if start + width > 8 * HEADER_BYTES as u32 {
                 return Err(Diagnostic::error("E0626", span, format!("the header has no room for {}", quoted(word))));
             }
-            Bits { start, width }.set(&mut self.bytes, value);
+            bits(start as usize / 8, start % 8, width).set(&mut self.bytes, value.into());
         }
         Ok(())
     }
