@@ -24,7 +24,6 @@ pub static TARGET: Target = Target {
     codes: &[include_str!("codes.md"), crate::emulate::CODES],
     groups: &[checks::UNUSUAL_ENCODING],
     flow: hazards::flow,
-
     ..Target::new("Apple G13", &table::ISA, |_, _| Box::<kernel::Kernels>::default())
 };
 

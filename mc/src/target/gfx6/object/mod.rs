@@ -36,7 +36,6 @@ pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
         load,
         overrides: &resources::OVERRIDES,
         formats: &[Format { name: "shared", summary: "a linked AMD code object (.hsaco)", write: write_shared }],
-
         flat_at_zero: false,
         ..Target::new(name, isa, backend::new)
     }
