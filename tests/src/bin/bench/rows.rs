@@ -186,7 +186,14 @@ fn other_target(bench: &mut Bench, set: &str, name: &str) -> Result<()> {
     if set == "maxwell-sass" {
         // nvdisasm takes only whole groups of four words.
         bench.folder.write("code.bin", &code[..code.len() & !31])?;
-        return beside_disassembler(bench, &work, &input, "nvdisasm", "-b SM50 --print-raw", after_address);
+        return beside_disassembler(
+            bench,
+            &work,
+            &input,
+            "nvdisasm",
+            "-b SM50 -ndf -novliw --print-raw",
+            after_address,
+        );
     }
     let envy = envy_flags(&input.options);
     if set != "agx" {
