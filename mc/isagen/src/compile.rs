@@ -204,7 +204,7 @@ struct Compiler<'a> {
     names: FxHashMap<(&'a Names, Direction), u16>,
 }
 
-const EVERY_USE: u8 = usage::READ | usage::WIDENED | usage::PRINTED;
+const EVERY_USE: u8 = usage::READ | usage::PRINTED;
 
 /// With the high bits that all legal registers of a field share, so that most rows are ruled out before they are entered.
 fn with_register_bits(pattern: Pattern, row: &model::Row) -> Pattern {
@@ -235,7 +235,7 @@ impl<'a> Compiler<'a> {
             };
             let rules = self.rules(row, direction);
             let (syntax, wanted, preset) = match direction {
-                Direction::Read(syntax) => (syntax, usage::WIDENED, row.preset),
+                Direction::Read(syntax) => (syntax, usage::READ, row.preset),
                 Direction::Print(syntax) => (syntax, usage::PRINTED, 0),
                 Direction::Decode => {
                     if let Some(printed) = row.spellings.iter().find(|spelling| spelling.usage & usage::PRINTED != 0) {

@@ -33,11 +33,10 @@ const FUNCTIONS: [&str; 4] = ["popcount", "min", "max", "width"];
 
 fn usage_named(word: &str) -> Option<u8> {
     Some(match word {
-        "alias" => usage::READ | usage::WIDENED | usage::ALIAS,
+        "alias" => usage::READ | usage::ALIAS,
         "plain" => usage::PLAIN,
-        "listing" => usage::READ | usage::WIDENED | usage::LISTING | usage::EXACT,
-        "exact" => usage::READ | usage::WIDENED | usage::EXACT,
-        "widened" => usage::WIDENED | usage::ALIAS,
+        "listing" => usage::READ | usage::LISTING | usage::EXACT,
+        "exact" => usage::READ | usage::EXACT,
         _ => return None,
     })
 }
@@ -303,7 +302,7 @@ impl<'a> Parser<'a> {
     }
 
     fn spelling(&mut self) -> Result<Spelling> {
-        let (mut syntax, mut usage) = (None, usage::READ | usage::WIDENED | usage::PRINTED);
+        let (mut syntax, mut usage) = (None, usage::READ | usage::PRINTED);
         while let Ok(word) = self.name() {
             match usage_named(&word) {
                 Some(limited) => usage = limited,

@@ -160,7 +160,6 @@ pub mod usage {
     pub const LISTING: u8 = 2;
     pub const EXACT: u8 = 4;
     pub const READ: u8 = 8;
-    pub const WIDENED: u8 = 16;
     /// Not a use: marks a row that is read and is never the printed spelling.
     pub const ALIAS: u8 = 32;
     /// Not a use: marks a row that can be read from no text at all.

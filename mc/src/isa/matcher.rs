@@ -65,7 +65,6 @@ pub(super) struct Matcher<'a, const EXPLAIN: bool> {
     variant: u32,
     atoms: &'a [Atom],
     text: Text<'a>,
-    usage: u8,
     least_bytes: u8,
     instruction: &'static Row,
     scratch: &'a mut Scratch,
@@ -84,24 +83,12 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
         log: &'a mut Log,
     ) -> Self {
         let (isa, variant) = (machine.isa, machine.variant());
-        Self {
-            isa,
-            machine,
-            variant,
-            atoms,
-            text,
-            usage: usage::READ,
-            least_bytes: 0,
-            instruction: &isa.rows[0],
-            scratch,
-            found,
-            log,
-        }
+        Self { isa, machine, variant, atoms, text, least_bytes: 0, instruction: &isa.rows[0], scratch, found, log }
     }
 
     /// Looks only for the long forms of a short instruction.
     pub fn widening(self) -> Self {
-        Self { usage: usage::WIDENED, least_bytes: self.isa.pairs, ..self }
+        Self { least_bytes: self.isa.pairs, ..self }
     }
 
     /// Adds what it finds to `found`.
@@ -125,7 +112,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
                     };
                     row.sorts & !sorts == 0 && (candidates.len() <= 2 || operands.iter().all(knows))
                 };
-                if row.variants & self.variant != 0 && row.usage & self.usage != 0 && (EXPLAIN || may_fit()) {
+                if row.variants & self.variant != 0 && (EXPLAIN || may_fit()) {
                     self.instruction = row;
                     let Pattern { value, mask } = *self.isa.pattern(row);
                     let state = State { value, mask, bytes: row.bytes, ..State::default() };
@@ -273,7 +260,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
             }
             let is_other_word =
                 !EXPLAIN && matches!(self.isa.ops[usize::from(row.ops)], Op::Word(first) if first != word);
-            if is_other_word || row.variants & self.variant == 0 || row.usage & self.usage == 0 {
+            if is_other_word || row.variants & self.variant == 0 {
                 continue;
             }
             let Pattern { value, mask } = *self.isa.pattern(row);
@@ -344,10 +331,7 @@ impl<'a, const EXPLAIN: bool> Matcher<'a, EXPLAIN> {
         }
         for row in isa.rows_of(table).iter().filter(|row| row.is_nullable()) {
             let mut entered = *state;
-            if row.variants & self.variant != 0
-                && row.usage & self.usage != 0
-                && self.assume(isa.pattern(row), &mut entered)
-            {
+            if row.variants & self.variant != 0 && self.assume(isa.pattern(row), &mut entered) {
                 let empty = isa.steps(row).all(|op| match op {
                     Op::Table(inner) => self.absent(inner, &mut entered),
                     Op::Check(rule) => {
