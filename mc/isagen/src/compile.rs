@@ -1,44 +1,15 @@
 //! From the checked model to flat tables: one set to read, one to print, one to decode.
 
-use std::hash::Hash;
-
 use rustc_hash::FxHashMap;
 
 use crate::ast::Syntax;
 use crate::lex::integer;
 use crate::model::{self, Kind, Model, Names, Part, Pattern};
-use crate::tables::{Argument, CodecUse, FieldKind, FieldSpec, Op, Radix, Row, Rule, Run, Str, TableSpec, sort, usage};
+use crate::pool::{Pool, narrow};
+use crate::printer::Printer;
+use crate::reader::Reader;
+use crate::tables::{Argument, CodecUse, FieldKind, FieldSpec, Op, Radix, Row, Rule, Run, Str, TableSpec, usage};
 use crate::template::is_word_character;
-
-/// Items that are each stored once.
-pub struct Pool<T> {
-    pub items: Vec<T>,
-    places: FxHashMap<Vec<T>, u32>,
-}
-
-impl<T> Default for Pool<T> {
-    fn default() -> Self {
-        Self { items: Vec::new(), places: FxHashMap::default() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Pool<T> {
-    pub fn run(&mut self, items: &[T]) -> Run {
-        let start = *self.places.entry(items.into()).or_insert_with(|| {
-            self.items.extend_from_slice(items);
-            (self.items.len() - items.len()) as u32
-        });
-        Run(start, items.len() as u32)
-    }
-
-    pub fn add(&mut self, item: T) -> u16 {
-        narrow(self.run(&[item]).0)
-    }
-}
-
-fn narrow(index: u32) -> u16 {
-    index.try_into().expect("a description has fewer than 65,536 of each kind of item")
-}
 
 #[derive(Default)]
 pub struct Tables {
@@ -88,53 +59,22 @@ impl Tables {
         }
     }
 
-    /// Stores steps. Instructions of one format differ only in their mnemonic, and share the rest.
-    fn sequence(&mut self, ops: &[Op]) -> u32 {
-        match ops.iter().position(|op| matches!(op, Op::Word(_) | Op::Text(..))).filter(|at| ops.len() > at + 3) {
-            Some(at) => {
-                let tail = self.ops.run(&[&ops[at + 1..], &[Op::End]].concat()).0;
-                self.ops.run(&[&ops[..=at], &[Op::Jump(narrow(tail))]].concat()).0
-            }
-            None => self.ops.run(&[ops, &[Op::End]].concat()).0,
-        }
+    fn field(&mut self, spec: FieldSpec) -> u16 {
+        self.fields.add(FieldSpec { misaligned: u64::from(spec.align).max(1 << spec.shift) - 1, ..spec })
     }
 
     fn table(&mut self, rows: &[Row], noun: &str) -> u16 {
-        let absent = self.only_absence(rows).map(|pattern| self.patterns.add(pattern));
-        let sorts = rows.iter().fold(0, |all, row| all | row.sorts);
-        let table =
-            TableSpec { rows: self.rows.run(rows), noun: self.string(noun), sorts, absent, ..TableSpec::default() };
+        let table = TableSpec { rows: self.rows.run(rows), noun: self.string(noun), ..TableSpec::default() };
         self.tables.add(table)
     }
 
-    /// The bits of the one way in which these rows read no text, if that depends on nothing else.
-    fn only_absence(&self, rows: &[Row]) -> Option<Pattern> {
-        let mut empty = rows.iter().filter(|row| row.is_nullable());
-        let row =
-            empty.next().filter(|row| row.variants == u32::MAX && row.usage & usage::READ != 0 && row.bytes == 0)?;
-
-        let inner = |op| match op {
-            Op::Table(table) => Some(self.patterns.items[usize::from(self.tables.items[usize::from(table)].absent?)]),
-            _ => None,
-        };
-        let all = self.steps(row).into_iter().try_fold(self.pattern(row), |all, op| all.and(inner(op)?))?;
-        empty.next().is_none().then_some(all)
-    }
-
-    /// The sorts that the first atom of a step can have, and whether it can take none.
-    pub fn starts(&self, op: Op) -> (u64, bool) {
+    /// Whether a step can take no atom.
+    fn is_nullable(&self, op: Op) -> bool {
         match op {
-            Op::Word(word) => (sort::word(word), false),
-            Op::Reg(field) => (sort::class(self.fields.items[usize::from(field)].class), false),
-            Op::Number(..) | Op::Constant(..) => (sort::NUMBER, false),
-            Op::Table(table) | Op::AnyOrder(table) => {
-                let rows = self.rows_of(table);
-                let nullable = |row: &Row| row.is_nullable();
-                let empty = if op == Op::Table(table) { rows.iter().any(nullable) } else { rows.iter().all(nullable) };
-                (rows.iter().fold(0, |all, row| all | row.sorts), empty)
-            }
-            Op::Codec(_) | Op::Digits(_) => (u64::MAX, false),
-            _ => (0, true),
+            Op::Table(table) => self.rows_of(table).iter().any(Row::is_nullable),
+            Op::AnyOrder(table) => self.rows_of(table).iter().all(Row::is_nullable),
+            Op::Word(_) | Op::Reg(_) | Op::Number(..) | Op::Constant(..) | Op::Codec(_) | Op::Digits(_) => false,
+            _ => true,
         }
     }
 
@@ -146,15 +86,10 @@ impl Tables {
         {
             return None;
         }
-        let (mut sorts, mut nullable) = (0, true);
-        for &op in ops {
-            if nullable {
-                let starts = self.starts(op);
-                (sorts, nullable) = (sorts | starts.0, starts.1);
-            }
-        }
-        let usage = row.usage | if nullable { usage::NULLABLE } else { 0 };
-        Some(Row { ops: narrow(self.sequence(ops)), pattern: self.patterns.add(pattern), sorts, usage, ..row })
+        let usage = row.usage | if ops.iter().all(|&op| self.is_nullable(op)) { usage::NULLABLE } else { 0 };
+        let is_mnemonic = |op: &Op| matches!(op, Op::Word(_) | Op::Text(..));
+        let ops = self.ops.sharing_tail(&[ops, &[Op::End]].concat(), is_mnemonic, Op::Jump);
+        Some(Row { ops, pattern: self.patterns.add(pattern), usage, ..row })
     }
 
     /// A row that serves every use.
@@ -174,27 +109,25 @@ enum Direction {
     Decode,
 }
 
-pub fn tables(model: &Model) -> Tables {
+pub fn tables(model: &Model) -> (Tables, Reader, Printer) {
+    let (mut reader, mut printer) = (Reader::new(), Printer::default());
     let mut compiler =
         Compiler { model, out: Tables::default(), operands: FxHashMap::default(), names: FxHashMap::default() };
     compiler.out.words.add(String::new());
     compiler.out.tags.add(0);
+    compiler.out.patterns.add(Pattern::default());
     for syntax in 0..model.declarations.syntaxes.len() {
-        let mut readers = compiler.rows(&model.rows, Direction::Read(syntax));
-        for row in &mut readers {
-            let needed = |op: Op| {
-                Some(compiler.out.starts(op)).filter(|&(sorts, nullable)| !nullable && sorts.is_power_of_two())
-            };
-            row.sorts = compiler.out.steps(row).into_iter().filter_map(needed).fold(0, |all, (sorts, _)| all | sorts);
-        }
+        let readers = compiler.rows(&model.rows, Direction::Read(syntax));
         let printers = compiler.rows(&model.rows, Direction::Print(syntax));
         let out = &mut compiler.out;
+        let readers: Vec<_> = readers.into_iter().map(|row| reader.instruction(out, row)).collect();
+        let printers: Vec<_> = printers.into_iter().map(|row| printer.instruction(out, row)).collect();
         out.readers.push(out.rows.run(&readers));
         out.printers.push(out.rows.run(&printers));
     }
     let decoders = compiler.rows(&model.rows, Direction::Decode);
     compiler.out.decoder = compiler.out.rows.run(&decoders);
-    compiler.out
+    (compiler.out, reader, printer)
 }
 
 struct Compiler<'a> {
@@ -330,12 +263,12 @@ impl<'a> Compiler<'a> {
     }
 
     fn value(&mut self, spec: FieldSpec, radix: Radix) -> Op {
-        let field = self.out.fields.add(spec);
+        let field = self.out.field(spec);
         if spec.kind == FieldKind::Register { Op::Reg(field) } else { Op::Number(field, radix) }
     }
 
     fn codec(&mut self, spec: FieldSpec, codec: &model::Codec, syntax: usize) -> Op {
-        let (field, number) = (self.out.fields.add(spec), self.out.codecs.add(codec.name.clone()));
+        let (field, number) = (self.out.field(spec), self.out.codecs.add(codec.name.clone()));
         Op::Codec(self.out.codec_uses.add(CodecUse {
             codec: number,
             field,

@@ -8,7 +8,7 @@ use crate::ast::{self, Body, Call, Declarations, Definition, Item, Role, Type};
 use crate::error::{Error, Place, Result, bit_list};
 use crate::model::{Codec, Field, Kind, Model, Operand, Pattern, Row, Rule};
 use crate::scope::{Bindings, Bits, Scope, Value};
-use crate::tables::{Argument, FieldKind, FieldSpec, MAX_ARGUMENTS, sort};
+use crate::tables::{Argument, FieldKind, FieldSpec, MAX_ARGUMENTS, MAX_CLASSES};
 use crate::{field, template};
 
 const MAX_DEPTH: usize = 32;
@@ -19,7 +19,7 @@ pub fn model(declarations: &Declarations) -> std::result::Result<Model<'_>, Vec<
     if !(1..=32).contains(&variants)
         || declarations.syntaxes.is_empty()
         || declarations.unit == 0
-        || declarations.classes.len() > sort::MAX_CLASSES
+        || declarations.classes.len() > MAX_CLASSES
     {
         return Err(vec![start.error("a description needs 1 to 32 variants, a syntax, a unit and at most 20 classes")]);
     }

@@ -3,19 +3,30 @@
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 
-use zerocopy::IntoBytes;
+use zerocopy::{Immutable, IntoBytes};
 
 use crate::ast::Syntax;
-use crate::compile::{Pool, Tables};
+use crate::compile::Tables;
 use crate::index;
 use crate::model::Model;
-use crate::tables::{Run, Str};
+use crate::pool::Pool;
+use crate::printer::Printer;
+use crate::reader::Reader;
+use crate::tables::{Run, Str, word_hash};
 
 /// Files for one folder. `NAME.rs` is the module.
 pub type Output = Vec<(String, Vec<u8>)>;
 
 fn list<T: Debug>(items: impl IntoIterator<Item = T>) -> String {
     code_list(items.into_iter().map(|item| format!("{item:?}")))
+}
+
+fn variants<T: Debug>(kind: &str, items: &[T]) -> String {
+    code_list(items.iter().map(|item| format!("{kind}::{item:?}")))
+}
+
+fn raw<T: IntoBytes + Immutable>(items: &[T]) -> (usize, &[u8]) {
+    (items.len(), items.as_bytes())
 }
 
 fn code_list(items: impl IntoIterator<Item = String>) -> String {
@@ -50,38 +61,28 @@ fn all_constants(model: &Model) -> String {
     .concat()
 }
 
-fn syntax(
-    syntax: &Syntax,
-    readers: Run,
-    printers: Run,
-    tree: u32,
-    mnemonics: &[Run],
-    before: &[u16],
-    vocabularies: &[u32],
-) -> String {
+fn syntax(syntax: &Syntax, readers: Run, printers: Run, tree: u32, mnemonics: &[Run], before: &[u16]) -> String {
     let Syntax { name, commas, caseless, keywords, input, symbol, local, .. } = syntax;
     let dialect = name[..1].to_uppercase() + &name[1..];
     let symbol = symbol.split_once("{}").unwrap_or_default();
     format!(
         "Syntax {{ name: {name:?}, dialect: gpuas_syntax::Dialect::{dialect}, input_only: {input}, symbol: {symbol:?}, \
          local: {local:?}, commas: {commas}, caseless: {caseless}, keywords: {keywords}, readers: {readers:?}, \
-         printers: {printers:?}, tree: {tree}, mnemonics: {}, before_mnemonic: {}, vocabularies: {} }}",
+         printers: {printers:?}, tree: {tree}, mnemonics: {}, before_mnemonic: {} }}",
         list(mnemonics.iter().map(|run| (run.0, run.1))),
         list(before),
-        list(vocabularies),
     )
 }
 
-pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
+pub fn output(name: &str, model: &Model, (mut tables, reader, printer): (Tables, Reader, Printer)) -> Output {
     let declared = model.declarations;
-    let (mut branches, mut candidates, mut word_sets) = (Vec::new(), Pool::default(), Pool::default());
+    let (mut branches, mut candidates) = (Vec::new(), Pool::default());
     let mut syntaxes = Vec::new();
     for (number, written) in declared.syntaxes.iter().enumerate() {
         let (readers, printers) = (tables.readers[number], tables.printers[number]);
         let (mnemonics, before) = index::mnemonics(&tables, readers, &mut candidates);
         let tree = index::decision_tree(&tables, printers, &mut branches, &mut candidates);
-        let vocabularies = index::vocabularies(&tables, readers, &mut word_sets);
-        syntaxes.push(syntax(written, readers, printers, tree, &mnemonics, &before, &vocabularies));
+        syntaxes.push(syntax(written, readers, printers, tree, &mnemonics, &before));
     }
     let decoder_tree = index::decision_tree(&tables, tables.decoder, &mut branches, &mut candidates);
 
@@ -94,6 +95,7 @@ pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
     let words = std::mem::take(&mut tables.words.items);
     let marks = (0..128u8).map(|mark| words.iter().position(|word| word.as_bytes() == [mark]).unwrap_or(0));
     let slots = index::word_slots(&words);
+    let hashes: Vec<_> = words.iter().map(|word| word_hash(word.as_bytes())).collect();
     let mut strings =
         |texts: &mut dyn Iterator<Item = &str>| list(texts.map(|text| tables.string(text)).collect::<Vec<Str>>());
     let texts = [
@@ -105,7 +107,8 @@ pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
 
     let mut files = vec![(format!("{name}.strings"), tables.strings.items.clone())];
     let mut statics = String::new();
-    let mut blob = |array: &str, kind: &str, count: usize, bytes: &[u8]| {
+    let mut blob = |kind: &str, (count, bytes): (usize, &[u8])| {
+        let array = format!("ARRAY_{}", files.len());
         files.push((format!("{name}.{array}"), bytes.into()));
         statics += &format!("static {array}: [{kind}; {count}] = zerocopy::include_value!(\"{name}.{array}\");\n");
         format!("&{array}")
@@ -127,12 +130,21 @@ pub fn output(name: &str, model: &Model, mut tables: Tables) -> Output {
         ("hooks", "&super::registers::HOOKS".into()),
         ("strings", format!("include_str!(\"{name}.strings\")")),
         ("marks", list(marks)),
-        ("word_slots", blob("SLOTS", "u16", slots.len(), slots.as_bytes())),
-        ("rows", blob("ROWS", "Row", tables.rows.items.len(), tables.rows.items.as_bytes())),
-        ("branches", blob("BRANCHES", "Branch", branches.len(), branches.as_bytes())),
-        ("candidates", blob("CANDIDATES", "u16", candidates.items.len(), candidates.items.as_bytes())),
-        ("word_sets", blob("WORD_SETS", "u64", word_sets.items.len(), word_sets.items.as_bytes())),
-        ("patterns", blob("PATTERNS", "Pattern", tables.patterns.items.len(), tables.patterns.items.as_bytes())),
+        ("word_slots", blob("u16", raw(&slots))),
+        ("word_hashes", blob("u64", raw(&hashes))),
+        ("rows", blob("Row", raw(&tables.rows.items))),
+        ("branches", blob("Branch", raw(&branches))),
+        ("candidates", blob("u16", raw(&candidates.items))),
+        ("patterns", blob("Pattern", raw(&tables.patterns.items))),
+        ("read_steps", variants("Read", &reader.steps.items)),
+        ("read_ways", blob("ReadWay", raw(&reader.ways.items))),
+        ("names", blob("[u16; 2]", raw(&reader.names.items))),
+        ("sorts", blob("u64", raw(&reader.sorts.items))),
+        ("filters", blob("Filter", raw(&reader.filters.items))),
+        ("print_steps", variants("Print", &printer.steps.items)),
+        ("print_ways", blob("PrintWay", raw(&printer.ways.items))),
+        ("phrases", list(&printer.phrases.items)),
+        ("skips", blob("u8", raw(&printer.skips.items))),
         ("tag_sets", list(&tables.tags.items)),
         ("decoders", format!("{:?}", tables.decoder)),
         ("decoder_tree", decoder_tree.to_string()),

@@ -1,15 +1,15 @@
 //! What makes rows quick to find: mnemonics to rows, words to their numbers, and bits to rows.
 
-use rustc_hash::FxHashMap;
-
-use crate::compile::{Pool, Tables};
-use crate::tables::{Branch, Op, Row, Run, VOCABULARY, vocabulary_place, word_slot};
+use crate::compile::Tables;
+use crate::pool::Pool;
+use crate::program::Window;
+use crate::tables::{Branch, Op, Pattern, Row, Run, word_hash, word_slot};
 
 /// An open-addressed hash table of word numbers; 0 is an empty slot.
 pub fn word_slots(words: &[String]) -> Vec<u16> {
     let mut slots = vec![0; (words.len() * 3).next_power_of_two()];
     for (number, word) in words.iter().enumerate().skip(1) {
-        let mut slot = word_slot(word.as_bytes(), slots.len().ilog2());
+        let mut slot = word_slot(word_hash(word.as_bytes()), slots.len());
         while slots[slot] != 0 {
             slot = (slot + 1) % slots.len();
         }
@@ -34,40 +34,9 @@ pub fn mnemonics(tables: &Tables, readers: Run, candidates: &mut Pool<u16>) -> (
     (by_word.iter().map(|rows| if rows.is_empty() { Run(0, 0) } else { candidates.run(rows) }).collect(), before)
 }
 
-/// For each row of `readers`, where its vocabulary starts in `sets`: the sorts of the values that can follow its
-/// mnemonic, and then the words that can. A line with anything else is not worth trying.
-pub fn vocabularies(tables: &Tables, readers: Run, sets: &mut Pool<u64>) -> Vec<u32> {
-    let mut known = FxHashMap::default();
-    let mut vocabulary = |row: &Row| {
-        let steps = tables.steps(row);
-        let mnemonic =
-            steps.iter().position(|&op| names_instruction(tables, op, &mut Vec::new(), &mut Vec::new())).unwrap_or(0);
-        let skipped = mnemonic + usize::from(matches!(steps.get(mnemonic), Some(Op::Word(_))));
-        sets.run(&words_of(tables, &steps[skipped..], &mut known)).0
-    };
-    readers.of(&tables.rows.items).iter().map(&mut vocabulary).collect()
-}
-
-fn words_of(tables: &Tables, steps: &[Op], known: &mut FxHashMap<u16, Vec<u64>>) -> Vec<u64> {
-    let mut set = vec![0; VOCABULARY];
-    for &op in steps {
-        match op {
-            Op::Word(word) => {
-                let (element, bit) = vocabulary_place(word);
-                set[element] |= bit;
-            }
-            Op::Table(table) | Op::AnyOrder(table) => {
-                if !known.contains_key(&table) {
-                    let inner: Vec<_> = tables.rows_of(table).iter().flat_map(|row| tables.steps(row)).collect();
-                    let inner = words_of(tables, &inner, known);
-                    known.insert(table, inner);
-                }
-                set.iter_mut().zip(&known[&table]).for_each(|(all, inner)| *all |= inner);
-            }
-            _ => set[0] |= tables.starts(op).0,
-        }
-    }
-    set
+/// The place of the step that reads the mnemonic.
+pub fn mnemonic_place(tables: &Tables, steps: &[Op]) -> usize {
+    steps.iter().take_while(|&&op| !names_instruction(tables, op, &mut Vec::new(), &mut Vec::new())).count()
 }
 
 /// True if the row always has such a word.
@@ -99,16 +68,18 @@ fn names_instruction(tables: &Tables, op: Op, words: &mut Vec<u16>, before: &mut
 
 /// Adds a decision tree over `rows`, and returns its root.
 pub fn decision_tree(tables: &Tables, rows: Run, branches: &mut Vec<Branch>, candidates: &mut Pool<u16>) -> u32 {
+    const MAX_WINDOW: u8 = 8;
     // The bits past a short form's end belong to the next instruction, and decide nothing.
     let known = |row: &Row| if row.long_bytes == 0 { u128::MAX } else { !(u128::MAX << (8 * row.bytes)) };
     let rows = rows.of(&tables.rows.items);
     let patterns: Vec<_> =
-        rows.iter().map(|row| (tables.pattern(row).value, tables.pattern(row).mask & known(row))).collect();
+        rows.iter().map(|row| Pattern { mask: tables.pattern(row).mask & known(row), ..tables.pattern(row) }).collect();
     let root = branches.len();
     branches.push(Branch::default());
     let mut pending = vec![(root, (0..rows.len() as u16).collect::<Vec<_>>(), 0u128)];
     while let Some((node, members, tested)) = pending.pop() {
-        let Some((low, width)) = best_window(members.iter().map(|&member| patterns[usize::from(member)]), tested)
+        let Some(Window { low, width }) =
+            best_window(members.iter().map(|&member| patterns[usize::from(member)]), tested, MAX_WINDOW)
         else {
             let Run(children, count) = candidates.run(&members);
             branches[node] = Branch { children, count: count as u16, low: 0, width: 0 };
@@ -118,7 +89,8 @@ pub fn decision_tree(tables: &Tables, rows: Run, branches: &mut Vec<Branch>, can
         branches[node] = Branch { children: branches.len() as u32, count: 0, low, width };
         for value in 0..1u128 << width {
             let fits = |member: &u16| {
-                (patterns[usize::from(*member)].0 ^ value << low) & patterns[usize::from(*member)].1 & window == 0
+                let pattern = patterns[usize::from(*member)];
+                (pattern.value ^ value << low) & pattern.mask & window == 0
             };
             pending.push((branches.len(), members.iter().copied().filter(fits).collect(), tested | window));
             branches.push(Branch::default());
@@ -128,28 +100,32 @@ pub fn decision_tree(tables: &Tables, rows: Run, branches: &mut Vec<Branch>, can
 }
 
 /// The neighbouring bits that most rows fix and that tell some of them apart.
-fn best_window(patterns: impl Iterator<Item = (u128, u128)> + Clone, tested: u128) -> Option<(u8, u8)> {
-    const MAX_WIDTH: u8 = 8;
+pub fn best_window(patterns: impl Iterator<Item = Pattern> + Clone, tested: u128, max_width: u8) -> Option<Window> {
     const LEAF: usize = 3;
     let count = patterns.clone().count();
     if count <= LEAF {
         return None;
     }
-    let (ones, zeros) =
-        patterns.clone().fold((0, 0), |(ones, zeros), (value, mask)| (ones | value & mask, zeros | !value & mask));
+    let (ones, zeros) = patterns
+        .clone()
+        .fold((0, 0), |(ones, zeros), Pattern { value, mask }| (ones | value & mask, zeros | !value & mask));
     let telling = ones & zeros & !tested;
     let fixing = |bit: u8| {
-        if telling >> bit & 1 == 0 { 0 } else { patterns.clone().filter(|(_, mask)| mask >> bit & 1 == 1).count() }
+        if telling >> bit & 1 == 0 {
+            0
+        } else {
+            patterns.clone().filter(|pattern| pattern.mask >> bit & 1 == 1).count()
+        }
     };
     let scores: Vec<_> = (0..128).map(fixing).collect();
     let best = (0..128).max_by_key(|&bit| scores[bit]).filter(|&bit| scores[bit] * 3 > count)?;
     let (mut low, mut high) = (best, best + 1);
-    let room = |low: usize, high: usize| high - low < usize::from(MAX_WIDTH) && 1 << (high - low) < count;
+    let room = |low: usize, high: usize| high - low < usize::from(max_width) && 1 << (high - low) < count;
     while low > 0 && room(low, high) && scores[low - 1] == scores[best] {
         low -= 1;
     }
     while high < 128 && room(low, high) && scores[high] == scores[best] {
         high += 1;
     }
-    Some((low as u8, (high - low) as u8))
+    Some(Window { low: low as u8, width: (high - low) as u8 })
 }

@@ -10,8 +10,13 @@ mod index;
 mod lex;
 mod model;
 mod parse;
+mod pool;
+mod printer;
+pub mod program;
+mod reader;
 mod readings;
 mod scope;
+mod simplify;
 pub mod tables;
 mod template;
 

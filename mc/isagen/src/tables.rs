@@ -19,6 +19,7 @@ impl Run {
     }
 }
 
+pub const MAX_CLASSES: usize = 20;
 pub const MAX_PIECES: usize = 10;
 
 /// Where a value lies in a word: the lowest bit and the width of each piece, low piece first.
@@ -31,12 +32,14 @@ impl Pieces {
         self.0.iter().copied().take_while(|&(_, width)| width != 0)
     }
 
+    /// The lowest bit, if there is only one piece.
+    #[inline]
+    pub fn single(&self) -> Option<u8> {
+        (self.0[1].1 == 0).then_some(self.0[0].0)
+    }
+
     #[inline]
     pub fn gather(&self, word: u128) -> u64 {
-        let (low, width) = self.0[0];
-        if self.0[1].1 == 0 {
-            return (word >> low) as u64 & ones(width);
-        }
         let (mut value, mut at) = (0, 0);
         for (low, width) in self.iter() {
             value |= ((word >> low) as u64 & ones(width)) << at;
@@ -47,10 +50,6 @@ impl Pieces {
 
     #[inline]
     pub fn scatter(&self, mut value: u64) -> u128 {
-        let (low, width) = self.0[0];
-        if self.0[1].1 == 0 {
-            return u128::from(value & ones(width)) << low;
-        }
         let mut word = 0;
         for (low, width) in self.iter() {
             word |= u128::from(value & ones(width)) << low;
@@ -100,6 +99,8 @@ pub struct FieldSpec {
     pub min: i128,
     pub max: i128,
     pub bias: i64,
+    /// The low bits that `shift` or `align` need to be zero.
+    pub misaligned: u64,
     /// For a distance: what is added to the instruction's address before it is subtracted.
     pub origin: Option<i32>,
     pub pieces: Pieces,
@@ -177,6 +178,7 @@ pub struct Pattern {
 
 impl Pattern {
     /// Both at once, unless they contradict each other.
+    #[inline]
     pub fn and(self, other: Self) -> Option<Self> {
         let agree = (self.value ^ other.value) & self.mask & other.mask == 0;
         agree.then_some(Self { value: self.value | other.value, mask: self.mask | other.mask })
@@ -192,10 +194,11 @@ impl Pattern {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Row {
-    /// In an operand, the sorts that its first atom can have. In an instruction, those that the line must have.
-    pub sorts: u64,
     pub variants: u32,
     pub ops: u16,
+    /// For an instruction: where it begins in the program that reads or prints it, and when reading, its filter.
+    pub program: u16,
+    pub filter: u16,
     pub pattern: u16,
     pub tags: u16,
     pub instruction: u16,
@@ -217,10 +220,6 @@ impl Row {
 pub struct TableSpec {
     pub rows: Run,
     pub noun: Str,
-    /// The sorts that a first atom can have.
-    pub sorts: u64,
-    /// Where there is just one way to read no text: the pattern of all the bits which that sets.
-    pub absent: Option<u16>,
     /// For decoding: how the field uses its registers.
     pub access: Access,
 }
@@ -257,44 +256,29 @@ pub struct Branch {
     pub width: u8,
 }
 
-/// Each atom has a bit or two that rows are filtered by: register classes, numbers, and words by hash.
-pub mod sort {
-    pub const MAX_CLASSES: usize = 20;
-    pub const NUMBER: u64 = 1 << 20;
-    pub const OTHER: u64 = 1 << 21;
+/// Words of up to this many bytes have a hash that no other word of their length has.
+pub const SHORT_WORD: usize = 8;
 
-    #[inline]
-    pub fn class(class: u8) -> u64 {
-        1 << class
-    }
-
-    #[inline]
-    pub fn word(word: u16) -> u64 {
-        1 << (22 + word % 42)
-    }
-}
-
-/// The length of a row's vocabulary: the sorts of values that it takes, and then words by their number's low 8 bits.
-pub const VOCABULARY: usize = 5;
-
-/// Where a word lies in a vocabulary: the element and the bit.
-#[inline]
-pub fn vocabulary_place(word: u16) -> (usize, u64) {
-    (1 + usize::from(word / 64) % (VOCABULARY - 1), 1 << (word % 64))
-}
-
-/// The slot at which the search for a word begins, in a table of `1 << bits` slots.
-#[inline]
-pub fn word_slot(word: &[u8], bits: u32) -> usize {
+#[inline(always)]
+pub fn word_hash(word: &[u8]) -> u64 {
     const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
     let mix = |hash: u64, part: u64| (hash.rotate_left(23) ^ part).wrapping_mul(MULTIPLIER);
-    let hash = match word.last_chunk() {
-        Some(&last) => word
+    let half = |bytes: &[u8; 4]| u64::from(u32::from_le_bytes(*bytes));
+    // Loads that overlap need no loop over the bytes.
+    match (word.last_chunk(), word.first_chunk().zip(word.last_chunk()), word) {
+        (Some(&last), ..) if word.len() > SHORT_WORD => word
             .as_chunks()
             .0
             .iter()
             .fold(mix(0, u64::from_le_bytes(last)), |hash, &chunk| mix(hash, u64::from_le_bytes(chunk))),
-        None => mix(0, word.iter().fold(0, |packed, &byte| packed << 8 | u64::from(byte))),
-    };
-    (hash >> (64 - bits)) as usize
+        (_, Some((first, last)), _) => mix(0, half(first) << 32 | half(last)),
+        (.., []) => 0,
+        _ => mix(0, half(&[word[0], word[word.len() / 2], word[word.len() - 1], 0])),
+    }
+}
+
+/// The slot at which the search for a word begins, among a power of two of them.
+#[inline]
+pub fn word_slot(hash: u64, slots: usize) -> usize {
+    (hash >> 40) as usize & (slots - 1)
 }

@@ -64,6 +64,11 @@ pub(super) fn name_of<'a>(tree: &Tree, text: Text<'a>, node: NodeId) -> Option<&
 }
 
 impl Scope for Context {
+    #[inline]
+    fn has_registers(&self) -> bool {
+        self.symbols.has_registers()
+    }
+
     fn wants(&self, group: gpuas_syntax::diag::Group) -> bool {
         Context::wants(self, group)
     }

@@ -12,7 +12,7 @@ use crate::hazard;
 use crate::target::Backend;
 
 /// The most register classes that an instruction set can have.
-pub(super) const CLASSES: usize = 20;
+pub(super) const CLASSES: usize = crate::isa::tables::MAX_CLASSES;
 
 #[derive(Clone, Debug)]
 pub struct Kernel {

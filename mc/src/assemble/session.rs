@@ -49,8 +49,8 @@ impl Session {
     /// Places the instruction that the encoder has just taken.
     #[inline]
     pub fn place(&mut self, tree: &Tree, text: Text, instruction: &Instruction) -> Result<()> {
-        for warning in self.encoder.take_warnings() {
-            self.cx.report(warning);
+        for warning in self.encoder.warnings() {
+            self.cx.report(warning.clone());
         }
         self.cx.note_registers(self.encoder.registers());
         let encoded = Encoded { encodings: self.encoder.encodings(), tree, text, span: instruction.span, raw: false };

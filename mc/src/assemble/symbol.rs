@@ -266,6 +266,11 @@ impl Symbols {
         if self.registers.is_empty() { None } else { self.registers.get(name).copied() }
     }
 
+    #[inline]
+    pub fn has_registers(&self) -> bool {
+        !self.registers.is_empty()
+    }
+
     pub fn register_names(&self) -> impl Iterator<Item = &str> {
         self.registers.keys().map(|name| &**name)
     }
@@ -467,7 +472,7 @@ impl Context {
 
     pub(super) fn is_register(&self, word: &str) -> bool {
         let machine = self.selection.machine;
-        (machine.isa.hooks.register)(word, machine.syntax).is_some()
+        (machine.isa.hooks.register)(word.as_bytes(), machine.syntax).is_some()
     }
 }
 

@@ -65,6 +65,7 @@ impl Symbols for TargetFinder {
 }
 
 /// The item at `offset` if no row knows it, and its word if it has one.
+#[inline(always)]
 fn fetch(machine: Machine, code: &[u8], offset: usize) -> (Item, Option<u128>) {
     let available = code.len() - offset;
     let (kind, length, word) = match machine.fetch(code, offset) {
@@ -76,10 +77,11 @@ fn fetch(machine: Machine, code: &[u8], offset: usize) -> (Item, Option<u128>) {
     (Item { offset, length: length.clamp(1, available), kind, target: None }, word)
 }
 
-pub(super) fn measure(machine: Machine, code: &[u8], offset: usize, address: u64, scratch: &mut String) -> Item {
+pub(super) fn measure(machine: Machine, code: &[u8], offset: usize, scratch: &mut String) -> Item {
     let ((item, word), finder) = (fetch(machine, code, offset), TargetFinder(Cell::new(None)));
     scratch.clear();
-    match word.and_then(|word| machine.print(word, code.len() - offset, address, Mode::Listing, &finder, scratch)) {
+    match word.and_then(|word| machine.print(word, code.len() - offset, offset as u64, Mode::Listing, &finder, scratch))
+    {
         Some(bytes) => Item { length: bytes.into(), kind: Kind::Instruction, target: finder.0.get(), ..item },
         None => item,
     }
@@ -158,7 +160,9 @@ impl Lister {
         if let (Some(word), Kind::Instruction | Kind::Unknown) = (word, item.kind) {
             finish(machine, word, item.kind == Kind::Instruction, out, start);
         }
-        out.extend(comment.iter().flat_map(|text| [" // ", text]));
+        if let Some(text) = comment {
+            out.extend([" // ", &text]);
+        }
         item
     }
 
@@ -198,7 +202,6 @@ impl Lister {
         self.trial.push_str(line);
         finish(self.machine, wanted.word, true, &mut self.trial, 0);
         let text = Text { text: &self.trial, base: 0 };
-        self.tree.clear();
         let instruction = self.parser.instruction(self.machine.spelling().dialect, text, &mut self.tree).ok()?;
         self.encoder.encode(&mut self.tree, text, &instruction, &NoNames).ok()?;
         let values = self.values.get_mut();

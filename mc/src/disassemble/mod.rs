@@ -2,9 +2,8 @@
 
 mod line;
 
+use std::cell::RefCell;
 use std::ops::Range;
-
-use rustc_hash::FxHashMap;
 
 pub use line::{Lister, Names};
 
@@ -31,14 +30,9 @@ pub struct Item {
 
 /// What stands in `code[range]`, for code that begins at address 0.
 pub fn items(machine: Machine, code: &[u8], range: Range<usize>) -> impl Iterator<Item = Item> + '_ {
-    items_at(machine, code, range, 0)
-}
-
-fn items_at(machine: Machine, code: &[u8], range: Range<usize>, base: u64) -> impl Iterator<Item = Item> + '_ {
     let (code, mut offset, mut scratch) = (&code[..range.end.min(code.len())], range.start, String::new());
     std::iter::from_fn(move || {
-        let item = (offset < code.len())
-            .then(|| line::measure(machine, code, offset, base.wrapping_add(offset as u64), &mut scratch))?;
+        let item = (offset < code.len()).then(|| line::measure(machine, code, offset, &mut scratch))?;
         offset += item.length;
         Some(item)
     })
@@ -54,6 +48,12 @@ pub struct Style<'a> {
     pub label: Option<&'a dyn Fn(u64) -> String>,
 }
 
+impl Style<'_> {
+    fn address(&self, offset: usize) -> u64 {
+        self.base.wrapping_add(offset as u64)
+    }
+}
+
 pub struct Line<'a> {
     pub offset: usize,
     pub length: usize,
@@ -62,52 +62,107 @@ pub struct Line<'a> {
     pub text: &'a str,
 }
 
-struct Labels(FxHashMap<u64, String>);
+/// In order of address.
+struct Labels(Vec<(u64, String)>);
 
 impl Names for Labels {
     fn label(&self, address: u64) -> Option<&str> {
-        self.0.get(&address).map(String::as_str)
+        self.0.binary_search_by_key(&address, |label| label.0).ok().map(|at| &*self.0[at].1)
     }
 }
 
-/// The branch targets at which a label can stand, in order.
-fn targets(machine: Machine, code: &[u8], base: u64) -> Vec<u64> {
-    let (mut targets, mut can_hold_label, mut after_implied) = (Vec::new(), vec![false; code.len() + 1], false);
-    for item in items_at(machine, code, 0..code.len(), base) {
-        can_hold_label[item.offset] = !after_implied;
-        after_implied = item.kind == Kind::Implied;
-        targets.extend(item.target);
+/// Names nothing, and notes each address that it is asked about.
+#[derive(Default)]
+struct Targets(RefCell<Vec<u64>>);
+
+impl Names for Targets {
+    fn label(&self, address: u64) -> Option<&str> {
+        self.0.borrow_mut().push(address);
+        None
     }
-    can_hold_label[code.len()] = !after_implied;
-    targets.retain(|target| {
-        target.checked_sub(base).and_then(|offset| can_hold_label.get(usize::try_from(offset).ok()?)) == Some(&true)
-    });
-    targets.sort_unstable();
-    targets.dedup();
-    targets
+}
+
+/// A line whose text is kept until the labels are known.
+struct Draft {
+    text_length: u32,
+    length: u32,
+    kind: Kind,
+    branches: bool,
 }
 
 /// Passes each line of the text of `code` to `sink`.
 pub fn lines(machine: Machine, code: &[u8], style: &Style, sink: &mut dyn FnMut(Line)) {
-    let targets = if style.plain { Vec::new() } else { targets(machine, code, style.base) };
+    let (mut lister, mut text, mut offset) = (Lister::new(machine), String::new(), 0);
+    let (targets, mut drafts) = (Targets::default(), Vec::new());
+    while offset < code.len() {
+        let (start, asked) = (text.len(), targets.0.borrow().len());
+        let Item { length, kind, .. } =
+            lister.line(code, offset, style.address(offset), style.plain, &targets, &mut text);
+        if style.plain {
+            sink(Line { offset, length, kind: Some(kind), text: &text });
+            text.clear();
+        } else {
+            if kind != Kind::Instruction {
+                targets.0.borrow_mut().truncate(asked);
+            }
+            let branches = targets.0.borrow().len() > asked;
+            drafts.push(Draft { text_length: (text.len() - start) as u32, length: length as u32, kind, branches });
+        }
+        offset += length;
+    }
+    if !style.plain {
+        let labels = labels(machine, style, &drafts, targets.0.into_inner());
+        with_labels(&mut lister, code, style, (&drafts, &text), &labels, sink);
+    }
+}
+
+/// Names the targets at which a label can stand.
+fn labels(machine: Machine, style: &Style, drafts: &[Draft], mut targets: Vec<u64>) -> Labels {
+    targets.retain(|&target| target >= style.base);
+    targets.sort_unstable();
+    targets.dedup();
+    let (mut drafts, mut offset, mut is_implied) = (drafts.iter(), 0, false);
+    targets.retain(|target| {
+        while offset < target - style.base
+            && let Some(draft) = drafts.next()
+        {
+            (offset, is_implied) = (offset + u64::from(draft.length), draft.kind == Kind::Implied);
+        }
+        offset == target - style.base && !is_implied
+    });
     let name = |address| {
         style.label.map_or_else(|| format!("{}{address:04x}", machine.spelling().local), |label| label(address))
     };
-    let labels = Labels(targets.iter().map(|&address| (address, name(address))).collect());
-    let (mut lister, mut text, mut offset, mut targets) =
-        (Lister::new(machine), String::new(), 0, targets.iter().peekable());
+    Labels(targets.into_iter().map(|address| (address, name(address))).collect())
+}
+
+/// Passes on the drafts with the labels among them. Only the branches are printed again.
+fn with_labels(
+    lister: &mut Lister,
+    code: &[u8],
+    style: &Style,
+    (drafts, mut texts): (&[Draft], &str),
+    labels: &Labels,
+    sink: &mut dyn FnMut(Line),
+) {
+    let (mut drafts, mut unplaced, mut offset, mut branch) =
+        (drafts.iter(), labels.0.iter().peekable(), 0, String::new());
     loop {
-        let address = style.base.wrapping_add(offset as u64);
-        if let Some(target) = targets.next_if_eq(&&address) {
-            sink(Line { offset, length: 0, kind: None, text: &labels.0[target] });
+        if let Some((_, name)) = unplaced.next_if(|(address, _)| *address == style.address(offset)) {
+            sink(Line { offset, length: 0, kind: None, text: name });
         }
-        if offset == code.len() {
-            return;
+        let Some(&Draft { text_length, length, mut kind, branches }) = drafts.next() else { return };
+        let mut text;
+        (text, texts) = texts.split_at(text_length as usize);
+        if branches {
+            branch.clear();
+            let named = lister.line(code, offset, style.address(offset), false, labels, &mut branch);
+            if named.length == length as usize {
+                (kind, text) = (named.kind, &branch);
+            }
         }
-        text.clear();
-        let Item { length, kind, .. } = lister.line(code, offset, address, style.plain, &labels, &mut text);
-        sink(Line { offset, length, kind: Some(kind), text: &text });
-        offset += length;
+        sink(Line { offset, length: length as usize, kind: Some(kind), text });
+        offset += length as usize;
     }
 }
 

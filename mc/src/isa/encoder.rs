@@ -6,8 +6,9 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, NodeId, Text, Tree};
 
 use super::lower::Lowering;
-use super::matcher::{Found, Matcher, Scratch};
+use super::matcher::Matcher;
 use super::miss::Log;
+use super::retrace::retrace;
 use super::{Atom, Field, Machine, Mode, NoSymbols, Reg, Scope, Value, explain};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,14 +53,12 @@ pub enum Pending {
 pub struct Encoder {
     machine: Machine,
     atoms: Vec<Atom>,
-    scratch: Scratch,
-    found: Found,
-    log: Log,
+    matcher: Matcher,
 }
 
 impl Encoder {
     pub fn new(machine: Machine) -> Self {
-        Self { machine, atoms: Vec::new(), scratch: Scratch::default(), found: Found::default(), log: Log::default() }
+        Self { machine, atoms: Vec::new(), matcher: Matcher::default() }
     }
 
     pub fn machine(&self) -> Machine {
@@ -72,11 +71,12 @@ impl Encoder {
 
     /// In order of preference. There are several where layout chooses: by a symbol's value, or to pair.
     pub fn encodings(&self) -> &[Encoding] {
-        &self.found.encodings
+        &self.matcher.encodings
     }
 
-    pub fn take_warnings(&mut self) -> impl Iterator<Item = Diagnostic> + '_ {
-        self.found.warnings.drain(..)
+    #[inline]
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.matcher.warnings
     }
 
     /// The registers that the last line names.
@@ -96,76 +96,22 @@ impl Encoder {
         explain::missing_register(machine, reg, text.at(span), span).map_or(Ok(reg), Err)
     }
 
+    #[inline]
     pub fn encode(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction, scope: &impl Scope) -> Result<()> {
-        if !self.attempt(tree, text, instruction, scope, false)? {
-            // A label may be spelled like a modifier; that reading is only tried second.
-            let may_be_symbol = !self.machine.spelling().keywords
-                && self.atoms[1..].iter().any(|atom| atom.word != 0 && atom.mark == 0);
-            if !(may_be_symbol && self.attempt(tree, text, instruction, scope, true).unwrap_or(false)) {
-                self.lower(tree, text, instruction, scope, false)?;
-                return Err(explain::failure(self.machine, &self.atoms, text));
-            }
+        let machine = self.machine;
+        let mut lowering = Lowering { machine, tree, text, scope, atoms: &mut self.atoms, words_are_symbols: false };
+        if !self.matcher.search(machine, lowering.line(instruction)?, text) {
+            second_reading(lowering, instruction, &mut self.matcher)?;
         }
-        if self.found.unplaced.iter().any(|&group| scope.wants(group)) {
-            self.found = Found::default();
-            Matcher::<true>::new(
-                self.machine,
-                &self.atoms,
-                text,
-                &mut self.scratch,
-                &mut self.found,
-                &mut Log::default(),
-            )
-            .search();
-        }
-        if self.found.encodings.iter().all(|encoding| encoding.bytes < self.machine.isa.pairs) {
-            self.matcher(text).widening().search();
+        if self.matcher.unplaced.iter().any(|&group| scope.wants(group)) {
+            let mut log = Log::default();
+            retrace(machine, &self.atoms, text, &mut log);
+            self.matcher.warnings.splice(..0, log.warnings);
         }
         match instruction.bits {
             Some((mask, span)) => self.flip(mask, span),
             None => Ok(()),
         }
-    }
-
-    #[inline]
-    fn matcher<'a>(&'a mut self, text: Text<'a>) -> Matcher<'a, false> {
-        Matcher::new(self.machine, &self.atoms, text, &mut self.scratch, &mut self.found, &mut self.log)
-    }
-
-    #[inline]
-    fn lower(
-        &mut self,
-        tree: &mut Tree,
-        text: Text,
-        instruction: &Instruction,
-        scope: &impl Scope,
-        words_are_symbols: bool,
-    ) -> Result<()> {
-        let machine = self.machine;
-        self.atoms.clear();
-        Lowering { machine, tree, text, scope, atoms: &mut self.atoms, words_are_symbols }.items(instruction.items)?;
-        if let Some(normalize) = machine.isa.hooks.normalize {
-            normalize(&mut self.atoms, text, machine.syntax);
-        }
-        self.atoms.push(Atom::new(Value::End, 0, Span::new(instruction.span.end, instruction.span.end)));
-        Ok(())
-    }
-
-    #[inline]
-    fn attempt(
-        &mut self,
-        tree: &mut Tree,
-        text: Text,
-        instruction: &Instruction,
-        scope: &impl Scope,
-        words_are_symbols: bool,
-    ) -> Result<bool> {
-        self.found.encodings.clear();
-        self.found.warnings.clear();
-        self.found.unplaced.clear();
-        self.lower(tree, text, instruction, scope, words_are_symbols)?;
-        self.matcher(text).search();
-        Ok(!self.found.encodings.is_empty())
     }
 
     /// Applies `@bits(mask)`, which may only lead to another encoding of the same text.
@@ -176,7 +122,7 @@ impl Encoder {
             let mut text = String::new();
             printer.print(word, 16, 0, Mode::Listing, &NoSymbols, &mut text).map(|bytes| (text, bytes))
         };
-        let first = &self.found.encodings[0];
+        let first = &self.matcher.encodings[0];
         let (before, after) = (print(first.word), print(first.word ^ mask));
         let waiting = first.fixups.iter().fold(0, |all, fixup| all | fixup.field.mask);
         let error = Diagnostic::error("E0111", span, "these bits would change the instruction");
@@ -184,7 +130,7 @@ impl Encoder {
             (Some((before, _)), Some((after, bytes))) if before == after => {
                 let flipped = Encoding { word: first.word ^ mask, bytes, ..first.clone() };
                 if flipped.holds(flipped.word | waiting) && mask & waiting == 0 {
-                    self.found.encodings = vec![flipped];
+                    self.matcher.encodings = vec![flipped];
                     return Ok(());
                 }
                 error.label(format!("they must lie within its {bytes} bytes, and outside the fields that symbols fill"))
@@ -194,4 +140,16 @@ impl Encoder {
         };
         Err(error.note("`@bits` only chooses among encodings with the same text; `.inst` writes any word"))
     }
+}
+
+/// A label may be spelled like a modifier. If that reading fails too, the first is the one that is explained.
+#[cold]
+fn second_reading(mut lowering: Lowering<impl Scope>, instruction: &Instruction, matcher: &mut Matcher) -> Result<()> {
+    let (machine, text, first) = (lowering.machine, lowering.text, lowering.atoms.clone());
+    lowering.words_are_symbols = true;
+    let may_be_symbol = !machine.spelling().keywords && first[1..].iter().any(|atom| atom.word != 0 && atom.mark == 0);
+    if may_be_symbol && lowering.line(instruction).is_ok_and(|atoms| matcher.search(machine, atoms, text)) {
+        return Ok(());
+    }
+    Err(explain::failure(machine, &first, text))
 }

@@ -5,8 +5,10 @@ use gpuas_syntax::diag::Diagnostic;
 use gpuas_syntax::tree::Text;
 use gpuas_syntax::{Span, suggest};
 
-use super::matcher::{Found, Matcher, Scratch, Trouble};
+use super::matcher::Matcher;
 use super::miss::{Culprit, Log, Miss, Reason};
+use super::reading::Trouble;
+use super::retrace::retrace;
 use super::{Atom, Field, Machine, Misfit, Reg, Value};
 use crate::describe::Catalog;
 
@@ -160,18 +162,12 @@ impl Line<'_> {
     }
 
     fn explain(&self, lenient_at: Option<usize>) -> (bool, Log) {
-        let mut found = Found::default();
         let mut log = Log { mnemonic: Some(self.atoms[self.mnemonic()].word), lenient_at, ..Log::default() };
-        Matcher::<true>::new(self.machine, self.atoms, self.text, &mut Scratch::default(), &mut found, &mut log)
-            .search();
-        (!found.encodings.is_empty(), log)
+        (retrace(self.machine, self.atoms, self.text, &mut log), log)
     }
 
     fn matches(&self, machine: Machine, atoms: &[Atom]) -> bool {
-        let mut found = Found::default();
-        Matcher::<false>::new(machine, atoms, self.text, &mut Scratch::default(), &mut found, &mut Log::default())
-            .search();
-        !found.encodings.is_empty()
+        Matcher::default().search(machine, atoms, self.text)
     }
 
     /// A guard or other prefix without which the line would be right.

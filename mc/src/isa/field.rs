@@ -36,17 +36,23 @@ impl Field {
     /// What every value must be a multiple of.
     #[inline]
     pub fn multiple(&self) -> u64 {
-        u64::from(self.align).max(1 << self.shift)
+        self.misaligned + 1
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn place(&self, raw: u64) -> u128 {
-        self.pieces.scatter(raw)
+        match self.pieces.single() {
+            Some(low) => u128::from(raw) << low & self.mask,
+            None => self.pieces.scatter(raw),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn raw(&self, word: u128) -> u64 {
-        self.pieces.gather(word)
+        match self.pieces.single() {
+            Some(low) => ((word & self.mask) >> low) as u64,
+            None => self.pieces.gather(word),
+        }
     }
 
     /// The bits for `value`, which for a pc-relative field is the distance.
@@ -67,7 +73,7 @@ impl Field {
 
     #[inline]
     fn is_aligned(&self, value: i64) -> bool {
-        value as u64 & (self.multiple() - 1) == 0
+        value as u64 & self.misaligned == 0
     }
 
     /// The other number with the same `wrap` bits.
@@ -86,13 +92,18 @@ impl Field {
     #[inline(always)]
     pub fn decode(&self, word: u128) -> Option<i64> {
         let spare = if self.kind == FieldKind::Signed { (64 - self.width) % 64 } else { 0 };
-        let value = ((self.raw(word) as i64) << spare >> spare).wrapping_sub(self.bias) << self.shift;
+        self.value((self.raw(word) as i64) << spare >> spare)
+    }
+
+    #[inline(always)]
+    fn value(&self, stored: i64) -> Option<i64> {
+        let value = stored.wrapping_sub(self.bias) << self.shift;
         (self.includes(value) && self.is_aligned(value)).then_some(value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn register(&self, word: u128) -> Option<Reg> {
-        self.decode(word).map(|index| Reg::new(self.class, index as u16, self.count))
+        self.value(self.raw(word) as i64).map(|index| Reg::new(self.class, index as u16, self.count))
     }
 
     /// "0 to 4095", with hex beside the decimal where the bounds are large.

@@ -10,7 +10,7 @@ use super::{Atom, Reg, Value};
 #[allow(clippy::type_complexity)]
 pub struct Hooks {
     /// The register that a word names. Every word passes through here, so it must be quick.
-    pub register: fn(word: &str, syntax: u8) -> Option<Reg>,
+    pub register: fn(word: &[u8], syntax: u8) -> Option<Reg>,
     /// The first register of the file that `word[first:last]` indexes.
     pub register_file: fn(word: &str, syntax: u8) -> Option<Reg>,
     /// Whether `[s4, s5]` is a run of registers, and not an address.
@@ -22,6 +22,17 @@ pub struct Hooks {
     pub fetch: Option<fn(code: &[u8], offset: usize, syntax: u8) -> Slot>,
     /// Completes the text at `line[start..]`: an instruction if `known`, otherwise an `.inst`.
     pub finish: Option<fn(word: u128, syntax: u8, known: bool, line: &mut String, start: usize)>,
+}
+
+/// The decimal number that `text` begins with, and what follows it. A huge number becomes the largest, which no
+/// register has.
+#[inline(always)]
+pub fn register_number(text: &[u8]) -> Option<(u16, &[u8])> {
+    let (mut number, mut rest) = (0, text);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        (number, rest) = ((number * 10 + u32::from(digit - b'0')).min(u16::MAX.into()), after);
+    }
+    (rest.len() < text.len()).then_some((number as u16, rest))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

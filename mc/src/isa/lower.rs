@@ -1,8 +1,8 @@
 //! From a generic tree to atoms: each word is classified once, and each expression becomes one value.
 
-use gpuas_isagen::tables::sort;
+use gpuas_isagen::program::sort;
 use gpuas_syntax::diag::{Diagnostic, Group, Result};
-use gpuas_syntax::tree::{BinaryOp, Bracket, Joint, Kind, List, NodeId, Text, Tree, UnaryOp};
+use gpuas_syntax::tree::{BinaryOp, Bracket, Instruction, Joint, Kind, List, Node, NodeId, Text, Tree, UnaryOp};
 use gpuas_syntax::{Span, suggest};
 
 use super::{Atom, Float, Machine, Reg, Value};
@@ -14,6 +14,11 @@ pub trait Scope {
 
     /// A user's name for a register or a run of them.
     fn register(&self, name: &str) -> Option<Reg>;
+
+    /// False if [`Self::register`] knows no name.
+    fn has_registers(&self) -> bool {
+        true
+    }
 
     /// Whether a warning of this group would be shown, and so is worth placing.
     fn wants(&self, _group: Group) -> bool {
@@ -50,6 +55,10 @@ impl Scope for NoNames {
         None
     }
 
+    fn has_registers(&self) -> bool {
+        false
+    }
+
     fn wants(&self, _: Group) -> bool {
         false
     }
@@ -66,10 +75,10 @@ pub(super) struct Lowering<'a, S> {
 }
 
 impl Atom {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(value: Value, word: u16, span: Span) -> Self {
         let of_value = match value {
-            Value::Reg(reg) => sort::class(reg.class),
+            Value::Reg(reg) => sort::register(reg.class, reg.count),
             Value::Int { .. } | Value::Float(_) | Value::Symbolic(_) => sort::NUMBER,
             Value::None | Value::Raw | Value::End => sort::OTHER,
         };
@@ -77,68 +86,122 @@ impl Atom {
     }
 }
 
+/// Unlike [`Text::at`], this need not check that it cuts between characters.
+#[inline(always)]
+fn bytes_at<'a>(text: Text<'a>, span: Span) -> &'a [u8] {
+    let range = span.start.wrapping_sub(text.base) as usize..span.end.wrapping_sub(text.base) as usize;
+    text.text.as_bytes().get(range).unwrap_or_default()
+}
+
 fn point(at: u32) -> Span {
     Span::new(at, at + 1)
 }
 
 impl<S: Scope> Lowering<'_, S> {
-    pub fn items(&mut self, list: List) -> Result<()> {
+    /// The atoms of an instruction, and then [`Value::End`].
+    #[inline]
+    pub fn line(&mut self, instruction: &Instruction) -> Result<&[Atom]> {
+        self.atoms.clear();
+        self.items(instruction.items)?;
+        if let Some(normalize) = self.machine.isa.hooks.normalize {
+            normalize(self.atoms, self.text, self.machine.syntax);
+        }
+        self.push(Value::End, Span::new(instruction.span.end, instruction.span.end));
+        Ok(self.atoms)
+    }
+
+    fn items(&mut self, list: List) -> Result<()> {
         let commas = self.machine.spelling().commas;
         let mut next = list.first();
         while let Some(item) = next {
+            next = self.tree.next(item);
             if commas && self.tree[item].after_comma {
                 self.mark(b',', point(self.atoms.last().map_or(0, |last| last.span.end)));
             }
-            self.item(item)?;
-            next = self.tree.next(item);
+            self.inlined_item(item)?;
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, value: Value, span: Span) {
         self.atoms.push(Atom::new(value, 0, span));
     }
 
+    #[inline(always)]
     fn mark(&mut self, mark: u8, span: Span) {
         let isa = self.machine.isa;
         let word = if mark == Atom::INCREMENT { isa.word("++") } else { isa.marks[usize::from(mark & 127)] };
         self.atoms.push(Atom { mark, ..Atom::new(Value::None, word, span) });
     }
 
-    pub fn item(&mut self, node: NodeId) -> Result<()> {
-        let (kind, span) = (self.tree[node].kind, self.tree[node].span);
+    #[inline(never)]
+    fn item(&mut self, node: NodeId) -> Result<()> {
+        self.inlined_item(node)
+    }
+
+    /// Most items are words and numbers, which cost less than a call does.
+    #[inline(always)]
+    fn inlined_item(&mut self, node: NodeId) -> Result<()> {
+        let Node { kind, span, .. } = &self.tree[node];
+        match *kind {
+            Kind::Word => match self.known_word(*span) {
+                Some((value, word)) => self.atoms.push(Atom::new(value, word, *span)),
+                None => return self.other_word(node),
+            },
+            Kind::Int(value) => self.push(Value::Int { value: value as i64, literal: true }, *span),
+            _ => return self.other_item(node),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn other_item(&mut self, node: NodeId) -> Result<()> {
+        let Node { kind, span, .. } = self.tree[node];
         match kind {
-            Kind::Word => return self.word(node, span),
-            Kind::Int(value) => self.push(Value::Int { value: value as i64, literal: true }, span),
             Kind::Float => self.push(Value::Float(Float { negative: false, digits: span }), span),
             Kind::Raw => self.push(Value::Raw, span),
             Kind::Punct(mark) => self.mark(mark, span),
             Kind::Unary(UnaryOp::Minus | UnaryOp::Plus, inner) if self.is_number(inner) => {
                 self.signed(inner, span.start, kind == Kind::Unary(UnaryOp::Minus, inner));
             }
+            Kind::Suffix(..) if self.known_with_suffixes(node) => {}
             _ if self.is_expression(node) => return self.expression(node),
             _ => return self.structure(node),
         }
         Ok(())
     }
 
-    #[inline]
-    fn word(&mut self, node: NodeId, span: Span) -> Result<()> {
-        let (Machine { isa, syntax, .. }, text) = (self.machine, self.text.at(span));
-        // Most lines begin with their mnemonic, which need not be looked up as anything else.
-        if self.atoms.is_empty()
-            && let word @ 1.. = isa.word(text)
-            && !self.machine.candidates(word).is_empty()
-        {
-            self.atoms.push(Atom::new(Value::None, word, span));
-            return Ok(());
-        }
+    /// A register, or a word of the tables that can be nothing else.
+    #[inline(always)]
+    fn known_word(&self, span: Span) -> Option<(Value, u16)> {
+        let (Machine { isa, syntax, .. }, text) = (self.machine, bytes_at(self.text, span));
         if let Some(reg) = (isa.hooks.register)(text, syntax) {
-            self.push(Value::Reg(reg), span);
-            return Ok(());
+            return Some((Value::Reg(reg), 0));
         }
-        let spelling = self.machine.spelling();
+        let word = isa.word_of_bytes(text);
+        let may_be_name = self.words_are_symbols || self.scope.has_registers();
+        let is_mnemonic = || self.atoms.is_empty() && !self.machine.candidates(word).is_empty();
+        (word != 0 && (!may_be_name || is_mnemonic())).then_some((Value::None, word))
+    }
+
+    /// Adds nothing, and gives false, unless `node` is a known word with any suffixes.
+    fn known_with_suffixes(&mut self, node: NodeId) -> bool {
+        let Node { kind, span, .. } = self.tree[node];
+        match kind {
+            Kind::Suffix(base, suffix) if self.known_with_suffixes(base) => self.suffix(suffix),
+            Kind::Word if let Some((value, word)) = self.known_word(span) => {
+                self.atoms.push(Atom::new(value, word, span))
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn other_word(&mut self, node: NodeId) -> Result<()> {
+        let span = self.tree[node].span;
+        let (isa, spelling, text) = (self.machine.isa, self.machine.spelling(), self.text.at(span));
         let mut word = isa.word(text);
         if word == 0 && spelling.caseless && self.atoms.is_empty() {
             word = isa.word(&text.to_ascii_lowercase());
@@ -203,14 +266,15 @@ impl<S: Scope> Lowering<'_, S> {
     }
 
     fn suffix(&mut self, span: Span) {
-        self.atoms.push(Atom::new(Value::None, self.machine.isa.word(self.text.at(span)), span));
+        self.atoms.push(Atom::new(Value::None, self.machine.isa.word_of_bytes(bytes_at(self.text, span)), span));
     }
 
     fn named_register(&self, node: NodeId) -> Option<Reg> {
         match self.tree[node].kind {
             Kind::Word => {
                 let text = self.text.at(self.tree[node].span);
-                (self.machine.isa.hooks.register)(text, self.machine.syntax).or_else(|| self.scope.register(text))
+                (self.machine.isa.hooks.register)(text.as_bytes(), self.machine.syntax)
+                    .or_else(|| self.scope.register(text))
             }
             Kind::Symbol(name) => self.scope.register(self.text.at(name)),
             _ => None,
@@ -273,7 +337,9 @@ impl<S: Scope> Lowering<'_, S> {
 
     fn structure(&mut self, node: NodeId) -> Result<()> {
         let span = self.tree[node].span;
-        if let Some(reg) = self.register(node)? {
+        let may_be_register =
+            matches!(self.tree[node].kind, Kind::Apply(..) | Kind::Group(Bracket::Square, _) | Kind::Symbol(_));
+        if may_be_register && let Some(reg) = self.register(node)? {
             self.push(Value::Reg(reg), span);
             return Ok(());
         }

@@ -1,6 +1,9 @@
 //! The tables of one instruction set, and the choice of cpu, stage and syntax within them.
 
-use gpuas_isagen::tables::{Argument, Branch, CodecUse, Op, Pattern, Row, Rule, Run, Str, TableSpec, word_slot};
+use gpuas_isagen::program::{Filter, Phrase, Print, PrintWay, Read, ReadWay};
+use gpuas_isagen::tables::{
+    Argument, Branch, CodecUse, Op, Pattern, Row, Rule, Run, SHORT_WORD, Str, TableSpec, word_hash, word_slot,
+};
 use gpuas_syntax::Dialect;
 
 use super::{Check, Codec, Field, Hooks, Reg, Slot};
@@ -23,6 +26,7 @@ pub struct Isa {
     pub(crate) strings: &'static str,
     pub(crate) words: &'static [Str],
     pub(crate) word_slots: &'static [u16],
+    pub(crate) word_hashes: &'static [u64],
     /// The word of each ASCII character.
     pub(crate) marks: &'static [u16; 128],
     pub(crate) field_names: &'static [Str],
@@ -31,8 +35,16 @@ pub struct Isa {
     pub(crate) rows: &'static [Row],
     pub(crate) branches: &'static [Branch],
     pub(crate) candidates: &'static [u16],
-    pub(crate) word_sets: &'static [u64],
     pub(crate) patterns: &'static [Pattern],
+    pub(crate) read_steps: &'static [Read],
+    pub(crate) read_ways: &'static [ReadWay],
+    pub(crate) names: &'static [[u16; 2]],
+    pub(crate) sorts: &'static [u64],
+    pub(crate) filters: &'static [Filter],
+    pub(crate) print_steps: &'static [Print],
+    pub(crate) print_ways: &'static [PrintWay],
+    pub(crate) phrases: &'static [Option<Phrase>],
+    pub(crate) skips: &'static [u8],
     pub(crate) tag_sets: &'static [u64],
     pub(crate) decoders: Run,
     pub(crate) decoder_tree: u32,
@@ -66,8 +78,6 @@ pub struct Syntax {
     /// For each word, the candidates among `readers` that it is the mnemonic of.
     pub(crate) mnemonics: &'static [(u32, u32)],
     pub(crate) before_mnemonic: &'static [u16],
-    /// For each of `readers`, the start in `word_sets` of what can follow its mnemonic.
-    pub(crate) vocabularies: &'static [u32],
 }
 
 pub struct Class {
@@ -113,13 +123,22 @@ impl Isa {
     }
 
     /// The number of a word, or 0.
-    #[inline]
     pub(crate) fn word(&self, text: &str) -> u16 {
-        let mut slot = word_slot(text.as_bytes(), self.word_slots.len().trailing_zeros());
+        self.word_of_bytes(text.as_bytes())
+    }
+
+    #[inline(always)]
+    pub(super) fn word_of_bytes(&self, text: &[u8]) -> u16 {
+        let hash = word_hash(text);
+        let mut slot = word_slot(hash, self.word_slots.len());
         loop {
             let word = self.word_slots[slot];
-            let Str(start, length) = self.words[usize::from(word)];
-            if word == 0 || Run(start, length).of(self.strings.as_bytes()) == text.as_bytes() {
+            let is_same = || {
+                let Str(start, length) = self.words[usize::from(word)];
+                length as usize == text.len()
+                    && (text.len() <= SHORT_WORD || Run(start, length).of(self.strings.as_bytes()) == text)
+            };
+            if word == 0 || self.word_hashes[usize::from(word)] == hash && is_same() {
                 return word;
             }
             slot = (slot + 1) & (self.word_slots.len() - 1);
@@ -153,7 +172,7 @@ impl Isa {
     }
 
     /// The rows that `word` may be, in order of priority.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rows_for(&self, word: u128, tree: u32, rows: Run) -> impl Iterator<Item = &'static Row> + use<> {
         let mut branch = self.branches[tree as usize];
         while branch.width != 0 {

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use gpuas_isagen::tables::{Op, Row};
 use gpuas_syntax::Span;
+use gpuas_syntax::diag::Diagnostic;
 
-use super::matcher::{Frame, Trouble};
+use super::reading::Trouble;
+use super::retrace::Frame;
 use super::{Field, Isa};
 
 /// Some atoms of the line, if any can be blamed.
@@ -44,6 +46,8 @@ pub(super) struct Log {
     pub misses: Vec<Miss>,
     /// The instructions' rows that got this far.
     pub rows: Vec<&'static Row>,
+    /// What the rules of the row that matched warn of.
+    pub warnings: Vec<Diagnostic>,
     /// Which atoms set which bits, on the current path.
     pub trail: Vec<(u128, Range<usize>)>,
 }

@@ -2,6 +2,7 @@
 
 mod atom;
 mod decode;
+mod digits;
 mod encoder;
 mod explain;
 mod field;
@@ -12,18 +13,21 @@ mod machine;
 mod matcher;
 mod miss;
 mod print;
+mod reading;
+mod retrace;
 mod sample;
 
 pub use atom::{Atom, Float, Reg, Value};
 pub use decode::{Inst, Operand, OperandValue};
+pub use digits::push_digits;
 pub use encoder::{Encoder, Encoding, Fixup, Pending};
 pub use field::{Field, Misfit};
 pub use float::FLOAT_PRECISION;
 pub use gpuas_isagen::tables::{self, Access};
-pub use hooks::{Check, Codec, Coded, Hooks, Mode, Operands, Refusal, Shown, Slot, Violation};
+pub use hooks::{Check, Codec, Coded, Hooks, Mode, Operands, Refusal, Shown, Slot, Violation, register_number};
 pub use lower::{NoNames, Scope};
 pub use machine::{Class, Isa, Machine, Syntax};
-pub use print::{NoSymbols, Symbols, push_digits};
+pub use print::{NoSymbols, Symbols};
 pub use sample::sample;
 
 pub const CODES: &str = include_str!("codes.md");
@@ -31,6 +35,7 @@ pub const CODES: &str = include_str!("codes.md");
 /// What a module written by `isagen` refers to.
 #[allow(unused_imports)]
 pub(crate) mod generated {
+    pub use gpuas_isagen::program::{Filter, Phrase, Print, PrintWay, Read, ReadWay, Window};
     pub use gpuas_isagen::tables::{Access::*, Argument::*, FieldKind::*, FloatKind::*, Op::*, Radix::*, Rule::*};
     pub use gpuas_isagen::tables::{Branch, CodecUse, FieldSpec, Pattern, Pieces, Row, Run, Str, TableSpec};
 

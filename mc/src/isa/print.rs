@@ -1,7 +1,9 @@
 //! From a word to its text.
 
-use gpuas_isagen::tables::{FieldKind, Op, Radix, Row, Rule, Str, usage};
+use gpuas_isagen::program::{Phrase, Print};
+use gpuas_isagen::tables::{FieldKind, Radix, Rule, usage};
 
+use super::digits::{push_digits, push_part};
 use super::{Field, Isa, Machine, Mode, Shown};
 
 /// Gives numbers their names in a listing.
@@ -53,7 +55,8 @@ impl Machine {
         };
         for row in isa.rows_for(word, syntax.tree, syntax.printers) {
             (printer.word, printer.bytes) = isa.sized(row, word);
-            if printer.fits(row) && printer.row(row) {
+            let is_wanted = row.variants & printer.variant != 0 && row.usage & usage != 0;
+            if is_wanted && isa.pattern(row).fits(printer.word) && printer.run(row.program) {
                 if usize::from(printer.bytes) > available {
                     break;
                 }
@@ -86,43 +89,52 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    #[inline]
-    fn fits(&self, row: &Row) -> bool {
-        self.isa.pattern(row).fits(self.word) && row.variants & self.variant != 0 && row.usage & self.usage != 0
-    }
-
-    fn row(&mut self, row: &Row) -> bool {
-        let (isa, mut at) = (self.isa, row.ops as usize);
-        self.bytes = self.bytes.max(row.bytes);
+    fn run(&mut self, start: u16) -> bool {
+        let (isa, mut at) = (self.isa, usize::from(start));
         loop {
-            let op = isa.ops[at];
+            let step = &isa.print_steps[at];
             at += 1;
-            match op {
-                Op::Text(start, length) => self.out.push_str(isa.string(Str(start.into(), length.into()))),
-                Op::Blank if self.out.len() > self.start && self.out.as_bytes().last() != Some(&b' ') => {
-                    self.out.push(' ')
-                }
-                Op::Reg(field) => match isa.field(field).register(self.word) {
+            match *step {
+                Print::Text(phrase) => self.phrase(phrase),
+                Print::Blank => self.blank(),
+                Print::Reg(field) => match isa.field(field).register(self.word) {
                     Some(reg) => (isa.hooks.print_register)(reg, self.syntax, self.out),
                     None => return false,
                 },
-                Op::Number(field, radix) if !self.number(isa.field(field), radix) => return false,
-                Op::Table(table) if !self.table(table) => return false,
-                Op::Codec(codec) if !self.codec(codec) => return false,
-                Op::Check(rule) if isa.excludes(rule, self.word) => return false,
-                Op::Jump(to) => at = to as usize,
-                Op::End => return true,
-                _ => {}
+                Print::Name(window, first) => match isa.phrases[usize::from(first) + window.value(self.word)] {
+                    Some(phrase) if !(self.has_relocations && self.symbols.relocates(window.mask())) => {
+                        self.phrase(phrase)
+                    }
+                    _ => return false,
+                },
+                Print::Choice { first, window, skips } => {
+                    let skipped = isa.skips[usize::from(skips) + window.value(self.word)];
+                    if !self.choose(usize::from(first) + usize::from(skipped)) {
+                        return false;
+                    }
+                }
+                Print::Number(field, radix) if !self.number(isa.field(field), radix) => return false,
+                Print::Codec(codec) if !self.codec(codec) => return false,
+                Print::Check(rule) if isa.excludes(rule, self.word) => return false,
+                Print::Number(..) | Print::Codec(_) | Print::Check(_) => {}
+                Print::Bytes(bytes) => self.bytes = self.bytes.max(bytes),
+                Print::Jump(to) => at = to.into(),
+                Print::Return => return true,
             }
         }
     }
 
     #[inline(always)]
-    fn table(&mut self, table: u16) -> bool {
+    fn choose(&mut self, first: usize) -> bool {
         let (length, bytes) = (self.out.len(), self.bytes);
-        for row in self.isa.rows_of(table) {
-            if self.fits(row) && !self.is_relocated(self.isa.pattern(row).mask) {
-                if row.is_nullable() && row.bytes == 0 && self.isa.ops[row.ops as usize] == Op::End || self.row(row) {
+        for way in self.isa.print_ways[first..].iter().take_while(|way| way.usage != 0) {
+            let pattern = &self.isa.patterns[usize::from(way.pattern)];
+            if pattern.fits(self.word)
+                && way.variants & self.variant != 0
+                && way.usage as u8 & self.usage != 0
+                && !self.is_relocated(pattern.mask)
+            {
+                if self.isa.print_steps[usize::from(way.steps)] == Print::Return || self.run(way.steps) {
                     return true;
                 }
                 self.out.truncate(length);
@@ -132,11 +144,29 @@ impl Printer<'_> {
         false
     }
 
+    #[inline(always)]
+    fn blank(&mut self) {
+        if self.out.len() > self.start && self.out.as_bytes().last() != Some(&b' ') {
+            self.out.push(' ');
+        }
+    }
+
+    #[inline(always)]
+    fn phrase(&mut self, Phrase { start, length, blank }: Phrase) {
+        if blank {
+            self.blank();
+        }
+        if length != 0 {
+            push_part(self.out, self.isa.strings, start.into(), length.into());
+        }
+    }
+
     #[inline]
     fn is_relocated(&self, mask: u128) -> bool {
         self.has_relocations && self.symbols.relocates(mask)
     }
 
+    #[inline(never)]
     fn codec(&mut self, codec: u16) -> bool {
         let codec = &self.isa.codec_uses[usize::from(codec)];
         let field = self.isa.field(codec.field);
@@ -145,6 +175,7 @@ impl Printer<'_> {
         !self.is_relocated(field.mask) && (self.isa.codecs[usize::from(codec.codec)].print)(&shown, self.out)
     }
 
+    #[inline(never)]
     fn number(&mut self, field: &'static Field, radix: Radix) -> bool {
         let Some(mut value) = field.decode(self.word) else { return false };
         if let Some(origin) = field.origin {
@@ -176,19 +207,5 @@ impl Printer<'_> {
 impl Isa {
     pub(super) fn excludes(&self, rule: u16, word: u128) -> bool {
         matches!(self.rules[usize::from(rule)], Rule::Unless { value, mask, .. } if word & mask == value)
-    }
-}
-
-/// Appends `prefix` and at least `least` digits, at a fraction of the cost of `write!`.
-#[inline]
-pub fn push_digits<const RADIX: u64>(out: &mut String, prefix: &str, mut value: u64, least: usize) {
-    let (mut digits, mut count) = ([0; 64], 0);
-    while count < least || value != 0 {
-        digits[count] = b"0123456789abcdef"[(value % RADIX) as usize];
-        (count, value) = (count + 1, value / RADIX);
-    }
-    out.push_str(prefix);
-    for &digit in digits[..count].iter().rev() {
-        out.push(char::from(digit & 127));
     }
 }

@@ -59,7 +59,7 @@ impl Streamer {
     /// then be changed.
     pub fn register(&self, name: &str) -> Option<Reg> {
         let machine = self.session.cx.selection.machine;
-        (machine.isa.hooks.register)(name, machine.syntax)
+        (machine.isa.hooks.register)(name.as_bytes(), machine.syntax)
     }
 
     fn statement(&mut self, write: impl FnOnce(&mut Session, &mut Builder) -> Result<()>) {

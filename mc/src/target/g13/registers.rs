@@ -1,7 +1,7 @@
 //! How registers are spelled: `r4`, `r4l`, `u2_u3`, `r1h_r2l_r2h`, `ts0`.
 
 use super::table::class;
-use crate::isa::{Hooks, Reg, push_digits};
+use crate::isa::{Hooks, Reg, push_digits, register_number};
 
 pub const HOOKS: Hooks = Hooks {
     register,
@@ -13,8 +13,8 @@ pub const HOOKS: Hooks = Hooks {
     finish: None,
 };
 
-fn register(word: &str, _syntax: u8) -> Option<Reg> {
-    let (first, mut rest) = member(word.as_bytes())?;
+fn register(word: &[u8], _syntax: u8) -> Option<Reg> {
+    let (first, mut rest) = member(word)?;
     let mut run = first;
     while let Some(more) = rest.strip_prefix(b"_") {
         let (next, after) = member(more)?;
@@ -25,6 +25,7 @@ fn register(word: &str, _syntax: u8) -> Option<Reg> {
 }
 
 /// The register that `text` starts with, and the text after it.
+#[inline(always)]
 fn member(text: &[u8]) -> Option<(Reg, &[u8])> {
     let (class, rest) = match text {
         [b'r', rest @ ..] => (class::FULL, rest),
@@ -36,11 +37,7 @@ fn member(text: &[u8]) -> Option<(Reg, &[u8])> {
         b"pc" => return Some((Reg::new(class::PC, 0, 1), &[])),
         _ => return None,
     };
-    let (digits, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    if digits.is_empty() {
-        return None;
-    }
-    let index = digits.iter().fold(0u16, |n, digit| n.saturating_mul(10).saturating_add(u16::from(digit - b'0')));
+    let (index, rest) = register_number(rest)?;
     let half = |class, side| Reg::new(class, index.saturating_mul(2) | u16::from(side == b'h'), 1);
     Some(match (class, rest) {
         (class::FULL, [side @ (b'l' | b'h'), rest @ ..]) => (half(class::HALF, *side), rest),
@@ -58,31 +55,32 @@ fn join(run: Reg, next: Reg) -> Option<Reg> {
     full_then_half.then(|| Reg::new(class::FULL_AND_HALF, next.index - 2, 1))
 }
 
-fn print_register(reg: Reg, _syntax: u8, out: &mut String) {
+fn print_register(reg: Reg, syntax: u8, out: &mut String) {
     for offset in 0..u64::from(reg.count) {
         if offset > 0 {
             out.push('_');
         }
         let index = u64::from(reg.index) + offset;
-        let (whole, side) = (index / 2, if index % 2 == 0 { "l" } else { "h" });
-        let (file, number, suffix) = match reg.class {
-            class::HALF => ("r", whole, side),
-            class::FULL => ("r", index, ""),
-            class::UNIFORM_HALF => ("u", whole, side),
-            class::UNIFORM => ("u", index, ""),
-            class::TEXTURE_STATE => ("ts", index, ""),
-            class::SAMPLER_STATE => ("ss", index, ""),
-            class::COEFFICIENT => ("cf", index, ""),
-            class::SPECIAL => ("sr", index, ""),
+        match reg.class {
+            class::HALF | class::FULL => out.push('r'),
+            class::UNIFORM_HALF | class::UNIFORM => out.push('u'),
+            class::TEXTURE_STATE => out.push_str("ts"),
+            class::SAMPLER_STATE => out.push_str("ss"),
+            class::COEFFICIENT => out.push_str("cf"),
+            class::SPECIAL => out.push_str("sr"),
             class::FULL_AND_HALF => {
-                push_digits::<10>(out, "r", whole, 1);
-                ("_r", whole + 1, side)
+                push_digits::<10>(out, "r", index / 2, 1);
+                out.push('_');
+                return print_register(Reg::new(class::HALF, reg.index.saturating_add(2), 1), syntax, out);
             }
             class::PC => return out.push_str("pc"),
             _ => return out.push_str("r0_r2"),
-        };
-        push_digits::<10>(out, file, number, 1);
-        out.push_str(suffix);
+        }
+        let is_half = matches!(reg.class, class::HALF | class::UNIFORM_HALF);
+        push_digits::<10>(out, "", index >> u8::from(is_half), 1);
+        if is_half {
+            out.push(if index % 2 == 0 { 'l' } else { 'h' });
+        }
     }
 }
 

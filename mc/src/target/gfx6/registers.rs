@@ -1,7 +1,7 @@
 //! How registers are spelled.
 
 use super::table::{class, syntax};
-use crate::isa::{Hooks, Reg, Slot, push_digits};
+use crate::isa::{Hooks, Reg, Slot, push_digits, register_number};
 
 pub const HOOKS: Hooks = Hooks {
     register,
@@ -58,27 +58,30 @@ const LATER: [&str; 11] = [
 
 const FILES: [(&str, u8); 3] = [("v", class::VGPR), ("s", class::SGPR), ("ttmp", class::TTMP)];
 
-fn register(word: &str, _syntax: u8) -> Option<Reg> {
-    let (class, digits) = match word.as_bytes() {
-        [b'v', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => (class::VGPR, digits),
-        [b's', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => (class::SGPR, digits),
-        [b't', b't', b'm', b'p', digits @ ..] if !digits.is_empty() => (class::TTMP, digits),
+fn register(word: &[u8], _syntax: u8) -> Option<Reg> {
+    let (class, digits) = match word {
         // A mnemonic.
         [_, b'_', ..] => return None,
-        _ => {
-            let named = NAMED.iter().find(|(name, _)| *name == word).map(|&(_, reg)| reg);
-            return named.or_else(|| LATER.contains(&word).then_some(Reg::new(class::LATER, 0, 1)));
-        }
+        [b'v', b'0'..=b'9', ..] => (class::VGPR, &word[1..]),
+        [b's', b'0'..=b'9', ..] => (class::SGPR, &word[1..]),
+        [b't', b't', b'm', b'p', digits @ ..] => (class::TTMP, digits),
+        _ => return named(word),
     };
-    let index = digits.iter().try_fold(0u16, |index, digit| {
-        digit.is_ascii_digit().then(|| index.saturating_mul(10).saturating_add(u16::from(digit - b'0')))
-    })?;
-    Some(Reg::new(class, index, 1))
+    register_number(digits).filter(|(_, rest)| rest.is_empty()).map(|(index, _)| Reg::new(class, index, 1))
+}
+
+#[inline(never)]
+fn named(word: &[u8]) -> Option<Reg> {
+    let named = NAMED.iter().find(|(name, _)| name.as_bytes() == word).map(|&(_, reg)| reg);
+    named.or_else(|| LATER.iter().any(|name| name.as_bytes() == word).then_some(Reg::new(class::LATER, 0, 1)))
 }
 
 /// No instruction is longer than 8 bytes, and the bits beside one are never in the code.
 fn fetch(code: &[u8], offset: usize, _syntax: u8) -> Slot {
-    Slot::of_bytes(&code[offset..code.len().min(offset + 8)], 4)
+    match code[offset..].first_chunk() {
+        Some(&word) => Slot::Word { word: u64::from_le_bytes(word).into(), unknown: 4 },
+        None => Slot::of_bytes(&code[offset..], 4),
+    }
 }
 
 fn register_file(word: &str, _syntax: u8) -> Option<Reg> {
@@ -87,16 +90,24 @@ fn register_file(word: &str, _syntax: u8) -> Option<Reg> {
 
 pub(super) fn print_register(reg: Reg, _syntax: u8, out: &mut String) {
     let first = u64::from(reg.index);
-    if let Some((prefix, _)) = FILES.iter().find(|&&(_, class)| class == reg.class) {
-        out.push_str(prefix);
-        if reg.count > 1 {
-            push_digits::<10>(out, "[", first, 1);
-            push_digits::<10>(out, ":", first + u64::from(reg.count) - 1, 1);
-            out.push(']');
-        } else {
-            push_digits::<10>(out, "", first, 1);
-        }
-    } else if let Some((name, _)) = NAMED.iter().find(|(_, named)| *named == reg) {
+    match reg.class {
+        class::VGPR => out.push('v'),
+        class::SGPR => out.push('s'),
+        class::TTMP => out.push_str("ttmp"),
+        _ => return print_named(reg, out),
+    }
+    if reg.count > 1 {
+        push_digits::<10>(out, "[", first, 1);
+        push_digits::<10>(out, ":", first + u64::from(reg.count) - 1, 1);
+        out.push(']');
+    } else {
+        push_digits::<10>(out, "", first, 1);
+    }
+}
+
+#[inline(never)]
+fn print_named(reg: Reg, out: &mut String) {
+    if let Some((name, _)) = NAMED.iter().find(|(_, named)| *named == reg) {
         out.push_str(name);
     } else if reg.count > 1 {
         // Only messages show the rest, such as `[tba_hi, tma_lo]`.

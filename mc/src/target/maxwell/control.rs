@@ -63,21 +63,21 @@ impl Control {
     /// Reads `WW:R:W:Y:S`.
     pub fn parse(text: &str, may_set_barriers: bool) -> Result<Self, Fault> {
         let mut start = 0;
-        let mut parts = text.split(':').map(|part| {
+        let mut parts = text.as_bytes().split(|&byte| byte == b':').map(|part| {
             let place = start..start + part.len();
             start = place.end + 1;
             (part, place)
         });
-        let [Some(wait), Some(read), Some(write), Some(hint), Some(stall), None] =
-            std::array::from_fn(|_| parts.next())
+        let (Some(wait), Some(read), Some(write), Some(hint), Some(stall), None) =
+            (parts.next(), parts.next(), parts.next(), parts.next(), parts.next(), parts.next())
         else {
             return Err((
                 0..text.len(),
                 "a control code has five fields, wait:read:write:yield:stall, as in `--:-:-:-:1`",
             ));
         };
-        let hex = |digits: &str| u8::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'));
-        let barrier = |(part, place): (&str, Range<usize>)| match *part.as_bytes() {
+        let hex = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
+        let barrier = |(part, place): (&[u8], Range<usize>)| match *part {
             [b'-'] => Ok(None),
             [digit @ b'1'..=b'6'] if may_set_barriers => Ok(Some(digit - b'1')),
             [b'1'..=b'6'] => {
@@ -86,34 +86,35 @@ impl Control {
             _ => Err((place, "a barrier is `1` to `6`, or `-` for none")),
         };
         Ok(Self {
-            wait: match wait.0 {
-                "--" => 0,
-                digits => hex(digits)
-                    .filter(|&mask| mask < 64 && digits.len() == 2)
-                    .ok_or((wait.1, "a wait mask is two hex digits from `00` to `3f`, or `--` for none"))?,
+            wait: match *wait.0 {
+                [b'-', b'-'] => 0,
+                [high @ b'0'..=b'3', low] if let Some(low) = hex(low) => (high - b'0') << 4 | low,
+                _ => return Err((wait.1, "a wait mask is two hex digits from `00` to `3f`, or `--` for none")),
             },
             read_barrier: barrier(read)?,
             write_barrier: barrier(write)?,
             keep_running: match hint.0 {
-                "-" => true,
-                "Y" | "y" => false,
+                b"-" => true,
+                b"Y" | b"y" => false,
                 _ => return Err((hint.1, "the yield hint is `Y` or `-`")),
             },
-            stall: hex(stall.0)
-                .filter(|_| stall.0.len() == 1)
-                .ok_or((stall.1, "a stall count is one hex digit, from `0` to `f`"))?,
+            stall: match *stall.0 {
+                [digit] if let Some(count) = hex(digit) => count,
+                _ => return Err((stall.1, "a stall count is one hex digit, from `0` to `f`")),
+            },
             reuse: 0,
         })
     }
 
     /// Writes `WW:R:W:Y:S`, which leaves out the reuse flags.
     pub fn print(self, out: &mut String) {
-        let digit = |value: u8| char::from_digit(value.into(), 16).unwrap_or('?');
-        let barrier = |number: Option<u8>| number.map_or('-', |number| digit(number + 1));
-        out.extend(if self.wait == 0 { ['-'; 2] } else { [digit(self.wait >> 4), digit(self.wait & 15)] });
-        let hint = if self.keep_running { '-' } else { 'Y' };
-        for field in [barrier(self.read_barrier), barrier(self.write_barrier), hint, digit(self.stall)] {
-            out.extend([':', field]);
+        let digit = |value: u8| b"0123456789abcdef"[usize::from(value & 15)];
+        let barrier = |number: Option<u8>| number.map_or(b'-', |number| digit(number + 1));
+        let [high, low] = if self.wait == 0 { [b'-'; 2] } else { [digit(self.wait >> 4), digit(self.wait)] };
+        let (read, write) = (barrier(self.read_barrier), barrier(self.write_barrier));
+        let hint = if self.keep_running { b'-' } else { b'Y' };
+        for byte in [high, low, b':', read, b':', write, b':', hint, b':', digit(self.stall)] {
+            out.push(char::from(byte & 127));
         }
     }
 }

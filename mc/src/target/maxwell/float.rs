@@ -140,15 +140,22 @@ fn print(shown: &Shown, out: &mut String) -> bool {
 fn print_finite(value: f64, out: &mut String) -> std::fmt::Result {
     let start = out.len();
     let large = value.abs() >= 1e9;
+    if !large && value.fract() == 0.0 {
+        return write!(out, "{}", value as i32);
+    }
     write!(out, "{value:.*e}", if large { 20 } else { 19 })?;
     let (digits, exponent) = out[start..].split_once('e').unwrap_or_default();
     let (length, exponent) = (digits.len(), exponent.parse::<i32>().unwrap_or_default());
     let scientific = large || exponent < -4;
-    if scientific {
-        out.truncate(start + length);
-    } else {
-        out.truncate(start);
-        write!(out, "{value:.*}", (19 - exponent) as usize)?;
+    out.truncate(start + length);
+    if !scientific {
+        // The digits are the same; only the point moves.
+        let first = start + usize::from(value < 0.0);
+        out.remove(first + 1);
+        match usize::try_from(exponent) {
+            Ok(places) => out.insert(first + 1 + places, '.'),
+            Err(_) => out.insert_str(first, &"0.000"[..(1 - exponent) as usize]),
+        }
     }
     if !large {
         out.truncate(out.trim_end_matches('0').trim_end_matches('.').len());

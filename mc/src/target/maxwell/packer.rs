@@ -119,8 +119,10 @@ impl Packer {
     }
 
     /// [`Self::pad`] cannot reach a control word before its gap.
+    #[inline]
     fn settle_padding(&mut self, cx: &mut Context) {
-        for offset in self.padded.take().unwrap_or_default().step_by(WORD as usize) {
+        let Some(padded) = self.padded.take() else { return };
+        for offset in padded.step_by(WORD as usize) {
             if let Some(implied) = self.find(cx, offset) {
                 patch(cx, implied, offset, Control::UNSCHEDULED);
             }

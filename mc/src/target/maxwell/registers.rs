@@ -2,7 +2,7 @@
 
 use super::bundle;
 use super::table::{class, syntax};
-use crate::isa::{Hooks, Reg, push_digits};
+use crate::isa::{Hooks, Reg, push_digits, register_number};
 
 /// The register that reads as zero and discards what is written to it.
 pub const ZERO: u16 = 255;
@@ -19,8 +19,8 @@ pub static HOOKS: Hooks = Hooks {
     finish: Some(bundle::finish_line),
 };
 
-fn register(word: &str, syntax: u8) -> Option<Reg> {
-    let (class, digits) = match (syntax, word.as_bytes()) {
+fn register(word: &[u8], syntax: u8) -> Option<Reg> {
+    let (class, digits) = match (syntax, word) {
         (syntax::ENVY, [b'$', b'r', digits @ ..]) => (class::GPR, digits),
         (syntax::ENVY, [b'$', b'p', digits @ ..]) => (class::PRED, digits),
         (syntax::ENVY, [b'$', b's', digits @ ..]) => (class::SPECIAL, digits),
@@ -31,22 +31,28 @@ fn register(word: &str, syntax: u8) -> Option<Reg> {
         (syntax::SASS, [b'S', b'R', digits @ ..]) => (class::SPECIAL, digits),
         _ => return None,
     };
-    let append = |number: u16, digit: &u8| {
-        digit.is_ascii_digit().then(|| number.saturating_mul(10).saturating_add(u16::from(digit - b'0')))
-    };
-    let index = digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())?;
-    Some(Reg::new(class, index, 1))
+    register_number(digits).filter(|(_, rest)| rest.is_empty()).map(|(index, _)| Reg::new(class, index, 1))
 }
 
 fn print_register(reg: Reg, syntax: u8, out: &mut String) {
-    let spelled = |envy, sass| if syntax == syntax::ENVY { envy } else { sass };
-    let file = match (reg.class, reg.index) {
-        (class::GPR, ZERO) if syntax == syntax::SASS => return out.push_str("RZ"),
-        (class::PRED, TRUE) if syntax == syntax::SASS => return out.push_str("PT"),
-        (class::CC, _) => return out.push_str(spelled("cc", "CC")),
-        (class::GPR, _) => spelled("$r", "R"),
-        (class::PRED, _) => spelled("$p", "P"),
-        _ => spelled("$s", "SR"),
-    };
-    push_digits::<10>(out, file, reg.index.into(), 1);
+    if syntax == syntax::ENVY {
+        let file = match reg.class {
+            class::CC => return out.push_str("cc"),
+            class::GPR => 'r',
+            class::PRED => 'p',
+            _ => 's',
+        };
+        out.push('$');
+        out.push(file);
+    } else {
+        match (reg.class, reg.index) {
+            (class::GPR, ZERO) => return out.push_str("RZ"),
+            (class::PRED, TRUE) => return out.push_str("PT"),
+            (class::CC, _) => return out.push_str("CC"),
+            (class::GPR, _) => out.push('R'),
+            (class::PRED, _) => out.push('P'),
+            _ => out.push_str("SR"),
+        }
+    }
+    push_digits::<10>(out, "", reg.index.into(), 1);
 }

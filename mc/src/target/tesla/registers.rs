@@ -2,7 +2,7 @@
 
 use super::cudasm;
 use super::table::{class, syntax};
-use crate::isa::{Hooks, Reg, Slot, push_digits};
+use crate::isa::{Hooks, Reg, Slot, push_digits, register_number};
 
 pub(super) const HOOKS: Hooks = Hooks {
     register,
@@ -14,23 +14,26 @@ pub(super) const HOOKS: Hooks = Hooks {
     finish: None,
 };
 
-fn register(word: &str, syntax: u8) -> Option<Reg> {
-    let name = word.strip_prefix('$')?;
-    let (file, rest) = name.split_at(name.bytes().position(|byte| byte.is_ascii_digit())?);
-    let (digits, suffix) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+fn register(word: &[u8], syntax: u8) -> Option<Reg> {
+    let (file, rest) = match word {
+        [b'$', b'o', b'f', b's', ..] => word[1..].split_at(3),
+        [b'$', _, ..] => word[1..].split_at(1),
+        _ => return None,
+    };
+    let (number, suffix) = register_number(rest)?;
     // A huge number is still a register, and is reported as out of range.
-    let number = digits.parse::<u16>().unwrap_or(u16::MAX).min(u16::MAX / 2);
+    let number = number.min(u16::MAX / 2);
     let (class, index, count) = match (syntax, file, suffix) {
-        (_, "r", "") => (class::GENERAL, number, 1),
-        (syntax::ENVY, "r", "l") => (class::HALVES, number * 2, 1),
-        (syntax::ENVY, "r", "h") => (class::HALVES, number * 2 + 1, 1),
-        (syntax::ENVY, "r", "d") => (class::GENERAL, number, 2),
-        (syntax::ENVY, "r", "q") => (class::GENERAL, number, 4),
-        (syntax::ENVY, "c", "") | (syntax::CUDASM, "p", "") => (class::FLAGS, number, 1),
-        (syntax::ENVY, "a", "") | (syntax::CUDASM, "ofs", "") => (class::ADDRESS, number, 1),
-        (syntax::ENVY, "t", "") => (class::TEXTURE, number, 1),
-        (syntax::ENVY, "s", "") => (class::SAMPLER, number, 1),
-        (syntax::CUDASM, "o", "") => (class::OUTPUT, number, 1),
+        (_, b"r", b"") => (class::GENERAL, number, 1),
+        (syntax::ENVY, b"r", b"l") => (class::HALVES, number * 2, 1),
+        (syntax::ENVY, b"r", b"h") => (class::HALVES, number * 2 + 1, 1),
+        (syntax::ENVY, b"r", b"d") => (class::GENERAL, number, 2),
+        (syntax::ENVY, b"r", b"q") => (class::GENERAL, number, 4),
+        (syntax::ENVY, b"c", b"") | (syntax::CUDASM, b"p", b"") => (class::FLAGS, number, 1),
+        (syntax::ENVY, b"a", b"") | (syntax::CUDASM, b"ofs", b"") => (class::ADDRESS, number, 1),
+        (syntax::ENVY, b"t", b"") => (class::TEXTURE, number, 1),
+        (syntax::ENVY, b"s", b"") => (class::SAMPLER, number, 1),
+        (syntax::CUDASM, b"o", b"") => (class::OUTPUT, number, 1),
         _ => return None,
     };
     Some(Reg::new(class, index, count))
@@ -39,19 +42,23 @@ fn register(word: &str, syntax: u8) -> Option<Reg> {
 fn print_register(reg: Reg, syntax: u8, out: &mut String) {
     let envy = syntax == syntax::ENVY;
     let (file, number, suffix) = match reg.class {
-        class::HALVES => ("r", reg.index / 2, ["l", "h"][usize::from(reg.index % 2)]),
-        class::FLAGS => (if envy { "c" } else { "p" }, reg.index, ""),
-        class::ADDRESS => (if envy { "a" } else { "ofs" }, reg.index, ""),
-        class::OUTPUT => ("o", reg.index, ""),
-        class::TEXTURE => ("t", reg.index, ""),
-        class::SAMPLER => ("s", reg.index, ""),
-        _ if envy && reg.count == 2 => ("r", reg.index, "d"),
-        _ if envy && reg.count == 4 => ("r", reg.index, "q"),
-        _ => ("r", reg.index, ""),
+        class::HALVES => ('r', reg.index / 2, Some(if reg.index.is_multiple_of(2) { 'l' } else { 'h' })),
+        class::FLAGS => (if envy { 'c' } else { 'p' }, reg.index, None),
+        class::ADDRESS if !envy => return push_digits::<10>(out, "$ofs", reg.index.into(), 1),
+        class::ADDRESS => ('a', reg.index, None),
+        class::OUTPUT => ('o', reg.index, None),
+        class::TEXTURE => ('t', reg.index, None),
+        class::SAMPLER => ('s', reg.index, None),
+        _ if envy && reg.count == 2 => ('r', reg.index, Some('d')),
+        _ if envy && reg.count == 4 => ('r', reg.index, Some('q')),
+        _ => ('r', reg.index, None),
     };
     out.push('$');
-    push_digits::<10>(out, file, number.into(), 1);
-    out.push_str(suffix);
+    out.push(file);
+    push_digits::<10>(out, "", number.into(), 1);
+    if let Some(suffix) = suffix {
+        out.push(suffix);
+    }
 }
 
 /// Bit 0 marks a long instruction, which the hardware only fetches at a multiple of 8.

@@ -169,7 +169,10 @@ fn write_line(args: &Args, line: &Line, code: &[u8], text: &mut String) {
     if line.is_label() {
         return text.extend([line.text(), ":\n"]);
     }
-    text.extend([if args.plain { "" } else { "    " }, line.text()]);
+    if !args.plain {
+        text.push_str("    ");
+    }
+    text.push_str(line.text());
     if args.addresses {
         _ = write!(text, "{:1$} // {2:04x}:", "", 55_usize.saturating_sub(line.text().len()), line.range().start);
         code[line.range()].iter().for_each(|byte| _ = write!(text, " {byte:02x}"));

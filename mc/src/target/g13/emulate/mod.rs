@@ -31,7 +31,7 @@ pub static MODEL: Model = Model {
     register_prefix: "r",
     uniform_prefix: "u",
     uniform: |name| {
-        let halves = Halves::of((HOOKS.register)(name, 0)?)?;
+        let halves = Halves::of((HOOKS.register)(name.as_bytes(), 0)?)?;
         halves.uniform.then_some(2 * halves.start..2 * halves.end)
     },
     kernels: super::note::signatures,

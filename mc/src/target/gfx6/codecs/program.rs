@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Names, eat_name, expect, name_of, name_or_number, number, unknown};
-use crate::isa::{Codec, Coded, Mode, Operands, Refusal, Shown, Value};
+use crate::isa::{Codec, Coded, Mode, Operands, Refusal, Shown, Value, push_digits};
 
 /// A field of `s_waitcnt`. At its largest value it waits for nothing.
 #[derive(Clone, Copy)]
@@ -75,7 +75,9 @@ fn print_counters(shown: &Shown, out: &mut String) -> bool {
     for counter in COUNTERS {
         let limit = counter.limit(shown.value);
         if limit != counter.max || shown.value & NO_WAIT == NO_WAIT {
-            let _ = write!(out, "{separator}{}({limit})", counter.name);
+            out.extend([separator, counter.name]);
+            push_digits::<10>(out, "(", limit.into(), 1);
+            out.push(')');
             separator = " ";
         }
     }

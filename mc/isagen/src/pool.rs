@@ -1,0 +1,48 @@
+//! Arrays in which each item, or run of items, is stored once.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use crate::tables::Run;
+
+pub struct Pool<T> {
+    pub items: Vec<T>,
+    places: FxHashMap<Vec<T>, u32>,
+}
+
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), places: FxHashMap::default() }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Pool<T> {
+    pub fn run(&mut self, items: &[T]) -> Run {
+        let start = *self.places.entry(items.into()).or_insert_with(|| {
+            self.items.extend_from_slice(items);
+            (self.items.len() - items.len()) as u32
+        });
+        Run(start, items.len() as u32)
+    }
+
+    pub fn add(&mut self, item: T) -> u16 {
+        narrow(self.run(&[item]).0)
+    }
+
+    /// Stores steps. Instructions of one format differ only in their mnemonic, and jump to the rest.
+    pub fn sharing_tail(&mut self, steps: &[T], is_mnemonic: fn(&T) -> bool, jump: fn(u16) -> T) -> u16 {
+        let run = match steps.iter().position(is_mnemonic).filter(|at| steps.len() > at + 4) {
+            Some(at) => {
+                let tail = narrow(self.run(&steps[at + 1..]).0);
+                self.run(&[&steps[..=at], &[jump(tail)]].concat())
+            }
+            None => self.run(steps),
+        };
+        narrow(run.0)
+    }
+}
+
+pub fn narrow(index: u32) -> u16 {
+    index.try_into().expect("a description has fewer than 65,536 of each kind of item")
+}

@@ -1,0 +1,126 @@
+//! Compiles rows to the printer's program.
+
+use rustc_hash::FxHashMap;
+
+use crate::compile::Tables;
+use crate::index::best_window;
+use crate::pool::{Pool, narrow};
+use crate::program::{Phrase, Print, PrintWay, Window};
+use crate::simplify::{Choice, Node, Simplifier, Way};
+use crate::tables::{Op, Pattern, Row};
+
+/// A list has an entry for each value of its window.
+const MAX_WINDOW: u8 = 6;
+
+#[derive(Default)]
+pub struct Printer {
+    pub steps: Pool<Print>,
+    pub ways: Pool<PrintWay>,
+    /// None for a value that has no name.
+    pub phrases: Pool<Option<Phrase>>,
+    pub skips: Pool<u8>,
+    simplifier: Simplifier,
+    names: FxHashMap<Choice, Option<(Window, Vec<Option<Phrase>>)>>,
+    choices: FxHashMap<Choice, Print>,
+}
+
+impl Printer {
+    /// Completes the row of an instruction. One that no word can fit is left without variants.
+    pub fn instruction(&mut self, tables: &mut Tables, row: Row) -> Row {
+        let Some(way) = self.simplifier.steps(tables, &tables.steps(&row)) else { return Row { variants: 0, ..row } };
+        let mut steps = self.body(tables, &way);
+        // These stay apart from the row's own conditions, because a relocation can rule them out.
+        if (Way { bytes: 0, ..way.bare() }) != Way::EMPTY {
+            let conditions = self.simplifier.choice(vec![way.bare()]);
+            steps.insert(steps.len() - 1, self.choice(tables, conditions));
+        }
+        Row { program: self.steps.sharing_tail(&steps, |step| matches!(step, Print::Text(_)), Print::Jump), ..row }
+    }
+
+    /// Works from the end, since a blank before an optional name is needless where another follows that name.
+    fn body(&mut self, tables: &mut Tables, way: &Way) -> Vec<Print> {
+        let mut steps = vec![Print::Return];
+        steps.extend((way.bytes != 0).then_some(Print::Bytes(way.bytes)));
+        let (mut nodes, mut blank_follows) = (way.nodes.iter().rev().peekable(), false);
+        while let Some(node) = nodes.next() {
+            let mut take_blank = || nodes.next_if_eq(&&Node::Op(Op::Blank)).is_some();
+            let step = match *node {
+                Node::Op(Op::Text(start, length)) => Print::Text(Phrase { start, length, blank: take_blank() }),
+                Node::Op(Op::Blank) if blank_follows => continue,
+                Node::Op(Op::Blank) => Print::Blank,
+                Node::Op(Op::Reg(field)) => Print::Reg(field),
+                Node::Op(Op::Number(field, radix)) => Print::Number(field, radix),
+                Node::Op(Op::Codec(codec)) => Print::Codec(codec),
+                Node::Op(Op::Check(rule)) => Print::Check(rule),
+                Node::Choice(choice) => match self.names(choice) {
+                    Some((window, mut phrases)) => {
+                        blank_follows = blank_follows && take_blank();
+                        for phrase in phrases.iter_mut().flatten() {
+                            phrase.blank |= blank_follows && phrase.length > 0;
+                        }
+                        steps.push(Print::Name(window, narrow(self.phrases.run(&phrases).0)));
+                        continue;
+                    }
+                    None => self.choice(tables, choice),
+                },
+                _ => continue,
+            };
+            blank_follows = matches!(step, Print::Blank | Print::Text(Phrase { blank: true, .. }));
+            steps.push(step);
+        }
+        steps.reverse();
+        steps
+    }
+
+    /// The text for each value of some bits, if a choice comes down to that.
+    fn names(&mut self, choice: Choice) -> Option<(Window, Vec<Option<Phrase>>)> {
+        let ways = self.simplifier.ways(choice);
+        let list = || {
+            let mask = ways.iter().fold(0, |all, way| all | way.pattern.mask);
+            let window = Window { low: mask.trailing_zeros() as u8, width: mask.count_ones() as u8 };
+            ((1..=MAX_WINDOW).contains(&window.width) && window.mask() == mask).then_some(())?;
+            let phrases = ways.iter().map(phrase).collect::<Option<Vec<_>>>()?;
+            let name = |value| first_fit(&ways, window, value).map(|at| phrases[at]);
+            Some((window, (0..1 << window.width).map(name).collect()))
+        };
+        self.names.entry(choice).or_insert_with(list).clone()
+    }
+
+    fn choice(&mut self, tables: &mut Tables, choice: Choice) -> Print {
+        if let Some(&step) = self.choices.get(&choice) {
+            return step;
+        }
+        let ways = self.simplifier.ways(choice);
+        let compile = |way: &Way| {
+            let steps = self.body(tables, way);
+            let (pattern, steps) = (tables.patterns.add(way.pattern), narrow(self.steps.run(&steps).0));
+            PrintWay { variants: way.variants, pattern, steps, usage: way.usage.into() }
+        };
+        let compiled: Vec<_> = ways.iter().map(compile).chain([PrintWay::default()]).collect();
+
+        let window = best_window(ways.iter().map(|way| way.pattern), 0, MAX_WINDOW).unwrap_or_default();
+        let skip = |value| first_fit(&ways, window, value).unwrap_or(ways.len()).min(u8::MAX.into()) as u8;
+        let skips = narrow(self.skips.run(&(0..1 << window.width).map(skip).collect::<Vec<_>>()).0);
+        *self.choices.entry(choice).or_insert(Print::Choice {
+            first: narrow(self.ways.run(&compiled).0),
+            window,
+            skips,
+        })
+    }
+}
+
+fn first_fit(ways: &[Way], window: Window, value: u128) -> Option<usize> {
+    let known = Pattern { value: value << window.low, mask: window.mask() };
+    ways.iter().position(|way| way.pattern.and(known).is_some())
+}
+
+/// The text of a way that prints nothing else.
+fn phrase(way: &Way) -> Option<Phrase> {
+    let blank = way.nodes.first() == Some(&Node::Op(Op::Blank));
+    match way.nodes[usize::from(blank)..] {
+        _ if !way.is_plain() => None,
+        [] => Some(Phrase { blank, ..Phrase::default() }),
+        [Node::Op(Op::Text(start, length))] => Some(Phrase { start, length, blank }),
+        _ => None,
+    }
+}

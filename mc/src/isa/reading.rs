@@ -1,0 +1,171 @@
+//! What one step of a row makes of the atoms before it, and whether a finished word keeps a rule.
+
+use arrayvec::ArrayVec;
+use gpuas_isagen::tables::{Argument, CodecUse, FloatKind, MAX_ARGUMENTS, Pattern, Rule, Run};
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::Group;
+use gpuas_syntax::tree::Text;
+
+use super::float::{self, FLOAT_PRECISION, Format};
+use super::{Atom, Coded, Field, Fixup, Float, Isa, Misfit, Operands, Pending, Refusal, Value, Violation};
+
+pub(super) type Warning = (Group, Span, String);
+
+#[derive(Clone, Copy)]
+pub(super) enum Bits {
+    Known(u128),
+    Later(Fixup),
+}
+
+/// Why an atom of the right kind does not go into a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Trouble {
+    Value(Misfit, i64),
+    Count,
+    Float(Format),
+    Unknown,
+}
+
+/// The error is None for an atom of another kind.
+pub(super) type Reading<T> = Result<T, Option<Trouble>>;
+
+#[inline(always)]
+pub(super) fn constant(wanted: i64, must_be_literal: bool, atom: &Atom) -> bool {
+    matches!(atom.value, Value::Int { value, literal } if value == wanted && (literal || !must_be_literal))
+}
+
+#[inline(always)]
+pub(super) fn register(field: &Field, atom: &Atom) -> Reading<u128> {
+    match atom.value {
+        Value::Reg(reg) if reg.class == field.class && reg.count != field.count => Err(Some(Trouble::Count)),
+        Value::Reg(reg) if reg.class == field.class => {
+            field.encode(reg.index.into()).map_err(|misfit| Some(Trouble::Value(misfit, reg.index.into())))
+        }
+        _ => Err(None),
+    }
+}
+
+#[inline(always)]
+pub(super) fn number(field: &'static Field, atom: &Atom, text: Text, warn: impl FnOnce(Warning)) -> Reading<Bits> {
+    let later = |value| Ok(Bits::Later(Fixup { field, value, span: atom.span }));
+    let value = match (atom.value, field.float) {
+        (Value::Symbolic(_), _) if field.known => return Err(Some(Trouble::Unknown)),
+        (Value::Symbolic(node), _) => return later(Pending::Expression(node)),
+        _ if field.label => return Err(None),
+        (Value::Int { value, .. }, _) if field.origin.is_some() => return later(Pending::Constant(value)),
+        (Value::Int { value, .. }, _) => value,
+        (Value::Float(literal), Some(kind)) => {
+            let (value, loss) = float_bits(literal, kind, text)?;
+            if let Some(message) = loss {
+                warn((FLOAT_PRECISION, atom.span, message));
+            }
+            value
+        }
+        _ => return Err(None),
+    };
+    field.encode(value).map(Bits::Known).map_err(|misfit| Some(Trouble::Value(misfit, value)))
+}
+
+/// With a message if they are not all that was written.
+#[inline(never)]
+fn float_bits(literal: Float, kind: FloatKind, text: Text) -> Result<(i64, Option<String>), Trouble> {
+    let format = match kind {
+        FloatKind::F16 => Format::F16,
+        FloatKind::F32 => Format::F32,
+        FloatKind::F64 | FloatKind::F64High => Format::F64,
+    };
+    let rounded = float::parse(text.at(literal.digits), literal.negative, format);
+    let rounded = rounded.filter(|rounded| {
+        !rounded.overflow && !(rounded.underflow && (!rounded.faithful || format.value(rounded.bits) == 0.0))
+    });
+    let rounded = rounded.ok_or(Trouble::Float(format))?;
+    let dropped = if kind == FloatKind::F64High { 32 } else { 0 };
+    let kept = rounded.bits >> dropped << dropped;
+    let loss = (!rounded.faithful || kept != rounded.bits)
+        .then(|| format!("this float loses bits; it becomes {:?}", format.value(kept)));
+    Ok(((kept >> dropped) as i64, loss))
+}
+
+/// Operands that share a field may be the same expression.
+pub(super) fn is_repeated(fixup: &Fixup, earlier: &[Fixup], text: Text) -> bool {
+    earlier.iter().any(|other| other.field.mask == fixup.field.mask && text.at(other.span) == text.at(fixup.span))
+}
+
+/// The bits that symbols will fill.
+#[inline]
+pub(super) fn waiting(fixups: &[Fixup]) -> u128 {
+    fixups.iter().fold(0, |all, fixup| all | fixup.field.mask)
+}
+
+pub(super) enum CodecFault {
+    Refused(Refusal),
+    TooWide(u64),
+}
+
+impl<'a> Operands<'a> {
+    /// For the atoms from `position`, after those that gave `bits`.
+    #[inline]
+    pub(super) fn new(
+        field: &Field,
+        codec: &CodecUse,
+        atoms: &'a [Atom],
+        position: usize,
+        text: Text<'a>,
+        bits: Pattern,
+    ) -> Self {
+        let known = if bits.mask & field.mask == 0 {
+            Coded::default()
+        } else {
+            Coded { value: field.raw(bits.value), mask: field.raw(bits.mask) }
+        };
+        let CodecUse { syntax, arguments, .. } = *codec;
+        Self { atoms, position, explaining: false, warning: None, text, syntax, arguments, known }
+    }
+
+    #[inline]
+    pub(super) fn read(&mut self, isa: &Isa, codec: &CodecUse) -> Result<Pattern, CodecFault> {
+        let coded = (isa.codecs[usize::from(codec.codec)].read)(self).map_err(CodecFault::Refused)?;
+        let field = isa.field(codec.field);
+        if (coded.value & coded.mask).unbounded_shr(field.width.into()) != 0 {
+            return Err(CodecFault::TooWide(coded.value));
+        }
+        let mask = if coded.mask == u64::MAX { field.mask } else { field.place(coded.mask) };
+        Ok(Pattern { value: field.place(coded.value) & mask, mask })
+    }
+}
+
+pub(super) enum Breach {
+    /// The bits of an `unless`, and its reason.
+    Excluded(u128, &'static str),
+    Check(Violation, Run),
+}
+
+impl Isa {
+    /// How `word` breaks a rule. The bits that are `waiting` for a symbol exclude nothing.
+    #[inline]
+    pub(super) fn breach(&self, rule: u16, word: u128, waiting: u128) -> Option<Breach> {
+        match self.rules[usize::from(rule)] {
+            Rule::Unless { value, mask, why } => {
+                (word & mask == value && waiting & mask == 0).then(|| Breach::Excluded(mask, self.string(why)))
+            }
+            Rule::Call { check, arguments } => {
+                let mut values = ArrayVec::<_, MAX_ARGUMENTS>::new();
+                for argument in arguments.of(self.arguments) {
+                    values.push(match argument {
+                        Argument::Bits(pieces) => pieces.gather(word),
+                        Argument::Fixed(value) => *value as u64,
+                    });
+                }
+                self.checks[usize::from(check)](&values).err().map(|violation| Breach::Check(violation, arguments))
+            }
+        }
+    }
+}
+
+/// Pushes onto the part of a stack that one path of a search owns, dropping what abandoned paths left.
+#[inline]
+pub(super) fn push<T>(stack: &mut Vec<T>, owned: &mut u8, item: T) {
+    stack.truncate(usize::from(*owned));
+    stack.push(item);
+    *owned += 1;
+}
