@@ -87,8 +87,8 @@ impl Tables {
             return None;
         }
         let usage = row.usage | if ops.iter().all(|&op| self.is_nullable(op)) { usage::NULLABLE } else { 0 };
-        let is_mnemonic = |op: &Op| matches!(op, Op::Word(_) | Op::Text(..));
-        let ops = self.ops.sharing_tail(&[ops, &[Op::End]].concat(), is_mnemonic, Op::Jump);
+        let mnemonic = ops.iter().position(|op| matches!(op, Op::Word(_) | Op::Text(..)));
+        let ops = self.ops.sharing_tail(&[ops, &[Op::End]].concat(), mnemonic, Op::Jump);
         Some(Row { ops, pattern: self.patterns.add(pattern), usage, ..row })
     }
 

@@ -31,8 +31,8 @@ impl<T: Clone + Eq + Hash> Pool<T> {
     }
 
     /// Stores steps. Instructions of one format differ only in their mnemonic, and jump to the rest.
-    pub fn sharing_tail(&mut self, steps: &[T], is_mnemonic: fn(&T) -> bool, jump: fn(u16) -> T) -> u16 {
-        let run = match steps.iter().position(is_mnemonic).filter(|at| steps.len() > at + 4) {
+    pub fn sharing_tail(&mut self, steps: &[T], mnemonic: Option<usize>, jump: fn(u16) -> T) -> u16 {
+        let run = match mnemonic.filter(|at| steps.len() > at + 4) {
             Some(at) => {
                 let tail = narrow(self.run(&steps[at + 1..]).0);
                 self.run(&[&steps[..=at], &[jump(tail)]].concat())

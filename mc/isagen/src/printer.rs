@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::compile::Tables;
 use crate::index::best_window;
 use crate::pool::{Pool, narrow};
-use crate::program::{Phrase, Print, PrintWay, Window};
+use crate::program::{MAX_DEPTH, Phrase, Print, PrintWay, Window};
 use crate::simplify::{Choice, Node, Simplifier, Way};
-use crate::tables::{Op, Pattern, Row};
+use crate::tables::{Op, Pattern, Row, Run};
 
 /// A list has an entry for each value of its window.
 const MAX_WINDOW: u8 = 6;
@@ -28,13 +28,16 @@ impl Printer {
     /// Completes the row of an instruction. One that no word can fit is left without variants.
     pub fn instruction(&mut self, tables: &mut Tables, row: Row) -> Row {
         let Some(way) = self.simplifier.steps(tables, &tables.steps(&row)) else { return Row { variants: 0, ..row } };
+        assert!(self.simplifier.depth(&way) < MAX_DEPTH, "operands nest less than {MAX_DEPTH} deep");
         let mut steps = self.body(tables, &way);
         // These stay apart from the row's own conditions, because a relocation can rule them out.
         if (Way { bytes: 0, ..way.bare() }) != Way::EMPTY {
             let conditions = self.simplifier.choice(vec![way.bare()]);
             steps.insert(steps.len() - 1, self.choice(tables, conditions));
         }
-        Row { program: self.steps.sharing_tail(&steps, |step| matches!(step, Print::Text(_)), Print::Jump), ..row }
+        let mnemonic = steps.iter().position(|step| matches!(step, Print::Text(_) | Print::Optional { .. }));
+        let mnemonic = mnemonic.filter(|&at| matches!(steps[at], Print::Text(_)));
+        Row { program: self.steps.sharing_tail(&steps, mnemonic, Print::Jump), ..row }
     }
 
     /// Works from the end, since a blank before an optional name is needless where another follows that name.
@@ -45,7 +48,13 @@ impl Printer {
         while let Some(node) = nodes.next() {
             let mut take_blank = || nodes.next_if_eq(&&Node::Op(Op::Blank)).is_some();
             let step = match *node {
-                Node::Op(Op::Text(start, length)) => Print::Text(Phrase { start, length, blank: take_blank() }),
+                Node::Op(Op::Text(start, length)) => {
+                    match *Run(start.into(), length.into()).of(&tables.strings.items) {
+                        [only @ 1..128] => Print::Short([only, 0]),
+                        [first @ 1..128, second @ 1..128] => Print::Short([first, second]),
+                        _ => Print::Text(Phrase { start, length, blank: take_blank() }),
+                    }
+                }
                 Node::Op(Op::Blank) if blank_follows => continue,
                 Node::Op(Op::Blank) => Print::Blank,
                 Node::Op(Op::Reg(field)) => Print::Reg(field),
@@ -61,7 +70,7 @@ impl Printer {
                         steps.push(Print::Name(window, narrow(self.phrases.run(&phrases).0)));
                         continue;
                     }
-                    None => self.choice(tables, choice),
+                    None => self.optional(tables, choice, &mut steps).unwrap_or_else(|| self.choice(tables, choice)),
                 },
                 _ => continue,
             };
@@ -84,6 +93,16 @@ impl Printer {
             Some((window, (0..1 << window.width).map(name).collect()))
         };
         self.names.entry(choice).or_insert_with(list).clone()
+    }
+
+    /// For a part that is printed unless its bits say otherwise: adds its steps in reverse, and gives the one before them.
+    fn optional(&mut self, tables: &mut Tables, choice: Choice, steps: &mut Vec<Print>) -> Option<Print> {
+        let [absent, present] = &*self.simplifier.ways(choice) else { return None };
+        (absent.is_plain() && absent.nodes.is_empty() && present.bare() == Way::EMPTY).then_some(())?;
+        let body = self.body(tables, present);
+        let count = (body.len() - 1).try_into().ok()?;
+        steps.extend(body.into_iter().rev().skip(1));
+        Some(Print::Optional { count, absent: tables.patterns.add(absent.pattern) })
     }
 
     fn choice(&mut self, tables: &mut Tables, choice: Choice) -> Print {

@@ -64,7 +64,7 @@ pub struct ReadWay {
     pub steps: u16,
 }
 
-/// Calls are nested no deeper than their 16-bit return addresses fit in a `u128`.
+/// How deep choices may be nested.
 pub const MAX_DEPTH: usize = 8;
 
 /// The sorts and words of a line, or those that a row allows after its mnemonic.
@@ -152,6 +152,8 @@ pub struct Phrase {
 #[repr(u8)]
 pub enum Print {
     Text(Phrase),
+    /// One or two ASCII characters; the second may be 0 for none.
+    Short([u8; 2]),
     /// A blank, unless the line is empty or ends in one.
     Blank,
     Reg(u16),
@@ -161,6 +163,11 @@ pub enum Print {
     Bytes(u8),
     /// The phrase that these bits select, counted from this one.
     Name(Window, u16),
+    /// Skips `count` steps if the word fits the pattern `absent`.
+    Optional {
+        count: u8,
+        absent: u16,
+    },
     /// The first of the ways from `first` that prints. The bits select one of `skips`, the count of those that cannot.
     Choice {
         first: u16,

@@ -32,8 +32,7 @@ struct Facts {
     /// The sorts that are in every such text.
     needs: u64,
     allows: Vocabulary,
-    /// How many calls and how many marks of [`Read::Once`] are open at most.
-    depth: usize,
+    /// How many marks of [`Read::Once`] it uses.
     marks: usize,
 }
 
@@ -48,7 +47,7 @@ impl Facts {
             needs_text: self.needs_text && other.needs_text,
             needs: self.needs & other.needs,
             allows: self.allows.with(other.allows),
-            depth: self.depth.max(other.depth),
+
             marks: self.marks.max(other.marks),
         }
     }
@@ -85,14 +84,15 @@ impl Reader {
     pub fn instruction(&mut self, tables: &mut Tables, row: Row) -> Row {
         let ops = tables.steps(&row);
         let Some(way) = self.simplifier.steps(tables, &ops) else { return Row { variants: 0, ..row } };
-        assert!(self.sequence_facts(tables, &way.nodes).depth <= MAX_DEPTH, "operands nest at most {MAX_DEPTH} deep");
+        assert!(self.simplifier.depth(&way) < MAX_DEPTH, "operands nest less than {MAX_DEPTH} deep");
         let conditions = match way.pattern.mask {
             _ if row.variants & !way.variants != 0 => Some(self.call(tables, &[(way.bare(), vec![Read::Return])])),
             0 => None,
             _ => Some(Read::Fix(tables.patterns.add(way.pattern))),
         };
         let steps = [conditions.as_slice(), &self.body(tables, &way), &[Read::Return]].concat();
-        let program = self.steps.sharing_tail(&steps, |step| matches!(step, Read::Word(_)), Read::Jump);
+        let program =
+            self.steps.sharing_tail(&steps, steps.iter().position(|step| matches!(step, Read::Word(_))), Read::Jump);
         Row { program, filter: self.filter(tables, &ops), ..row }
     }
 
@@ -226,7 +226,7 @@ impl Reader {
                 Node::AnyOrder(members) => {
                     let facts = members.iter().map(|&member| self.choice_facts(tables, member));
                     let all = facts.fold(Facts::default(), Facts::in_any_order);
-                    Facts { depth: all.depth + 1, marks: all.marks + members.len(), ..all }
+                    Facts { marks: all.marks + members.len(), ..all }
                 }
             })
         })
@@ -238,8 +238,7 @@ impl Reader {
         }
         let ways = self.simplifier.ways(choice);
         let any = ways.iter().map(|way| self.sequence_facts(tables, &way.nodes)).reduce(Facts::either);
-        let any = any.unwrap_or_default();
-        *self.facts.entry(choice).or_insert(Facts { depth: any.depth + 1, ..any })
+        *self.facts.entry(choice).or_insert(any.unwrap_or_default())
     }
 }
 

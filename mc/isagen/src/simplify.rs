@@ -65,6 +65,7 @@ impl Way {
 pub struct Simplifier {
     is_reading: bool,
     choices: Vec<Rc<[Way]>>,
+    depths: Vec<usize>,
     known: FxHashMap<Rc<[Way]>, Choice>,
     tables: FxHashMap<u16, Choice>,
     absences: FxHashMap<Choice, Choice>,
@@ -77,6 +78,17 @@ impl Simplifier {
 
     pub fn ways(&self, choice: Choice) -> Rc<[Way]> {
         self.choices[choice.0].clone()
+    }
+
+    /// How many choices are open at most while a way is followed.
+    pub fn depth(&self, way: &Way) -> usize {
+        let depth = |node: &Node| match node {
+            Node::Op(_) => None,
+            Node::Choice(choice) => Some(self.depths[choice.0]),
+            // A member that is left out is a choice inside the group's.
+            Node::AnyOrder(members) => members.iter().map(|member| self.depths[member.0] + 1).max(),
+        };
+        way.nodes.iter().filter_map(depth).max().unwrap_or(0)
     }
 
     /// Some steps of a row, with the conditions that they add to the row's own. None if they can never be met.
@@ -129,7 +141,9 @@ impl Simplifier {
             _ => vec![way],
         };
         let ways: Rc<[Way]> = ways.into_iter().flat_map(open).collect();
+        let depth = ways.iter().map(|way| self.depth(way)).max().unwrap_or(0) + 1;
         *self.known.entry(ways.clone()).or_insert_with(|| {
+            self.depths.push(depth);
             self.choices.push(ways);
             Choice(self.choices.len() - 1)
         })

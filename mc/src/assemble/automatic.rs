@@ -81,11 +81,16 @@ fn set_mode(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
 
 impl Context {
     /// Gives an instruction of the source to the target.
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit(&mut self, backend: &mut dyn Backend, instruction: &Encoded) -> Result<()> {
-        let Some(flip) = self.automatic.edit().map(|edit| edit.flip).filter(|&flip| flip != 0) else {
-            return backend.emit(self, instruction);
-        };
+        match self.automatic.edit().map_or(0, |edit| edit.flip) {
+            0 => backend.emit(self, instruction),
+            flip => self.emit_flipped(backend, instruction, flip),
+        }
+    }
+
+    #[cold]
+    fn emit_flipped(&mut self, backend: &mut dyn Backend, instruction: &Encoded, flip: u128) -> Result<()> {
         let mut encodings = instruction.encodings.to_vec();
         encodings.iter_mut().for_each(|encoding| encoding.word ^= flip);
         backend.emit(self, &Encoded { encodings: &encodings, ..*instruction })

@@ -47,7 +47,7 @@ impl Session {
     }
 
     /// Places the instruction that the encoder has just taken.
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, tree: &Tree, text: Text, instruction: &Instruction) -> Result<()> {
         for warning in self.encoder.warnings() {
             self.cx.report(warning.clone());

@@ -91,7 +91,7 @@ struct Draft {
 }
 
 /// Passes each line of the text of `code` to `sink`.
-pub fn lines(machine: Machine, code: &[u8], style: &Style, sink: &mut dyn FnMut(Line)) {
+pub fn lines(machine: Machine, code: &[u8], style: &Style, sink: &mut impl FnMut(Line)) {
     let (mut lister, mut text, mut offset) = (Lister::new(machine), String::new(), 0);
     let (targets, mut drafts) = (Targets::default(), Vec::new());
     while offset < code.len() {

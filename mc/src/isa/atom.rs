@@ -61,12 +61,16 @@ pub struct Atom {
 impl Atom {
     pub(super) const INCREMENT: u8 = 1;
 
+    #[inline]
     pub fn text<'a>(&self, source: Text<'a>) -> &'a str {
-        const MARKS: &str = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~";
+        const ASCII: &str =
+            r##"!"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\]^_`abcdefghijklmnopqrstuvwxyz{|}~"##;
         match self.mark {
             0 => source.at(self.span),
             Self::INCREMENT => "++",
-            mark => MARKS.find(char::from(mark)).map_or("", |at| &MARKS[at..=at]),
+            mark => {
+                ASCII.get(usize::from(mark.wrapping_sub(b'!'))..).and_then(|rest| rest.get(..1)).unwrap_or_default()
+            }
         }
     }
 }

@@ -18,24 +18,27 @@ pub(super) fn push_part(out: &mut String, text: &str, start: usize, length: usiz
 #[inline(always)]
 pub fn push_digits<const RADIX: u64>(out: &mut String, prefix: &str, value: u64, least: usize) {
     out.push_str(prefix);
-    let mut push = |digit: u64| out.push(char::from(b"0123456789abcdef"[(digit % RADIX) as usize] & 127));
     if value >= RADIX * RADIX || least > 1 {
         return push_many::<RADIX>(out, value, least);
     }
     if value >= RADIX {
-        push(value / RADIX);
+        push_digit::<RADIX>(out, value / RADIX);
     }
-    push(value);
+    push_digit::<RADIX>(out, value);
 }
 
 #[inline(never)]
-fn push_many<const RADIX: u64>(out: &mut String, mut value: u64, least: usize) {
-    let (mut digits, mut count) = ([0; 64], 0);
-    while count < least || value != 0 {
-        digits[count] = b"0123456789abcdef"[(value % RADIX) as usize];
-        (count, value) = (count + 1, value / RADIX);
+fn push_many<const RADIX: u64>(out: &mut String, value: u64, least: usize) {
+    if RADIX.is_power_of_two() {
+        let count = (u64::BITS - value.leading_zeros()).div_ceil(RADIX.ilog2()).max(least as u32);
+        return (0..count).rev().for_each(|place| push_digit::<RADIX>(out, value.unbounded_shr(place * RADIX.ilog2())));
     }
-    for &digit in digits[..count].iter().rev() {
-        out.push(char::from(digit & 127));
-    }
+    push_digits::<RADIX>(out, "", value / RADIX, least.saturating_sub(1));
+    push_digit::<RADIX>(out, value);
+}
+
+/// Appends the last digit.
+#[inline(always)]
+fn push_digit<const RADIX: u64>(out: &mut String, value: u64) {
+    out.push(char::from(b"0123456789abcdef"[(value % RADIX) as usize] & 127));
 }

@@ -1,6 +1,5 @@
 //! From an instruction's tree to its encodings.
 
-use arrayvec::ArrayVec;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, NodeId, Text, Tree};
@@ -9,45 +8,7 @@ use super::lower::Lowering;
 use super::matcher::Matcher;
 use super::miss::Log;
 use super::retrace::retrace;
-use super::{Atom, Field, Machine, Mode, NoSymbols, Reg, Scope, Value, explain};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Encoding {
-    pub word: u128,
-    pub bytes: u8,
-    pub fixups: ArrayVec<Fixup, { Self::MAX_FIXUPS }>,
-    pub(super) beside: u128,
-}
-
-impl Encoding {
-    pub const MAX_FIXUPS: usize = 4;
-
-    /// A finished word.
-    pub fn raw(word: u128, bytes: u8) -> Self {
-        Self { word, bytes, fixups: ArrayVec::new(), beside: u128::MAX }
-    }
-
-    /// Whether this length has room for every bit of `word`.
-    #[inline]
-    pub fn holds(&self, word: u128) -> bool {
-        (word & !self.beside).unbounded_shr(8 * u32::from(self.bytes)) == 0
-    }
-}
-
-/// A field that is filled in during layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Fixup {
-    pub field: &'static Field,
-    pub value: Pending,
-    pub span: Span,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pending {
-    Expression(NodeId),
-    /// A number in a pc-relative field, which still needs the instruction's address.
-    Constant(i64),
-}
+use super::{Atom, Encoding, Machine, Mode, NoSymbols, Reg, Scope, Value, explain};
 
 /// Holds the buffers that are reused from line to line.
 pub struct Encoder {
@@ -130,7 +91,8 @@ impl Encoder {
             (Some((before, _)), Some((after, bytes))) if before == after => {
                 let flipped = Encoding { word: first.word ^ mask, bytes, ..first.clone() };
                 if flipped.holds(flipped.word | waiting) && mask & waiting == 0 {
-                    self.matcher.encodings = vec![flipped];
+                    self.matcher.encodings.clear();
+                    self.matcher.encodings.add(machine.isa, flipped.word, bytes, &flipped.fixups);
                     return Ok(());
                 }
                 error.label(format!("they must lie within its {bytes} bytes, and outside the fields that symbols fill"))

@@ -107,10 +107,12 @@ pub struct Operands<'a> {
 
 impl<'a> Operands<'a> {
     /// The next atom; [`Value::End`] after the last.
+    #[inline]
     pub fn peek(&self) -> Atom {
         self.atoms[self.position]
     }
 
+    #[inline]
     pub fn take(&mut self) -> Atom {
         let atom = self.peek();
         self.position += usize::from(atom.value != Value::End);
@@ -118,11 +120,13 @@ impl<'a> Operands<'a> {
     }
 
     /// The source text of the next atom.
+    #[inline]
     pub fn peek_text(&self) -> &'a str {
         self.peek().text(self.text)
     }
 
     /// Takes the next atom if it is this word or punctuation.
+    #[inline]
     pub fn eat(&mut self, text: &str) -> bool {
         let found = self.peek_text() == text;
         if found {

@@ -166,6 +166,10 @@ impl<S: Scope> Lowering<'_, S> {
                 self.signed(inner, span.start, kind == Kind::Unary(UnaryOp::Minus, inner));
             }
             Kind::Suffix(..) if self.known_with_suffixes(node) => {}
+            Kind::Apply(callee, Bracket::Square, items) => match self.indexed_register(callee, items, span)? {
+                Some(reg) => self.push(Value::Reg(reg), span),
+                None => return self.applied(callee, Bracket::Square, items, span),
+            },
             _ if self.is_expression(node) => return self.expression(node),
             _ => return self.structure(node),
         }
@@ -265,20 +269,9 @@ impl<S: Scope> Lowering<'_, S> {
         self.push(value, Span::new(start, digits.end));
     }
 
+    #[inline(always)]
     fn suffix(&mut self, span: Span) {
         self.atoms.push(Atom::new(Value::None, self.machine.isa.word_of_bytes(bytes_at(self.text, span)), span));
-    }
-
-    fn named_register(&self, node: NodeId) -> Option<Reg> {
-        match self.tree[node].kind {
-            Kind::Word => {
-                let text = self.text.at(self.tree[node].span);
-                (self.machine.isa.hooks.register)(text.as_bytes(), self.machine.syntax)
-                    .or_else(|| self.scope.register(text))
-            }
-            Kind::Symbol(name) => self.scope.register(self.text.at(name)),
-            _ => None,
-        }
     }
 
     fn is_table_word(&self, span: Span) -> bool {
@@ -337,8 +330,7 @@ impl<S: Scope> Lowering<'_, S> {
 
     fn structure(&mut self, node: NodeId) -> Result<()> {
         let span = self.tree[node].span;
-        let may_be_register =
-            matches!(self.tree[node].kind, Kind::Apply(..) | Kind::Group(Bracket::Square, _) | Kind::Symbol(_));
+        let may_be_register = matches!(self.tree[node].kind, Kind::Group(Bracket::Square, _) | Kind::Symbol(_));
         if may_be_register && let Some(reg) = self.register(node)? {
             self.push(Value::Reg(reg), span);
             return Ok(());
@@ -366,10 +358,7 @@ impl<S: Scope> Lowering<'_, S> {
                 self.item(step)?;
             }
             Kind::Group(bracket, items) => self.bracketed(bracket, items, span)?,
-            Kind::Apply(callee, bracket, items) => {
-                self.item(callee)?;
-                self.bracketed(bracket, items, Span::new(self.tree[callee].span.end, span.end))?;
-            }
+            Kind::Apply(callee, bracket, items) => self.applied(callee, bracket, items, span)?,
             Kind::Bars(inner) => {
                 self.mark(b'|', point(span.start));
                 self.item(inner)?;
@@ -388,6 +377,12 @@ impl<S: Scope> Lowering<'_, S> {
         Ok(())
     }
 
+    fn applied(&mut self, callee: NodeId, bracket: Bracket, items: List, span: Span) -> Result<()> {
+        self.item(callee)?;
+        self.bracketed(bracket, items, Span::new(self.tree[callee].span.end, span.end))
+    }
+
+    #[inline(always)]
     fn bracketed(&mut self, bracket: Bracket, items: List, span: Span) -> Result<()> {
         let [open, close] = *[b"()", b"[]", b"{}"][bracket as usize];
         self.mark(open, point(span.start));
@@ -427,74 +422,5 @@ impl<S: Scope> Lowering<'_, S> {
             None => term,
         });
         Ok(())
-    }
-
-    /// `name`, `file[first:last]`, `name[index]` or `[first, second]`.
-    pub fn register(&self, node: NodeId) -> Result<Option<Reg>> {
-        let Machine { isa, syntax, .. } = self.machine;
-        let span = self.tree[node].span;
-        let step = |reg: Reg| u16::from(isa.classes[usize::from(reg.class)].step);
-        match self.tree[node].kind {
-            Kind::Apply(callee, Bracket::Square, items) => {
-                let name = match self.tree[callee].kind {
-                    Kind::Symbol(name) => self.text.at(name),
-                    _ => self.text.at(self.tree[callee].span),
-                };
-                let file = (isa.hooks.register_file)(name, syntax);
-                let run = || self.scope.register(name).filter(|run| run.count > 1 || isa.word(name) == 0);
-                let (Some(base), Some(index)) = (file.or_else(run), items.only()) else { return Ok(None) };
-                let (first, last) = match self.tree[index].kind {
-                    Kind::Joined(Joint::Colon, first, last) => (self.index(first)?, self.index(last)?),
-                    _ => self.index(index).map(|only| (only, only))?,
-                };
-                if last < first || last - first >= u8::MAX.into() {
-                    return Err(Diagnostic::error("E0107", span, "this is not a run of registers")
-                        .label(format!("it goes from {first} to {last}")));
-                }
-                if file.is_none() && last >= base.count.into() {
-                    return Err(Diagnostic::error("E0107", span, format!("`{name}` has no register {last}"))
-                        .label(format!("the index must be 0 to {}", base.count - 1)));
-                }
-                Ok(Some(Reg::new(
-                    base.class,
-                    base.index.saturating_add(first.saturating_mul(step(base))),
-                    (last - first + 1) as u8,
-                )))
-            }
-            Kind::Group(Bracket::Square, items) if isa.hooks.register_lists => {
-                let mut run: Option<Reg> = None;
-                for item in self.tree.items(items) {
-                    let Some(reg) = self.register(item)? else { return Ok(None) };
-                    let first = run.unwrap_or(Reg { count: 0, ..reg });
-                    let next = first.index.saturating_add(u16::from(first.count) * step(first));
-                    if reg != Reg::new(first.class, next, 1) || first.count == u8::MAX {
-                        let expected = self.machine.register_name(Reg::new(first.class, next, 1));
-                        let error = Diagnostic::error(
-                            "E0107",
-                            self.tree[item].span,
-                            "a list holds single registers that follow each other",
-                        );
-                        return Err(error.label(format!("expected `{expected}`")));
-                    }
-                    run = Some(Reg { count: first.count + 1, ..first });
-                }
-                Ok(run)
-            }
-            _ => Ok(self.named_register(node)),
-        }
-    }
-
-    fn index(&self, node: NodeId) -> Result<u16> {
-        let span = self.tree[node].span;
-        let value = match self.tree[node].kind {
-            Kind::Int(value) => value as i64,
-            _ => self
-                .scope
-                .constant(self.tree, self.text, node)?
-                .ok_or_else(|| self.scope.unknown(self.tree, self.text, node))?,
-        };
-        u16::try_from(value).map_err(|_| {
-            Diagnostic::error("E0103", span, format!("there is no register {value}")).label("not a register number")
-        })
     }
 }

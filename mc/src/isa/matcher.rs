@@ -1,10 +1,11 @@
 //! Runs the programs of an instruction's rows on a line's atoms, gathering bits and going back on a clash.
 
-use gpuas_isagen::program::{Read, Vocabulary};
+use gpuas_isagen::program::{MAX_DEPTH, Read, Vocabulary};
 use gpuas_isagen::tables::{Pattern, Row, Run};
 use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::tree::Text;
 
+use super::encoding::Encodings;
 use super::reading::{self, Bits, Breach, Warning, push};
 use super::{Atom, Encoding, Field, Fixup, Isa, Machine, Operands, Pending, Value, Violation};
 
@@ -13,7 +14,7 @@ const MAX_ENCODINGS: usize = 16;
 /// What a search finds, and its stacks. It is kept between lines so that nothing is allocated.
 #[derive(Default)]
 pub(super) struct Matcher {
-    pub encodings: Vec<Encoding>,
+    pub encodings: Encodings,
     pub warnings: Vec<Diagnostic>,
     /// The groups of the rules that warned. Only retracing the line can say where.
     pub unplaced: Vec<Group>,
@@ -47,8 +48,9 @@ struct Path {
     /// A bit in both is a clash. That is looked for only where it decides something: at a choice, and at the end.
     ones: u128,
     zeros: u128,
-    /// The steps to return to, the innermost in the lowest 16 bits. None of them is 0.
-    returns: u128,
+    /// The steps to return to.
+    returns: [u16; MAX_DEPTH],
+    depth: usize,
     /// The members of groups that have been read.
     marks: u32,
     bytes: u8,
@@ -84,9 +86,8 @@ impl Path {
     /// Ends a call, and gives the step after it.
     #[inline(always)]
     fn leave(&mut self) -> usize {
-        let step = self.returns as u16;
-        self.returns >>= 16;
-        step.into()
+        self.depth -= 1;
+        self.returns[self.depth % MAX_DEPTH].into()
     }
 }
 
@@ -221,11 +222,9 @@ impl Matcher {
                     at.step = to.into();
                     continue;
                 }
+                Read::Return if self.path.depth == 0 => return matches!(atom.value, Value::End),
                 Read::Return => {
                     at.step = self.path.leave();
-                    if at.step == 0 {
-                        return matches!(atom.value, Value::End);
-                    }
                     continue;
                 }
             }
@@ -257,7 +256,8 @@ impl Matcher {
                 if way.pattern != 0 {
                     self.path.take(bits());
                 }
-                self.path.returns = self.path.returns << 16 | at.step as u128;
+                self.path.returns[self.path.depth % MAX_DEPTH] = at.step as u16;
+                self.path.depth += 1;
                 at.step = way.steps.into();
                 return true;
             }
@@ -328,12 +328,12 @@ impl Matcher {
             long if is_short(word | waiting) => (word, if word >> row.long_bit & 1 == 1 { long } else { bytes }),
             long => {
                 if is_short(word) {
-                    add(&mut self.encodings, isa, word, bytes, fixups);
+                    self.encodings.add(isa, word, bytes, fixups);
                 }
                 (word | 1 << row.long_bit, long)
             }
         };
-        add(&mut self.encodings, isa, word, bytes, fixups);
+        self.encodings.add(isa, word, bytes, fixups);
 
         let may_not_fit = isa.relax && fixups.iter().any(|fixup| matches!(fixup.value, Pending::Expression(_)));
         if may_not_fit && self.encodings.len() < MAX_ENCODINGS {
@@ -341,14 +341,6 @@ impl Matcher {
         }
         self.least_bytes = isa.pairs;
         self.encodings.iter().any(|encoding| encoding.bytes >= isa.pairs)
-    }
-}
-
-#[inline(always)]
-fn add(encodings: &mut Vec<Encoding>, isa: &Isa, word: u128, bytes: u8, fixups: &[Fixup]) {
-    if !encodings.iter().any(|old| (old.word, old.bytes, &*old.fixups) == (word, bytes, fixups)) {
-        let encoding = encodings.push_mut(Encoding { beside: isa.beside, ..Encoding::raw(word, bytes) });
-        fixups.iter().for_each(|&fixup| encoding.fixups.push(fixup));
     }
 }
 

@@ -1,6 +1,7 @@
 //! From a word to its text.
 
-use gpuas_isagen::program::{Phrase, Print};
+use arrayvec::ArrayVec;
+use gpuas_isagen::program::{MAX_DEPTH, Phrase, Print};
 use gpuas_isagen::tables::{FieldKind, Radix, Rule, usage};
 
 use super::digits::{push_digits, push_part};
@@ -61,7 +62,7 @@ impl Machine {
                     break;
                 }
                 let Printer { bytes, start, out, .. } = printer;
-                while out.len() > start && out.ends_with(' ') && isa.hooks.finish.is_none() {
+                while out.as_bytes().last() == Some(&b' ') && out.len() > start && isa.hooks.finish.is_none() {
                     out.pop();
                 }
                 return Some(bytes);
@@ -88,14 +89,49 @@ struct Printer<'a> {
     out: &'a mut String,
 }
 
+/// A way that is being printed, and how things stood before it.
+struct Call {
+    way: usize,
+    resume: usize,
+    length: usize,
+    bytes: u8,
+}
+
+type Calls = ArrayVec<Call, MAX_DEPTH>;
+
 impl Printer<'_> {
+    /// False if the row that begins at `start` cannot print the word.
+    #[inline(always)]
     fn run(&mut self, start: u16) -> bool {
-        let (isa, mut at) = (self.isa, usize::from(start));
+        let (mut at, mut calls) = (usize::from(start), ArrayVec::new());
+        while !self.follow(at, &mut calls) {
+            at = loop {
+                let Some(call) = calls.pop() else { return false };
+                self.out.truncate(call.length);
+                self.bytes = call.bytes;
+                if let Some(step) = self.choose(call.way + 1, call.resume, &mut calls) {
+                    break step;
+                }
+            };
+        }
+        true
+    }
+
+    /// Goes on until a step fails, or the row ends.
+    #[inline(always)]
+    fn follow(&mut self, mut at: usize, calls: &mut Calls) -> bool {
+        let (isa, steps) = (self.isa, self.isa.print_steps);
         loop {
-            let step = &isa.print_steps[at];
+            let step = &steps[at];
             at += 1;
             match *step {
                 Print::Text(phrase) => self.phrase(phrase),
+                Print::Short([first, second]) => {
+                    self.out.push(char::from(first & 127));
+                    if second != 0 {
+                        self.out.push(char::from(second & 127));
+                    }
+                }
                 Print::Blank => self.blank(),
                 Print::Reg(field) => match isa.field(field).register(self.word) {
                     Some(reg) => (isa.hooks.print_register)(reg, self.syntax, self.out),
@@ -107,41 +143,45 @@ impl Printer<'_> {
                     }
                     _ => return false,
                 },
+                Print::Optional { count, absent } if self.fits(absent) => at += usize::from(count),
                 Print::Choice { first, window, skips } => {
                     let skipped = isa.skips[usize::from(skips) + window.value(self.word)];
-                    if !self.choose(usize::from(first) + usize::from(skipped)) {
+                    let Some(step) = self.choose(usize::from(first) + usize::from(skipped), at, calls) else {
                         return false;
-                    }
+                    };
+                    at = step;
                 }
                 Print::Number(field, radix) if !self.number(isa.field(field), radix) => return false,
                 Print::Codec(codec) if !self.codec(codec) => return false,
                 Print::Check(rule) if isa.excludes(rule, self.word) => return false,
-                Print::Number(..) | Print::Codec(_) | Print::Check(_) => {}
+                Print::Optional { .. } | Print::Number(..) | Print::Codec(_) | Print::Check(_) => {}
                 Print::Bytes(bytes) => self.bytes = self.bytes.max(bytes),
                 Print::Jump(to) => at = to.into(),
-                Print::Return => return true,
+                Print::Return => match calls.pop() {
+                    Some(call) => at = call.resume,
+                    None => return true,
+                },
             }
         }
     }
 
+    /// Calls the first way from `next` on that fits, and gives its first step.
     #[inline(always)]
-    fn choose(&mut self, first: usize) -> bool {
-        let (length, bytes) = (self.out.len(), self.bytes);
-        for way in self.isa.print_ways[first..].iter().take_while(|way| way.usage != 0) {
-            let pattern = &self.isa.patterns[usize::from(way.pattern)];
-            if pattern.fits(self.word)
-                && way.variants & self.variant != 0
-                && way.usage as u8 & self.usage != 0
-                && !self.is_relocated(pattern.mask)
-            {
-                if self.isa.print_steps[usize::from(way.steps)] == Print::Return || self.run(way.steps) {
-                    return true;
-                }
-                self.out.truncate(length);
-                self.bytes = bytes;
+    fn choose(&self, mut next: usize, resume: usize, calls: &mut Calls) -> Option<usize> {
+        loop {
+            let way = Some(&self.isa.print_ways[next]).filter(|way| way.usage != 0)?;
+            if self.fits(way.pattern) && way.variants & self.variant != 0 && way.usage as u8 & self.usage != 0 {
+                calls.push(Call { way: next, resume, length: self.out.len(), bytes: self.bytes });
+                return Some(way.steps.into());
             }
+            next += 1;
         }
-        false
+    }
+
+    #[inline(always)]
+    fn fits(&self, pattern: u16) -> bool {
+        let pattern = &self.isa.patterns[usize::from(pattern)];
+        pattern.fits(self.word) && !self.is_relocated(pattern.mask)
     }
 
     #[inline(always)]

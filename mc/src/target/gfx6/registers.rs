@@ -56,8 +56,6 @@ const LATER: [&str; 11] = [
     "src_pops_exiting_wave_id",
 ];
 
-const FILES: [(&str, u8); 3] = [("v", class::VGPR), ("s", class::SGPR), ("ttmp", class::TTMP)];
-
 fn register(word: &[u8], _syntax: u8) -> Option<Reg> {
     let (class, digits) = match word {
         // A mnemonic.
@@ -85,7 +83,13 @@ fn fetch(code: &[u8], offset: usize, _syntax: u8) -> Slot {
 }
 
 fn register_file(word: &str, _syntax: u8) -> Option<Reg> {
-    FILES.iter().find(|(prefix, _)| *prefix == word).map(|&(_, class)| Reg::new(class, 0, 1))
+    let class = match word {
+        "v" => class::VGPR,
+        "s" => class::SGPR,
+        "ttmp" => class::TTMP,
+        _ => return None,
+    };
+    Some(Reg::new(class, 0, 1))
 }
 
 pub(super) fn print_register(reg: Reg, _syntax: u8, out: &mut String) {
