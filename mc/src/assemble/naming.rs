@@ -41,7 +41,12 @@ fn value_in(rest: &str) -> &str {
 impl Naming {
     fn scan(file: &File) -> Self {
         let (text, mut naming) = (file.text(), Self::default());
-        for dot in memchr::memchr_iter(b'.', text.as_bytes()) {
+        // Most dots begin suffixes, and are quicker passed over by the search than one by one.
+        let after = |space: &'static str| memchr::memmem::find_iter(text.as_bytes(), space).map(|at| at + 1);
+        let mut dots: Vec<_> = ["\n.", " .", "\t."].into_iter().flat_map(after).collect();
+        dots.extend(text.starts_with('.').then_some(0));
+        dots.sort_unstable();
+        for dot in dots {
             let before = text.as_bytes()[..dot].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
             if !matches!(before, None | Some(b'\n')) {
                 continue;

@@ -1,6 +1,6 @@
 //! One line of a listing. It is assembled again before it is given out, so it cannot be wrong.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::fmt::Write;
 
 use gpuas_syntax::Parser;
@@ -53,17 +53,6 @@ impl Symbols for Naming<'_> {
     }
 }
 
-struct TargetFinder(Cell<Option<u64>>);
-
-impl Symbols for TargetFinder {
-    fn write(&self, field: &'static Field, value: i64, _: &mut String) -> bool {
-        if field.is_target() {
-            self.0.set(Some(value as u64));
-        }
-        field.is_target()
-    }
-}
-
 /// The item at `offset` if no row knows it, and its word if it has one.
 #[inline(always)]
 fn fetch(machine: Machine, code: &[u8], offset: usize) -> (Item, Option<u128>) {
@@ -78,11 +67,9 @@ fn fetch(machine: Machine, code: &[u8], offset: usize) -> (Item, Option<u128>) {
 }
 
 pub(super) fn measure(machine: Machine, code: &[u8], offset: usize, scratch: &mut String) -> Item {
-    let ((item, word), finder) = (fetch(machine, code, offset), TargetFinder(Cell::new(None)));
-    scratch.clear();
-    match word.and_then(|word| machine.print(word, code.len() - offset, offset as u64, Mode::Listing, &finder, scratch))
-    {
-        Some(bytes) => Item { length: bytes.into(), kind: Kind::Instruction, target: finder.0.get(), ..item },
+    let (item, word) = fetch(machine, code, offset);
+    match word.and_then(|word| machine.measure(word, code.len() - offset, offset as u64, scratch)) {
+        Some((bytes, target)) => Item { length: bytes.into(), kind: Kind::Instruction, target, ..item },
         None => item,
     }
 }

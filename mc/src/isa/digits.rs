@@ -42,3 +42,37 @@ fn push_many<const RADIX: u64>(out: &mut String, value: u64, least: usize) {
 fn push_digit<const RADIX: u64>(out: &mut String, value: u64) {
     out.push(char::from(b"0123456789abcdef"[(value % RADIX) as usize] & 127));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn digits<const RADIX: u64>(value: u64, least: usize) -> String {
+        let mut out = String::new();
+        push_digits::<RADIX>(&mut out, "#", value, least);
+        out
+    }
+
+    #[test]
+    fn digits_are_those_of_the_standard_library() {
+        for value in (0..1100).chain((0..64).flat_map(|bit| [1 << bit, u64::MAX >> bit])) {
+            for least in [1, 2, 5, 64] {
+                assert_eq!(digits::<2>(value, least), format!("#{value:0least$b}"));
+                assert_eq!(digits::<10>(value, least), format!("#{value:0least$}"));
+                assert_eq!(digits::<16>(value, least), format!("#{value:0least$x}"));
+            }
+        }
+    }
+
+    #[test]
+    fn a_part_is_whole_wherever_it_lies() {
+        let text = "a text of more than one chunk, with µ and × in it, up to its end";
+        for (start, _) in text.char_indices() {
+            for (length, _) in text[start..].char_indices() {
+                let mut out = String::from(">");
+                push_part(&mut out, text, start, length);
+                assert_eq!(out, format!(">{}", &text[start..start + length]));
+            }
+        }
+    }
+}

@@ -287,3 +287,27 @@ impl Slot {
         Self::Word { word, unknown: unit }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_word_is_found_by_its_own_text_and_no_other() {
+        for isa in crate::target::targets().map(|target| target.isa) {
+            for word in 1..isa.words.len() as u16 {
+                let text = isa.word_text(word);
+                assert_eq!(isa.word(text), word);
+                for (at, letter) in text.char_indices() {
+                    let (before, after) = (&text[..at], &text[at + letter.len_utf8()..]);
+                    for near in [
+                        format!("{before}{after}"),
+                        format!("{before}{letter}{letter}{after}"),
+                        format!("{before}?{after}"),
+                    ] {
+                        let found = isa.word(&near);
+                        assert!(found == 0 || isa.word_text(found) == near, "{near}");
+                    }
+                }
+            }
+        }
+    }
+}

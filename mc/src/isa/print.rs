@@ -1,5 +1,7 @@
 //! From a word to its text.
 
+use std::cell::Cell;
+
 use arrayvec::ArrayVec;
 use gpuas_isagen::program::{MAX_DEPTH, Phrase, Print};
 use gpuas_isagen::tables::{FieldKind, Radix, Rule, usage};
@@ -26,6 +28,17 @@ impl Symbols for NoSymbols {
     }
 }
 
+struct TargetFinder(Cell<Option<u64>>);
+
+impl Symbols for TargetFinder {
+    fn write(&self, field: &'static Field, value: i64, _: &mut String) -> bool {
+        if field.is_target() {
+            self.0.set(Some(value as u64));
+        }
+        field.is_target()
+    }
+}
+
 impl Machine {
     /// Appends the text of the instruction that `word` begins with, and returns its length.
     /// The target's `finish` hook has not yet been applied to it.
@@ -38,9 +51,37 @@ impl Machine {
         symbols: &dyn Symbols,
         out: &mut String,
     ) -> Option<u8> {
+        self.run_printer::<false>(word, available, address, mode, symbols, out)
+    }
+
+    /// The length of the instruction that a listing would print, and the address that it branches to.
+    /// Codecs print into `scratch` to say whether they know their bits.
+    pub fn measure(
+        &self,
+        word: u128,
+        available: usize,
+        address: u64,
+        scratch: &mut String,
+    ) -> Option<(u8, Option<u64>)> {
+        let finder = TargetFinder(Cell::new(None));
+        scratch.clear();
+        let bytes = self.run_printer::<true>(word, available, address, Mode::Listing, &finder, scratch)?;
+        Some((bytes, finder.0.get()))
+    }
+
+    #[inline(always)]
+    fn run_printer<const SILENT: bool>(
+        &self,
+        word: u128,
+        available: usize,
+        address: u64,
+        mode: Mode,
+        symbols: &dyn Symbols,
+        out: &mut String,
+    ) -> Option<u8> {
         let (isa, syntax) = (self.isa, self.spelling());
         let usage = [usage::PLAIN, usage::LISTING, usage::EXACT][mode as usize];
-        let mut printer = Printer {
+        let mut printer = Printer::<SILENT> {
             isa,
             variant: self.variant(),
             syntax: self.syntax,
@@ -74,7 +115,8 @@ impl Machine {
     }
 }
 
-struct Printer<'a> {
+/// If `SILENT`, it makes the same choices and leaves out the text.
+struct Printer<'a, const SILENT: bool> {
     isa: &'static Isa,
     variant: u32,
     syntax: u8,
@@ -99,7 +141,7 @@ struct Call {
 
 type Calls = ArrayVec<Call, MAX_DEPTH>;
 
-impl Printer<'_> {
+impl<const SILENT: bool> Printer<'_, SILENT> {
     /// False if the row that begins at `start` cannot print the word.
     #[inline(always)]
     fn run(&mut self, start: u16) -> bool {
@@ -125,6 +167,7 @@ impl Printer<'_> {
             let step = &steps[at];
             at += 1;
             match *step {
+                Print::Text(_) | Print::Short(_) | Print::Blank if SILENT => {}
                 Print::Text(phrase) => self.phrase(phrase),
                 Print::Short([first, second]) => {
                     self.out.push(char::from(first & 127));
@@ -134,10 +177,12 @@ impl Printer<'_> {
                 }
                 Print::Blank => self.blank(),
                 Print::Reg(field) => match isa.field(field).register(self.word) {
+                    Some(_) if SILENT => {}
                     Some(reg) => (isa.hooks.print_register)(reg, self.syntax, self.out),
                     None => return false,
                 },
                 Print::Name(window, first) => match isa.phrases[usize::from(first) + window.value(self.word)] {
+                    Some(_) if SILENT => {}
                     Some(phrase) if !(self.has_relocations && self.symbols.relocates(window.mask())) => {
                         self.phrase(phrase)
                     }
@@ -224,6 +269,9 @@ impl Printer<'_> {
         if self.mode != Mode::Plain && !field.known && self.symbols.write(field, value, self.out) {
             return true;
         }
+        if SILENT || field.label {
+            return !field.label;
+        }
         let is_unsigned = radix == Radix::Hex64 || field.max > i64::MAX.into() && field.kind == FieldKind::Unsigned;
         if value < 0 && !is_unsigned {
             self.out.push('-');
@@ -240,7 +288,7 @@ impl Printer<'_> {
                 self.out[digits..].make_ascii_uppercase();
             }
         }
-        !field.label
+        true
     }
 }
 

@@ -276,3 +276,57 @@ impl Walk<'_> {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use gpuas_syntax::Parser;
+    use gpuas_syntax::tree::Tree;
+    use rand::rngs::SmallRng;
+    use rand::{Rng, RngCore, SeedableRng};
+
+    use super::*;
+    use crate::isa::lower::Lowering;
+    use crate::isa::matcher::Matcher;
+    use crate::isa::{Mode, NoNames, NoSymbols, Value, sample};
+
+    /// Drops, doubles or swaps an atom, or makes a number wait for a symbol.
+    fn spoil(atoms: &mut Vec<Atom>, symbol: Value, random: &mut SmallRng) {
+        let [a, b] = [(); 2].map(|()| random.random_range(0..atoms.len() - 1));
+        match random.random_range(0..5) {
+            0 => _ = atoms.remove(a),
+            1 => atoms.insert(b, atoms[a]),
+            2 => atoms.swap(a, b),
+            3 if matches!(atoms[a].value, Value::Int { .. }) => atoms[a].value = symbol,
+            _ => {}
+        }
+    }
+
+    #[test]
+    fn the_compiled_program_takes_the_same_lines_as_the_rows() {
+        for isa in crate::target::targets().map(|target| target.isa) {
+            for syntax in (0..isa.syntaxes.len() as u8).filter(|&syntax| !isa.syntaxes[usize::from(syntax)].input_only)
+            {
+                let (mut random, mut verdicts) = (SmallRng::seed_from_u64(1), [0; 2]);
+                for _ in 0..1000 {
+                    let cpu = random.random_range(0..isa.cpus().len()) as u8;
+                    let stage = random.random_range(0..isa.stages().len().max(1)) as u8;
+                    let (machine, mut line) = (Machine { isa, cpu, stage, syntax }, String::new());
+                    let (word, _) = sample(machine, &mut || random.next_u64());
+                    machine.print(word, 16, 0, Mode::Listing, &NoSymbols, &mut line).unwrap();
+
+                    let (text, tree, atoms) = (Text { text: &line, base: 0 }, &mut Tree::default(), &mut Vec::new());
+                    let instruction = Parser::new().instruction(machine.spelling().dialect, text, tree).unwrap();
+                    let mut lowering =
+                        Lowering { machine, tree, text, scope: &NoNames, atoms, words_are_symbols: false };
+                    lowering.line(&instruction).unwrap();
+                    spoil(atoms, Value::Symbolic(instruction.items.first().unwrap()), &mut random);
+
+                    let is_taken = Matcher::default().search(machine, atoms, text);
+                    assert_eq!(is_taken, retrace(machine, atoms, text, &mut Log::default()), "{line}: {atoms:?}");
+                    verdicts[usize::from(is_taken)] += 1;
+                }
+                assert!(verdicts.iter().all(|&count| count > 200), "{}: {verdicts:?}", isa.name);
+            }
+        }
+    }
+}

@@ -4,11 +4,12 @@ use gpuas_syntax::diag::Group;
 
 use super::registers::ZERO;
 use crate::isa::Violation;
+use crate::target::common::require;
 
 pub const ALIGNMENT: Group = Group { name: "alignment", by_default: true };
 
 fn warn(message: &'static str, label: &'static str) -> Result<(), Violation> {
-    Err(Violation { message, blame: (0, label), other: None, warning: Some(ALIGNMENT) })
+    require(false, Some(ALIGNMENT), message, label)
 }
 
 /// Takes the first register of a run, and the run's length.

@@ -140,7 +140,7 @@ fn print(shown: &Shown, out: &mut String) -> bool {
 fn print_finite(value: f64, out: &mut String) -> std::fmt::Result {
     let start = out.len();
     let large = value.abs() >= 1e9;
-    if !large && value.fract() == 0.0 {
+    if !large && f64::from(value as i32) == value {
         return write!(out, "{}", value as i32);
     }
     write!(out, "{value:.*e}", if large { 20 } else { 19 })?;
@@ -161,4 +161,25 @@ fn print_finite(value: f64, out: &mut String) -> std::fmt::Result {
         out.truncate(out.trim_end_matches('0').trim_end_matches('.').len());
     }
     if scientific { write!(out, "e{exponent:+03}") } else { Ok(()) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn finite_floats_are_spelled_as_c_spells_them() {
+        for (value, spelling) in [
+            (0.0, "0"),
+            (-7.0, "-7"),
+            (-0.375, "-0.375"),
+            (123456.75, "123456.75"),
+            (0.001, "0.0010000000000000000208"),
+            (0.0001220703125, "0.0001220703125"),
+            (0.0000152587890625, "1.52587890625e-05"),
+            (1e9, "1.00000000000000000000e+09"),
+        ] {
+            let mut out = String::from("R0, ");
+            super::print_finite(value, &mut out).unwrap();
+            assert_eq!(out, format!("R0, {spelling}"));
+        }
+    }
 }

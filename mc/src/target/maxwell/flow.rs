@@ -3,6 +3,7 @@
 use super::table::{inst, tag};
 use crate::hazard::{Flow, Transfer};
 use crate::isa::Inst;
+use crate::target::common;
 
 /// The kind of stack entry that an instruction pushes or pops.
 fn stack_entry(id: u16) -> u8 {
@@ -17,7 +18,6 @@ fn stack_entry(id: u16) -> u8 {
 }
 
 pub fn flow(instruction: &Inst) -> Flow {
-    let has = |tags: u64| instruction.tags & tags != 0;
     let transfers = [
         (tag::BRANCH, Transfer::Jump),
         (tag::CALL, Transfer::Call),
@@ -26,6 +26,6 @@ pub fn flow(instruction: &Inst) -> Flow {
         (tag::PUSH, Transfer::Push(stack_entry(instruction.id))),
         (tag::POP, Transfer::Pop(stack_entry(instruction.id))),
     ];
-    let transfer = transfers.into_iter().find(|&(tag, _)| has(tag)).map_or(Transfer::None, |(_, transfer)| transfer);
-    Flow { transfer, conditional: has(tag::GUARDED | tag::CONDITIONAL) }
+    let conditional = instruction.tags & (tag::GUARDED | tag::CONDITIONAL) != 0;
+    Flow { transfer: common::transfer(instruction, &transfers), conditional }
 }
