@@ -6,13 +6,13 @@ use std::fmt::Write;
 use gpuas_syntax::Parser;
 use gpuas_syntax::tree::{Text, Tree};
 
-use super::{Item, Kind};
+use super::{Item, Kind, Target};
 use crate::isa::{Encoder, Encoding, Field, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols, push_digits};
 use gpuas_objfmt::Order;
 
 /// What a listing calls the numbers in its code.
 pub trait Names {
-    fn label(&self, address: u64) -> Option<&str>;
+    fn label(&self, target: Target) -> Option<&str>;
 
     /// The expression that a relocation puts into `field` of the instruction at `offset`.
     fn relocation(&self, _offset: usize, _field: &'static Field) -> Option<&str> {
@@ -39,7 +39,7 @@ impl Symbols for Naming<'_> {
         match self.names.relocation(self.offset, field) {
             Some(expression) => out.push_str(expression),
             None if !field.is_target() => return false,
-            None => match self.names.label(value as u64) {
+            None => match self.names.label(Target { address: value as u64, is_absolute: field.origin.is_none() }) {
                 Some(label) => out.extend([before, label, after]),
                 None => return false,
             },
@@ -64,14 +64,6 @@ fn fetch(machine: Machine, code: &[u8], offset: usize) -> (Item, Option<u128>) {
         Slot::Data(length) => (Kind::Data, length, None),
     };
     (Item { offset, length: length.clamp(1, available), kind, target: None }, word)
-}
-
-pub(super) fn measure(machine: Machine, code: &[u8], offset: usize, scratch: &mut String) -> Item {
-    let (item, word) = fetch(machine, code, offset);
-    match word.and_then(|word| machine.measure(word, code.len() - offset, offset as u64, scratch)) {
-        Some((bytes, target)) => Item { length: bytes.into(), kind: Kind::Instruction, target, ..item },
-        None => item,
-    }
 }
 
 /// Holds the buffers that are reused from line to line.

@@ -1,10 +1,9 @@
 //! Bare code as text: plainly, or as a source that gives the same bytes back.
 
+mod draft;
 mod line;
 
-use std::cell::RefCell;
-use std::ops::Range;
-
+pub use draft::Drafts;
 pub use line::{Lister, Names};
 
 use crate::isa::Machine;
@@ -24,18 +23,15 @@ pub struct Item {
     pub offset: usize,
     pub length: usize,
     pub kind: Kind,
-    /// The address that it branches to.
-    pub target: Option<u64>,
+    pub target: Option<Target>,
 }
 
-/// What stands in `code[range]`, for code that begins at address 0.
-pub fn items(machine: Machine, code: &[u8], range: Range<usize>) -> impl Iterator<Item = Item> + '_ {
-    let (code, mut offset, mut scratch) = (&code[..range.end.min(code.len())], range.start, String::new());
-    std::iter::from_fn(move || {
-        let item = (offset < code.len()).then(|| line::measure(machine, code, offset, &mut scratch))?;
-        offset += item.length;
-        Some(item)
-    })
+/// Where an instruction branches to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Target {
+    pub address: u64,
+    /// Whether the instruction holds the address itself, and not a distance.
+    pub is_absolute: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,104 +62,63 @@ pub struct Line<'a> {
 struct Labels(Vec<(u64, String)>);
 
 impl Names for Labels {
-    fn label(&self, address: u64) -> Option<&str> {
+    fn label(&self, Target { address, .. }: Target) -> Option<&str> {
         self.0.binary_search_by_key(&address, |label| label.0).ok().map(|at| &*self.0[at].1)
     }
 }
 
-/// Names nothing, and notes each address that it is asked about.
-#[derive(Default)]
-struct Targets(RefCell<Vec<u64>>);
-
-impl Names for Targets {
-    fn label(&self, address: u64) -> Option<&str> {
-        self.0.borrow_mut().push(address);
-        None
-    }
-}
-
-/// A line whose text is kept until the labels are known.
-struct Draft {
-    text_length: u32,
-    length: u32,
-    kind: Kind,
-    branches: bool,
-}
-
 /// Passes each line of the text of `code` to `sink`.
 pub fn lines(machine: Machine, code: &[u8], style: &Style, sink: &mut impl FnMut(Line)) {
-    let (mut lister, mut text, mut offset) = (Lister::new(machine), String::new(), 0);
-    let (targets, mut drafts) = (Targets::default(), Vec::new());
+    let (mut lister, mut text, mut offset, no_labels) = (Lister::new(machine), String::new(), 0, Labels(Vec::new()));
+    if !style.plain {
+        return with_labels(machine, &mut lister, code, style, sink);
+    }
     while offset < code.len() {
-        let (start, asked) = (text.len(), targets.0.borrow().len());
-        let Item { length, kind, .. } =
-            lister.line(code, offset, style.address(offset), style.plain, &targets, &mut text);
-        if style.plain {
-            sink(Line { offset, length, kind: Some(kind), text: &text });
-            text.clear();
-        } else {
-            if kind != Kind::Instruction {
-                targets.0.borrow_mut().truncate(asked);
-            }
-            let branches = targets.0.borrow().len() > asked;
-            drafts.push(Draft { text_length: (text.len() - start) as u32, length: length as u32, kind, branches });
-        }
+        text.clear();
+        let Item { length, kind, .. } = lister.line(code, offset, style.address(offset), true, &no_labels, &mut text);
+        sink(Line { offset, length, kind: Some(kind), text: &text });
         offset += length;
     }
-    if !style.plain {
-        let labels = labels(machine, style, &drafts, targets.0.into_inner());
-        with_labels(&mut lister, code, style, (&drafts, &text), &labels, sink);
+}
+
+fn with_labels(machine: Machine, lister: &mut Lister, code: &[u8], style: &Style, sink: &mut impl FnMut(Line)) {
+    let drafts = Drafts::of(lister, code, style.base);
+    let labels = labels(machine, style, &drafts);
+    let (mut unplaced, mut branch) = (labels.0.iter().peekable(), String::new());
+    let mut label_at = |offset| {
+        let (_, name) = unplaced.next_if(|(address, _)| *address == style.address(offset))?;
+        Some(Line { offset, length: 0, kind: None, text: name })
+    };
+    for (Item { offset, length, mut kind, target }, mut text) in drafts.lines() {
+        label_at(offset).into_iter().for_each(&mut *sink);
+        if target.is_some() {
+            branch.clear();
+            let named = lister.line(code, offset, style.address(offset), false, &labels, &mut branch);
+            if named.length == length {
+                (kind, text) = (named.kind, &branch);
+            }
+        }
+        sink(Line { offset, length, kind: Some(kind), text });
     }
+    label_at(code.len()).into_iter().for_each(sink);
 }
 
 /// Names the targets at which a label can stand.
-fn labels(machine: Machine, style: &Style, drafts: &[Draft], mut targets: Vec<u64>) -> Labels {
-    targets.retain(|&target| target >= style.base);
+fn labels(machine: Machine, style: &Style, drafts: &Drafts) -> Labels {
+    let mut targets: Vec<u64> =
+        drafts.targets().iter().map(|target| target.address).filter(|&target| target >= style.base).collect();
     targets.sort_unstable();
     targets.dedup();
-    let (mut drafts, mut offset, mut is_implied) = (drafts.iter(), 0, false);
+    let ends = drafts.lines().filter(|(item, _)| item.kind != Kind::Implied).map(|(item, _)| item.offset + item.length);
+    let mut places = std::iter::once(0).chain(ends).map(|offset| offset as u64).peekable();
     targets.retain(|target| {
-        while offset < target - style.base
-            && let Some(draft) = drafts.next()
-        {
-            (offset, is_implied) = (offset + u64::from(draft.length), draft.kind == Kind::Implied);
-        }
-        offset == target - style.base && !is_implied
+        while places.next_if(|&place| place < target - style.base).is_some() {}
+        places.peek() == Some(&(target - style.base))
     });
     let name = |address| {
         style.label.map_or_else(|| format!("{}{address:04x}", machine.spelling().local), |label| label(address))
     };
     Labels(targets.into_iter().map(|address| (address, name(address))).collect())
-}
-
-/// Passes on the drafts with the labels among them. Only the branches are printed again.
-fn with_labels(
-    lister: &mut Lister,
-    code: &[u8],
-    style: &Style,
-    (drafts, mut texts): (&[Draft], &str),
-    labels: &Labels,
-    sink: &mut dyn FnMut(Line),
-) {
-    let (mut drafts, mut unplaced, mut offset, mut branch) =
-        (drafts.iter(), labels.0.iter().peekable(), 0, String::new());
-    loop {
-        if let Some((_, name)) = unplaced.next_if(|(address, _)| *address == style.address(offset)) {
-            sink(Line { offset, length: 0, kind: None, text: name });
-        }
-        let Some(&Draft { text_length, length, mut kind, branches }) = drafts.next() else { return };
-        let mut text;
-        (text, texts) = texts.split_at(text_length as usize);
-        if branches {
-            branch.clear();
-            let named = lister.line(code, offset, style.address(offset), false, labels, &mut branch);
-            if named.length == length as usize {
-                (kind, text) = (named.kind, &branch);
-            }
-        }
-        sink(Line { offset, length: length as usize, kind: Some(kind), text });
-        offset += length as usize;
-    }
 }
 
 /// The whole text, without the lines that name the target.

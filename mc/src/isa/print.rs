@@ -1,7 +1,5 @@
 //! From a word to its text.
 
-use std::cell::Cell;
-
 use arrayvec::ArrayVec;
 use gpuas_isagen::program::{MAX_DEPTH, Phrase, Print};
 use gpuas_isagen::tables::{FieldKind, Radix, Rule, usage};
@@ -28,17 +26,6 @@ impl Symbols for NoSymbols {
     }
 }
 
-struct TargetFinder(Cell<Option<u64>>);
-
-impl Symbols for TargetFinder {
-    fn write(&self, field: &'static Field, value: i64, _: &mut String) -> bool {
-        if field.is_target() {
-            self.0.set(Some(value as u64));
-        }
-        field.is_target()
-    }
-}
-
 impl Machine {
     /// Appends the text of the instruction that `word` begins with, and returns its length.
     /// The target's `finish` hook has not yet been applied to it.
@@ -51,37 +38,9 @@ impl Machine {
         symbols: &dyn Symbols,
         out: &mut String,
     ) -> Option<u8> {
-        self.run_printer::<false>(word, available, address, mode, symbols, out)
-    }
-
-    /// The length of the instruction that a listing would print, and the address that it branches to.
-    /// Codecs print into `scratch` to say whether they know their bits.
-    pub fn measure(
-        &self,
-        word: u128,
-        available: usize,
-        address: u64,
-        scratch: &mut String,
-    ) -> Option<(u8, Option<u64>)> {
-        let finder = TargetFinder(Cell::new(None));
-        scratch.clear();
-        let bytes = self.run_printer::<true>(word, available, address, Mode::Listing, &finder, scratch)?;
-        Some((bytes, finder.0.get()))
-    }
-
-    #[inline(always)]
-    fn run_printer<const SILENT: bool>(
-        &self,
-        word: u128,
-        available: usize,
-        address: u64,
-        mode: Mode,
-        symbols: &dyn Symbols,
-        out: &mut String,
-    ) -> Option<u8> {
         let (isa, syntax) = (self.isa, self.spelling());
         let usage = [usage::PLAIN, usage::LISTING, usage::EXACT][mode as usize];
-        let mut printer = Printer::<SILENT> {
+        let mut printer = Printer {
             isa,
             variant: self.variant(),
             syntax: self.syntax,
@@ -115,8 +74,7 @@ impl Machine {
     }
 }
 
-/// If `SILENT`, it makes the same choices and leaves out the text.
-struct Printer<'a, const SILENT: bool> {
+struct Printer<'a> {
     isa: &'static Isa,
     variant: u32,
     syntax: u8,
@@ -141,7 +99,7 @@ struct Call {
 
 type Calls = ArrayVec<Call, MAX_DEPTH>;
 
-impl<const SILENT: bool> Printer<'_, SILENT> {
+impl Printer<'_> {
     /// False if the row that begins at `start` cannot print the word.
     #[inline(always)]
     fn run(&mut self, start: u16) -> bool {
@@ -167,7 +125,6 @@ impl<const SILENT: bool> Printer<'_, SILENT> {
             let step = &steps[at];
             at += 1;
             match *step {
-                Print::Text(_) | Print::Short(_) | Print::Blank if SILENT => {}
                 Print::Text(phrase) => self.phrase(phrase),
                 Print::Short([first, second]) => {
                     self.out.push(char::from(first & 127));
@@ -177,12 +134,10 @@ impl<const SILENT: bool> Printer<'_, SILENT> {
                 }
                 Print::Blank => self.blank(),
                 Print::Reg(field) => match isa.field(field).register(self.word) {
-                    Some(_) if SILENT => {}
                     Some(reg) => (isa.hooks.print_register)(reg, self.syntax, self.out),
                     None => return false,
                 },
                 Print::Name(window, first) => match isa.phrases[usize::from(first) + window.value(self.word)] {
-                    Some(_) if SILENT => {}
                     Some(phrase) if !(self.has_relocations && self.symbols.relocates(window.mask())) => {
                         self.phrase(phrase)
                     }
@@ -269,9 +224,6 @@ impl<const SILENT: bool> Printer<'_, SILENT> {
         if self.mode != Mode::Plain && !field.known && self.symbols.write(field, value, self.out) {
             return true;
         }
-        if SILENT || field.label {
-            return !field.label;
-        }
         let is_unsigned = radix == Radix::Hex64 || field.max > i64::MAX.into() && field.kind == FieldKind::Unsigned;
         if value < 0 && !is_unsigned {
             self.out.push('-');
@@ -288,7 +240,7 @@ impl<const SILENT: bool> Printer<'_, SILENT> {
                 self.out[digits..].make_ascii_uppercase();
             }
         }
-        true
+        !field.label
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use gpuas_objfmt::{Relocation, SectionId};
 
 use super::{Listing, Operand};
-use crate::disassemble::{Item, Kind, Names, items};
+use crate::disassemble::{Drafts, Item, Kind, Names, Target};
 use crate::isa::Field;
 
 /// Where the comments of [`super::Options::addresses`] begin.
@@ -22,7 +22,7 @@ struct Operands {
 }
 
 impl Names for Operands {
-    fn label(&self, address: u64) -> Option<&str> {
+    fn label(&self, Target { address, .. }: Target) -> Option<&str> {
         self.target.as_ref().filter(|target| target.0 == address).map(|target| &*target.1)
     }
 
@@ -37,27 +37,50 @@ impl Names for Operands {
     }
 }
 
+/// A section, a range of it, and the next symbol in that.
+pub(super) type Bounds = (SectionId, Range<u64>, u64);
+
+/// The lines from the start of a range to the next symbol.
+pub(super) struct Stretch {
+    drafts: Drafts,
+    /// The lines from this offset on do not see the code after the symbol.
+    cut: usize,
+}
+
 impl Listing<'_> {
-    /// Lists from the start of the range until it reaches `next_symbol`, and returns where it stopped.
-    pub(super) fn code(&mut self, id: SectionId, range: Range<u64>, next_symbol: u64) -> u64 {
-        let (machine, bytes) = (self.selection.machine, self.object.section(id).bytes());
-        let (mut at, mut next_label, mut line) = (range.start, range.start, String::new());
-        let mut walk = items(machine, bytes, range.start as usize..range.end as usize);
-        while at < next_symbol
-            && let Some(mut item) = walk.next()
-        {
-            let mut code = &bytes[..range.end as usize];
-            if item.kind == Kind::Implied {
+    fn draft(&mut self, (id, range, next_symbol): &Bounds) -> Stretch {
+        let mut code = &self.object.section(*id).bytes()[..range.end as usize];
+        let (mut drafts, mut cut) = (Drafts::new(range.start as usize), usize::MAX);
+        while drafts.end() < code.len() && (drafts.end() as u64) < *next_symbol {
+            let start = drafts.end();
+            if drafts.push(&mut self.printer, code, 0) == Kind::Implied {
                 // No label can stand between implied bytes and their instruction.
-                item = walk.next().unwrap_or(item);
-            } else if (item.offset + item.length) as u64 > next_symbol
-                && next_symbol.is_multiple_of(machine.isa.unit.into())
+                if drafts.end() < code.len() {
+                    drafts.push(&mut self.printer, code, 0);
+                }
+            } else if drafts.end() as u64 > *next_symbol
+                && next_symbol.is_multiple_of(self.selection.machine.isa.unit.into())
             {
                 // What is no instruction must not swallow the start of a function.
-                code = &bytes[..next_symbol as usize];
-                walk = items(machine, bytes, item.offset..code.len());
-                item = walk.next().unwrap_or(item);
+                drafts.pop();
+                (code, cut) = (&code[..*next_symbol as usize], start);
             }
+        }
+        Stretch { drafts, cut }
+    }
+
+    /// Lists from the start of the range until it reaches `next_symbol`, and returns where it stopped.
+    pub(super) fn code(&mut self, id: SectionId, range: Range<u64>, next_symbol: u64) -> u64 {
+        let (bytes, bounds) = (self.object.section(id).bytes(), (id, range.clone(), next_symbol));
+        let stretch = self.stretches.remove(&bounds).unwrap_or_else(|| self.draft(&bounds));
+        let (mut at, mut next_label, mut line) = (range.start, range.start, String::new());
+        let mut drafts = stretch.drafts.lines();
+        while let Some(mut draft) = drafts.next() {
+            if draft.0.kind == Kind::Implied {
+                draft = drafts.next().unwrap_or(draft);
+            }
+            let item = draft.0;
+            let code = &bytes[..if item.offset < stretch.cut { range.end } else { next_symbol } as usize];
             let end = (item.offset + item.length) as u64;
             let has_labels = end > next_label.min(next_symbol);
             if has_labels && at != range.start {
@@ -65,11 +88,11 @@ impl Listing<'_> {
                 self.define_starts(id, at);
             }
             let relocations = self.relocations_in(id, at..end).to_vec();
-            if !self.instruction(id, code, item, &relocations, &mut line) {
+            if !self.instruction(id, code, draft, &relocations, &mut line) {
                 self.explicit_relocations(id, at..item.offset as u64, ".");
                 let mark = self.mark(id, item.offset as u64).map_or(".".into(), |mark| self.mention(&mark));
                 self.explicit_relocations(id, item.offset as u64..end, &mark);
-                self.instruction(id, code, item, &[], &mut line);
+                self.instruction(id, code, draft, &[], &mut line);
             }
             if has_labels {
                 self.define_inside(id, at..end);
@@ -81,6 +104,10 @@ impl Listing<'_> {
             self.out.push_str(&line);
             at = end;
         }
+        drop(drafts);
+        if self.is_planning {
+            self.stretches.insert(bounds, stretch);
+        }
         at
     }
 
@@ -89,7 +116,7 @@ impl Listing<'_> {
         &mut self,
         id: SectionId,
         code: &[u8],
-        item: Item,
+        (item, draft): (Item, &str),
         relocations: &[&Relocation],
         line: &mut String,
     ) -> bool {
@@ -104,15 +131,24 @@ impl Listing<'_> {
             operands.relocations.push((operand, Cell::new(false)));
         }
         let is_relocated = !operands.relocations.is_empty();
-        if let Some(target) = item.target.filter(|_| !is_relocated) {
-            operands.target = self.label(id, target).map(|label| (target, label));
+        // A label in place of an address would bring a relocation that the object does not have.
+        let can_name = |target: &Target| !is_relocated && (!target.is_absolute || lister.fixes_addresses(self.object));
+        if let Some(Target { address, .. }) = item.target.filter(can_name) {
+            operands.target = self.label(id, address).map(|label| (address, label));
         }
         line.clear();
         if item.kind == Kind::Implied || self.is_planning && !is_relocated {
             return !is_relocated;
         }
         line.push('\t');
-        let kind = self.printer.line(code, item.offset, start, false, &operands, line).kind;
+        let named = (is_relocated || operands.target.is_some())
+            .then(|| self.printer.line(code, item.offset, start, false, &operands, line))
+            .filter(|named| named.length == item.length);
+        if named.is_none() {
+            line.truncate(1);
+            line.push_str(draft);
+        }
+        let is_named = named.is_some_and(|named| named.kind == Kind::Instruction);
         if self.options.addresses {
             let (padding, address) =
                 (COMMENT_COLUMN.saturating_sub(line.len()), self.index(id).address.wrapping_add(start));
@@ -120,6 +156,6 @@ impl Listing<'_> {
             code[item.offset..][..item.length].iter().for_each(|byte| _ = write!(line, " {byte:02x}"));
         }
         line.push('\n');
-        operands.relocations.iter().all(|(_, is_taken)| is_taken.get() && kind == Kind::Instruction)
+        operands.relocations.iter().all(|(_, is_taken)| is_taken.get() && is_named)
     }
 }

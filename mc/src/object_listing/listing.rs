@@ -8,6 +8,7 @@ use gpuas_objfmt::elf::{stb, stt};
 use gpuas_objfmt::{Object, Place, Relocation, SectionId, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::code::{Bounds, Stretch};
 use super::names::{distinct_names, free_prefix, is_word};
 use super::part::Window;
 use super::{Lister, Options};
@@ -53,6 +54,8 @@ pub struct Listing<'a> {
     pub(super) lister: &'static dyn Lister,
     pub(super) options: &'a Options,
     pub(super) printer: disassemble::Lister,
+    /// The code that planning printed.
+    pub(super) stretches: FxHashMap<Bounds, Stretch>,
     pub(super) out: String,
     /// The first run, whose text is thrown away.
     pub(super) is_planning: bool,
@@ -109,6 +112,7 @@ impl<'a> Listing<'a> {
             lister,
             options,
             printer,
+            stretches: FxHashMap::default(),
             out,
             is_planning: true,
             indexes,

@@ -68,6 +68,11 @@ pub trait Lister: Sync {
         None
     }
 
+    /// Whether the listing's labels stand for offsets in their sections, which need no relocation.
+    fn fixes_addresses(&self, object: &Object) -> bool {
+        false
+    }
+
     /// The line that sets a type of the target's own on a symbol.
     fn symbol_type(&self, listing: &Listing, symbol: SymbolId) -> Option<String> {
         None

@@ -1,4 +1,3 @@
-use gpuas_mc::isa::{Mode, NoSymbols};
 use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
 
@@ -42,24 +41,6 @@ fn the_decoder_and_the_printer_agree_on_lengths() {
             );
             assert!(machine.decode(word, usize::from(bytes) - 1).is_none());
         }
-    }
-}
-
-#[test]
-fn measuring_gives_the_printed_length_and_the_decoded_target() {
-    for machine in machines() {
-        let (mut random, mut branches) = (SmallRng::seed_from_u64(4), 0);
-        for _ in 0..DRAWS {
-            let word = draw(machine, &mut random).0 ^ 1 << (random.next_u32() % 64);
-            let measured = machine.measure(word, 16, 0x1000, &mut String::new());
-            let printed = machine.print(word, 16, 0x1000, Mode::Listing, &NoSymbols, &mut String::new());
-            assert_eq!(measured.map(|(bytes, _)| bytes), printed, "{machine:?}: {word:#x}");
-            if let Some(((_, target), decoded)) = measured.zip(machine.decode(word, 16)) {
-                assert_eq!(target, decoded.target(machine.isa, 0x1000), "{machine:?}: {word:#x}");
-                branches += usize::from(target.is_some());
-            }
-        }
-        assert!(branches > 0, "{machine:?}");
     }
 }
 

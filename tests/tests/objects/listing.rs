@@ -1,5 +1,9 @@
+use gpuas_mc::isa;
 use gpuas_mc::object_listing::{self, Options, Part};
+use gpuas_mc::target::Flags;
 use gpuas_objfmt::Object;
+use rand::rngs::SmallRng;
+use rand::{Rng, RngCore, SeedableRng};
 
 use super::common::{HSA, REFERENCES, assemble, assert_same, list, reference, source};
 use super::linking::link;
@@ -146,4 +150,35 @@ fn another_gpu_is_refused() {
     assert!(part(&object, Part::Whole).unwrap_err().contains("other than gfx600"));
     object.header.machine = 62;
     assert!(part(&object, Part::Whole).unwrap_err().contains("its machine is 62"));
+}
+
+#[test]
+fn no_instruction_reaches_past_the_symbol_that_cuts_it() {
+    let mut random = SmallRng::seed_from_u64(1);
+    for cpu in ["gfx600", "g200", "sm_50", "g13"] {
+        let machine = Flags { cpu: Some(cpu.into()), ..Flags::default() }.resolve().unwrap().machine;
+        let mut source = format!(".cpu {cpu}\n");
+        for function in 0..300 {
+            let (word, bytes) = isa::sample(machine, &mut || random.next_u64());
+            let kept = machine.isa.unit * random.random_range(1..=bytes / machine.isa.unit);
+            let bytes: Vec<_> = word.to_le_bytes()[..kept.into()].iter().map(u8::to_string).collect();
+            source += &format!("f{function}: .byte {}\n", bytes.join(", "));
+        }
+        let object = assemble(&source);
+        assert_same(&object, &assemble(&list(&object)), &[]);
+    }
+}
+
+#[test]
+fn an_address_with_no_relocation_stays_a_number() {
+    for (source, branch) in [
+        (".cpu g200\nmov b32 $r0 0x1\nbra 0x8\n", "bra 0x8"),
+        (".cpu g200\n.section #code 0x100\nmov b32 $r0 0x1\nbra 0x8\n", "bra 0x8"),
+        (".cpu sm_50\n.syntax sass\n--:-:-:-:f JMP 0x8;\n", "JMP 0x8"),
+    ] {
+        let object = assemble(source);
+        let listing = list(&object);
+        assert!(listing.contains(branch), "{listing}");
+        assert_same(&object, &assemble(&listing), &[]);
+    }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::backend::STAGE_SECTION;
 use super::{chip, cubin, relocation};
-use crate::disassemble::items;
+use crate::disassemble::{self, Drafts};
 use crate::object_listing::{self, Listing, Operand};
 use crate::target::Flags;
 
@@ -33,8 +33,9 @@ impl object_listing::Lister for Lister {
                 Some(object.add_symbol(Symbol { place: Place::Section(id), kind: stt::SECTION, ..Symbol::default() }));
             let section = object.section(id);
             let relocated: FxHashSet<u64> = section.relocations.iter().map(|relocation| relocation.offset).collect();
-            let branches = items(machine, section.bytes(), 0..section.bytes().len()).filter_map(|item| {
-                let (offset, target) = (item.offset as u64, item.target?.checked_sub(section.address)?);
+            let drafts = Drafts::of(&mut disassemble::Lister::new(machine), section.bytes(), 0);
+            let branches = drafts.lines().filter_map(|(item, _)| {
+                let (offset, target) = (item.offset as u64, item.target?.address.checked_sub(section.address)?);
                 let branch = Relocation { offset, kind: relocation::TARGET, symbol, addend: Some(target as i64) };
                 (target <= section.size() && !relocated.contains(&offset)).then_some(branch)
             });
@@ -42,6 +43,10 @@ impl object_listing::Lister for Lister {
             object.section_mut(id).relocations.extend(branches);
         }
         Ok(object)
+    }
+
+    fn fixes_addresses(&self, object: &Object) -> bool {
+        object.header.kind == et::EXEC
     }
 
     fn write(&self, listing: &mut Listing) -> Result<(), String> {
