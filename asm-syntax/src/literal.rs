@@ -12,21 +12,40 @@ pub(crate) enum BadInteger {
     Digit,
 }
 
-/// The value of the usual integers: short, with no suffix, decimal or hex. [`read_integer`] takes the others.
+/// The value of the usual integers: short, with no suffix. [`read_integer`] takes the others.
 #[inline]
 pub(crate) fn short_integer(text: &[u8]) -> Option<u64> {
-    let (digits, radix) = match text {
-        [b'0', b'x', digits @ ..] => (digits, 16),
-        [b'0', _, ..] => return None,
-        _ => (text, 10),
-    };
+    match text {
+        [b'0', b'x', digits @ ..] => short_digits(digits, 16),
+        [b'0', b'b', digits @ ..] => short_digits(digits, 2),
+        [b'0', _, ..] => None,
+        _ => short_digits(text, 10),
+    }
+}
+
+#[inline]
+fn short_digits(digits: &[u8], radix: u64) -> Option<u64> {
     if digits.len() > 16 {
         return None;
     }
-    digits
-        .iter()
-        .try_fold(0, |value, &digit| Some(value * u64::from(radix) + u64::from(char::from(digit).to_digit(radix)?)))
+    digits.iter().try_fold(0, |value, &digit| {
+        let digit = u64::from(DIGIT_VALUES[usize::from(digit)]);
+        (digit < radix).then(|| value * radix + digit)
+    })
 }
+
+/// A table, since a branch between digits and letters cannot be predicted.
+const DIGIT_VALUES: [u8; 256] = {
+    let mut values = [u8::MAX; 256];
+    let mut byte = 0;
+    while byte < values.len() {
+        if let Some(value) = (byte as u8 as char).to_digit(16) {
+            values[byte] = value as u8;
+        }
+        byte += 1;
+    }
+    values
+};
 
 pub(crate) fn read_integer(text: &str, octal: bool) -> Result<u128, BadInteger> {
     let text = text.trim_end_matches(['l', 'L']).trim_end_matches(['u', 'U']);

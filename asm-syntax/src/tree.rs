@@ -19,11 +19,18 @@ pub struct List {
 impl List {
     pub const EMPTY: Self = Self { first: NodeId::NONE, last: NodeId::NONE };
 
+    #[inline]
+    pub(crate) fn of(item: NodeId) -> Self {
+        Self { first: item, last: item }
+    }
+
+    #[inline]
     pub fn first(self) -> Option<NodeId> {
         (self.first != NodeId::NONE).then_some(self.first)
     }
 
     /// The item of a list that has exactly one.
+    #[inline]
     pub fn only(self) -> Option<NodeId> {
         self.first().filter(|&first| first == self.last)
     }
@@ -137,26 +144,50 @@ pub struct Tree {
 }
 
 impl Tree {
+    #[inline]
     pub fn clear(&mut self) {
         self.nodes.clear();
     }
 
     #[inline]
     pub fn add(&mut self, kind: Kind, span: Span) -> NodeId {
+        let id = NodeId(self.nodes.len() as u32);
         self.nodes.push(Node { kind, span, after_comma: false, next: NodeId::NONE });
-        NodeId(self.nodes.len() as u32 - 1)
+        id
     }
 
     #[inline]
     pub fn append(&mut self, list: List, item: NodeId, after_comma: bool) -> List {
         self.nodes[item.0 as usize].after_comma = after_comma;
         if list.first == NodeId::NONE {
-            return List { first: item, last: item };
+            return List::of(item);
         }
         self.nodes[list.last.0 as usize].next = item;
         List { first: list.first, last: item }
     }
 
+    /// As [`append`](Self::append), for a list that is not empty and an item that is new.
+    #[inline]
+    pub(crate) fn link(&mut self, list: List, item: NodeId, after_comma: bool) -> List {
+        if after_comma {
+            self.nodes[item.0 as usize].after_comma = true;
+        }
+        self.nodes[list.last.0 as usize].next = item;
+        List { first: list.first, last: item }
+    }
+
+    /// Neither list is empty.
+    pub(crate) fn concatenate(&mut self, front: List, back: List) -> List {
+        self.nodes[front.last.0 as usize].next = back.first;
+        List { first: front.first, last: back.last }
+    }
+
+    #[inline]
+    pub(crate) fn set_kind(&mut self, id: NodeId, kind: Kind) {
+        self.nodes[id.0 as usize].kind = kind;
+    }
+
+    #[inline]
     pub(crate) fn replace(&mut self, id: NodeId, kind: Kind, span: Span) {
         let node = &mut self.nodes[id.0 as usize];
         (node.kind, node.span) = (kind, span);
@@ -168,6 +199,7 @@ impl Tree {
         Some(self[item].next).filter(|&next| next != NodeId::NONE)
     }
 
+    #[inline]
     pub fn items(&self, list: List) -> impl Iterator<Item = NodeId> + '_ {
         std::iter::successors(list.first(), |&item| self.next(item))
     }
@@ -194,11 +226,29 @@ impl<'a> Text<'a> {
     /// Empty for a span from another buffer.
     #[inline]
     pub fn at(self, span: Span) -> &'a str {
-        let range = span.start.wrapping_sub(self.base) as usize..span.end.wrapping_sub(self.base) as usize;
-        self.text.get(range).unwrap_or_default()
+        // A third cheaper than `str::get`.
+        if let Some((before_end, _)) = self.text.split_at_checked(self.offset(span.end))
+            && let Some((_, inside)) = before_end.split_at_checked(self.offset(span.start))
+        {
+            return inside;
+        }
+        std::hint::cold_path();
+        ""
+    }
+
+    /// Cheaper than [`at`](Self::at), which must check that the span cuts no character.
+    #[inline]
+    pub fn bytes(self, span: Span) -> &'a [u8] {
+        self.text.as_bytes().get(self.offset(span.start)..self.offset(span.end)).unwrap_or_default()
+    }
+
+    #[inline]
+    fn offset(self, position: u32) -> usize {
+        position.wrapping_sub(self.base) as usize
     }
 
     /// The part that `span` covers, with the same positions.
+    #[inline]
     pub fn slice(self, span: Span) -> Self {
         Self { text: self.at(span), base: span.start }
     }

@@ -1,10 +1,13 @@
 //! One lexer for each dialect: the common rules, and then its own.
+//!
+//! Any rule may `stop`. Those for frequent tokens `keep` instead, which is faster but takes more code.
 
 use logos::Logos;
 
+use super::sink::{Sink, keep, keep_spaced, stop};
 use super::token::Atom::*;
 use super::token::Fault;
-use super::token::TokenKind::{self, *};
+use super::token::TokenKind::*;
 use crate::tree::BinaryOp::*;
 use crate::tree::Bracket::*;
 use crate::tree::Joint::*;
@@ -13,108 +16,116 @@ use crate::tree::UnaryOp;
 macro_rules! lexer {
     ($name:ident: $(#[$($rule:tt)*])*) => {
         #[derive(Logos)]
-        #[logos(utf8 = false)]
-        #[logos(skip r"[ \t\x0b\x0c]+")]
+        #[logos(utf8 = false, extras = Sink)]
+        #[logos(subpattern blank = r"[ \t\x0b\x0c]")]
+        // One blank alone is spared the loop.
+        #[logos(skip r"(?&blank)")]
+        #[logos(skip r"(?&blank){2,}")]
         #[logos(subpattern tail = r"[0-9A-Za-z_$]")]
         #[logos(subpattern exponent = r"[eE][+-]?[0-9]+")]
         #[logos(subpattern decimal = r"([0-9]*\.[0-9]+(?&exponent)?|[0-9]+\.?(?&exponent))")]
+        // Sass's control prefix. Loose, so that the target can say what is wrong with a near miss.
+        #[logos(subpattern control = r"(--?|[0-9a-fA-F]{1,3})(:[0-9A-Za-z-]{1,2}){3,5}")]
         pub enum $name {
-            #[token("\n", |_| End)]
-            #[token("//", |_| LineComment)]
-            #[token("/*", |_| BlockComment)]
-            #[token("#", |_| Hash)]
-            #[regex(r"([0-9]+|0[xX][0-9a-fA-F]+|0[bB][01]+)[uU]?[lL]{0,2}", |_| Atom(Int), priority = 9)]
-            #[regex(r"(?&decimal)", |_| Atom(Float), priority = 9)]
-            #[regex(r"0[xX]([0-9a-fA-F]+\.?|[0-9a-fA-F]*\.[0-9a-fA-F]+)[pP][+-]?[0-9]+", |_| Atom(Float), priority = 9)]
-            #[regex(r"[0-9]+[bf]", |_| Atom(LocalLabel), priority = 7)]
-            #[regex(r"(0[xX]|0[bB][0-9]|[0-9]+\.[0-9])(?&tail)*", |_| Bad(Fault::Number), priority = 3)]
-            #[regex(br#""([^"\\\n]|\\[^\n])*""#, |_| Atom(Str))]
-            #[token("\"", |_| Bad(Fault::OpenString))]
-            #[regex(br"'([^\\\n\x80-\xff]|\\[^\n\x80-\xff])'", |_| Atom(Char))]
-            #[token("'", |_| Bad(Fault::Quote))]
-            #[regex(r"\\([0-9A-Za-z_$.]*|@|\+)", |_| Bad(Fault::Parameter))]
-            #[token(",", |_| Comma)]
-            #[token("@", |_| At)]
-            #[token(":", |_| Joint(Colon))]
-            #[token("=", |_| Joint(Equals))]
-            #[token("(", |_| Open(Round))]
-            #[token(")", |_| Close(Round))]
-            #[token("[", |_| Open(Square))]
-            #[token("]", |_| Close(Square))]
-            #[token("{", |_| Open(Curly))]
-            #[token("}", |_| Close(Curly))]
-            #[token("~", |_| Prefix(UnaryOp::Complement))]
-            #[token("!", |_| Binary(OrNot))]
-            #[token("+", |_| Binary(Add))]
-            #[token("-", |_| Binary(Subtract))]
-            #[token("*", |_| Binary(Multiply))]
-            #[token("/", |_| Binary(Divide))]
-            #[token("%", |_| Binary(Remainder))]
-            #[token("<<", |_| Binary(ShiftLeft))]
-            #[token(">>", |_| Binary(ShiftRight))]
-            #[token("&", |_| Binary(And))]
-            #[token("|", |_| Binary(Or))]
-            #[token("^", |_| Binary(Xor))]
-            #[token("==", |_| Binary(Equal))]
-            #[regex("!=|<>", |_| Binary(NotEqual))]
-            #[token("<", |_| Binary(Less))]
-            #[token("<=", |_| Binary(LessOrEqual))]
-            #[token(">", |_| Binary(Greater))]
-            #[token(">=", |_| Binary(GreaterOrEqual))]
-            #[token("&&", |_| Binary(LogicalAnd))]
-            #[token("||", |_| Binary(LogicalOr))]
+            #[token("\n", |lex| stop(lex, End))]
+            #[token("//", |lex| stop(lex, LineComment))]
+            #[token("/*", |lex| stop(lex, BlockComment))]
+            #[token("#", |lex| stop(lex, Hash))]
+            #[regex(r"([0-9]+|0[xX][0-9a-fA-F]+|0[bB][01]+)[uU]?[lL]{0,2}", |lex| keep(lex, Atom(Int)), priority = 9)]
+            #[regex(r"(?&decimal)", |lex| stop(lex, MaybeFloat), priority = 9)]
+            #[regex(r"0[xX]([0-9a-fA-F]+\.?|[0-9a-fA-F]*\.[0-9a-fA-F]+)[pP][+-]?[0-9]+",
+                |lex| stop(lex, MaybeFloat), priority = 9)]
+            #[regex(r"[0-9]+[bf]", |lex| stop(lex, Atom(LocalLabel)), priority = 7)]
+            #[regex(r"(0[xX]|0[bB][0-9]|[0-9]+\.[0-9])(?&tail)*", |lex| stop(lex, Bad(Fault::Number)), priority = 3)]
+            #[regex(br#""([^"\\\n]|\\[^\n])*""#, |lex| stop(lex, Atom(Str)))]
+            #[token("\"", |lex| stop(lex, Bad(Fault::OpenString)))]
+            #[regex(br"'([^\\\n\x80-\xff]|\\[^\n\x80-\xff])'", |lex| stop(lex, Atom(Char)))]
+            #[token("'", |lex| stop(lex, Bad(Fault::Quote)))]
+            #[regex(r"\\([0-9A-Za-z_$.]*|@|\+)", |lex| stop(lex, Bad(Fault::Parameter)))]
+            #[token(",", |lex| keep(lex, Comma))]
+            #[token(", ", |lex| keep_spaced(lex, Comma))]
+            #[token("@", |lex| keep(lex, At))]
+            #[token(":", |lex| keep(lex, Joint(Colon)))]
+            #[token("=", |lex| stop(lex, Joint(Equals)))]
+            #[token("(", |lex| keep(lex, Open(Round)))]
+            #[token(")", |lex| keep(lex, Close(Round)))]
+            #[token(") ", |lex| keep_spaced(lex, Close(Round)))]
+            #[token("[", |lex| keep(lex, Open(Square)))]
+            #[token("]", |lex| keep(lex, Close(Square)))]
+            #[token("{", |lex| stop(lex, Open(Curly)))]
+            #[token("}", |lex| stop(lex, Close(Curly)))]
+            #[token("~", |lex| stop(lex, Prefix(UnaryOp::Complement)))]
+            #[token("!", |lex| stop(lex, Binary(OrNot)))]
+            #[token("+", |lex| keep(lex, Binary(Add)))]
+            #[token("-", |lex| keep(lex, Binary(Subtract)))]
+            #[token("*", |lex| stop(lex, Binary(Multiply)))]
+            #[token("/", |lex| stop(lex, Binary(Divide)))]
+            #[token("%", |lex| stop(lex, Binary(Remainder)))]
+            #[token("<<", |lex| stop(lex, Binary(ShiftLeft)))]
+            #[token(">>", |lex| stop(lex, Binary(ShiftRight)))]
+            #[token("&", |lex| stop(lex, Binary(And)))]
+            #[token("|", |lex| stop(lex, Binary(Or)))]
+            #[token("^", |lex| stop(lex, Binary(Xor)))]
+            #[token("==", |lex| stop(lex, Binary(Equal)))]
+            #[regex("!=|<>", |lex| stop(lex, Binary(NotEqual)))]
+            #[token("<", |lex| stop(lex, Binary(Less)))]
+            #[token("<=", |lex| stop(lex, Binary(LessOrEqual)))]
+            #[token(">", |lex| stop(lex, Binary(Greater)))]
+            #[token(">=", |lex| stop(lex, Binary(GreaterOrEqual)))]
+            #[token("&&", |lex| stop(lex, Binary(LogicalAnd)))]
+            #[token("||", |lex| stop(lex, Binary(LogicalOr)))]
             $(#[$($rule)*])*
-            Token(TokenKind),
-        }
-
-        impl From<$name> for TokenKind {
-            #[inline]
-            fn from($name::Token(kind): $name) -> Self {
-                kind
-            }
+            Stopped,
         }
     };
 }
 
 lexer! { Llvm:
-    #[token(";", |_| LineComment)]
-    #[regex(r"[A-Za-z_$.][0-9A-Za-z_$.]*", |_| Atom(Word), priority = 2)]
-    #[regex(r"[0-9]+\.", |_| Atom(Float), priority = 9)]
-    #[regex(r"[0-9][0-9A-Za-z_$.]*", |_| Bad(Fault::Number), priority = 1)]
+    #[token(";", |lex| stop(lex, LineComment))]
+    #[regex(r"[A-Za-z_$.][0-9A-Za-z_$.]*", |lex| keep(lex, Atom(Word)), priority = 2)]
+    #[regex(r"[A-Za-z_$][0-9A-Za-z_$.]* ", |lex| keep_spaced(lex, Atom(Word)))]
+    #[regex(r"[0-9]+\.", |lex| stop(lex, MaybeFloat), priority = 9)]
+    #[regex(r"[0-9][0-9A-Za-z_$.]*", |lex| stop(lex, Bad(Fault::Number)), priority = 1)]
 }
 
 lexer! { Envy:
-    #[token(";", |_| End)]
-    #[token("/+", |_| NestingComment)]
-    #[regex(r"[0-9A-Za-z_$.][0-9A-Za-z_$.]*", |_| Atom(Word), priority = 2)]
-    #[regex(r"[0-9]+\.", |_| Atom(Float), priority = 9)]
-    #[regex(r"#([A-Za-z_$.][0-9A-Za-z_$.]*|[0-9]+[bf])", |_| Atom(Symbol))]
-    #[regex(r"\+[+=]", |_| Joint(Increment))]
-    #[regex(r"-[-=]", |_| Joint(Decrement))]
+    #[token(";", |lex| stop(lex, End))]
+    #[token("/+", |lex| stop(lex, NestingComment))]
+    #[regex(r"[0-9A-Za-z_$.][0-9A-Za-z_$.]*", |lex| keep(lex, Atom(Word)), priority = 2)]
+    #[regex(r"[A-Za-z_$][0-9A-Za-z_$.]* ", |lex| keep_spaced(lex, Atom(Word)))]
+    #[regex(r"[0-9]+\.", |lex| stop(lex, MaybeFloat), priority = 9)]
+    #[regex(r"#([A-Za-z_$.][0-9A-Za-z_$.]*|[0-9]+[bf])", |lex| stop(lex, Atom(Symbol)))]
+    #[regex(r"\+[+=]", |lex| stop(lex, Joint(Increment)))]
+    #[regex(r"-[-=]", |lex| stop(lex, Joint(Decrement)))]
 }
 
 lexer! { Sass:
-    #[token(";", |_| End)]
-    #[regex(r#"\(\*"[^"\n]*"\*\)"#, |_| Annotation)]
-    #[regex(r"(?&tail)+", |_| Atom(Word), priority = 2)]
-    #[regex(r"\.(?&tail)*", |_| Dotted, priority = 2)]
-    #[regex(r"INF|QNAN|SNAN", |_| Atom(Float), priority = 9)]
-    #[regex(r"`\([0-9A-Za-z_$.]+\)", |_| Atom(Symbol))]
-    // Loose, so that the target can say what is wrong with a near miss.
-    #[regex(r"(--?|[0-9a-fA-F]{1,3})(:[0-9A-Za-z-]{1,2}){3,5}", |_| Atom(Raw), priority = 9)]
+    #[token(";", |lex| stop(lex, End))]
+    #[regex(r#"\(\*"[^"\n]*"\*\)"#, |lex| stop(lex, Annotation))]
+    #[regex(r"(?&tail)+", |lex| keep(lex, Atom(Word)), priority = 2)]
+    #[regex(r"[A-Za-z_$](?&tail)* ", |lex| keep_spaced(lex, Atom(Word)), priority = 2)]
+    #[regex(r"\.(?&tail)*", |lex| keep(lex, Dotted), priority = 2)]
+    #[regex(r"\.[A-Za-z_$](?&tail)* ", |lex| keep_spaced(lex, Dotted))]
+    #[regex(r"INF|QNAN|SNAN", |lex| stop(lex, MaybeFloat), priority = 9)]
+    #[regex(r"(INF|QNAN|SNAN) ", |lex| keep_spaced(lex, MaybeFloat), priority = 9)]
+    #[regex(r"`\([0-9A-Za-z_$.]+\)", |lex| stop(lex, Atom(Symbol)))]
+    #[regex(r"(?&control)", |lex| keep(lex, Atom(Raw)), priority = 9)]
+    #[regex(r"(?&control) ", |lex| keep_spaced(lex, Atom(Raw)), priority = 9)]
 }
 
 lexer! { Cudasm:
-    #[regex(r"(?&tail)+", |_| Atom(Word), priority = 2)]
-    #[regex(r"\.(?&tail)*", |_| Dotted, priority = 2)]
-    #[regex(r"((?&decimal)|[0-9]+\.?)f", |_| Atom(Float), priority = 8)]
-    #[token("+=", |_| Joint(Increment))]
-    #[token("-=", |_| Joint(Decrement))]
+    #[regex(r"(?&tail)+", |lex| keep(lex, Atom(Word)), priority = 2)]
+    #[regex(r"\.(?&tail)*", |lex| keep(lex, Dotted), priority = 2)]
+    #[regex(r"((?&decimal)|[0-9]+\.?)f", |lex| stop(lex, MaybeFloat), priority = 8)]
+    #[token("+=", |lex| stop(lex, Joint(Increment)))]
+    #[token("-=", |lex| stop(lex, Joint(Decrement)))]
 }
 
 lexer! { Applegpu:
-    #[token(";", |_| End)]
-    #[regex(r"[0-9A-Za-z_](?&tail)*", |_| Atom(Word), priority = 2)]
-    #[regex(r"\.(?&tail)*", |_| Dotted, priority = 2)]
-    #[token("$", |_| Atom(Punct))]
+    #[token(";", |lex| stop(lex, End))]
+    #[regex(r"[0-9A-Za-z_](?&tail)*", |lex| keep(lex, Atom(Word)), priority = 2)]
+    #[regex(r"[A-Za-z_](?&tail)* ", |lex| keep_spaced(lex, Atom(Word)))]
+    #[regex(r"\.(?&tail)*", |lex| keep(lex, Dotted), priority = 2)]
+    #[regex(r"\.[A-Za-z_$](?&tail)* ", |lex| keep_spaced(lex, Dotted))]
+    #[token("$", |lex| stop(lex, Atom(Punct)))]
 }

@@ -1,9 +1,11 @@
 //! Cuts text into statements, and a statement into tokens.
 
 mod dialects;
+mod sink;
 mod token;
 
 use logos::Logos;
+use sink::Sink;
 pub use token::{Atom, Fault, Token, TokenKind};
 
 use crate::diag::{Diagnostic, Result};
@@ -13,6 +15,7 @@ use crate::{Dialect, Span, limits};
 /// Replaces `tokens` with those of the statement at `offset`, and moves past it, also on an error.
 ///
 /// A fault in a token is no error yet, since the statement may be skipped or be part of a macro.
+#[inline]
 pub fn statement(dialect: Dialect, text: Text, offset: &mut usize, tokens: &mut Vec<Token>) -> Result<()> {
     tokens.clear();
     let start = *offset;
@@ -26,62 +29,67 @@ pub fn statement(dialect: Dialect, text: Text, offset: &mut usize, tokens: &mut 
     if *offset - start > limits::WORD_BYTES { check_lengths(tokens) } else { Ok(()) }
 }
 
+#[inline(never)]
 fn scan<'a, L>(dialect: Dialect, text: Text<'a>, offset: &mut usize, tokens: &mut Vec<Token>) -> Result<()>
 where
-    L: Logos<'a, Source = [u8], Extras = ()> + Into<TokenKind>,
+    L: Logos<'a, Source = [u8], Extras = Sink>,
 {
     let base = text.base + *offset as u32;
-    let mut lexer = L::lexer(&text.text.as_bytes()[*offset..]);
+    let sink = Sink { tokens: std::mem::take(tokens), base, last: TokenKind::End, spaces: 0 };
+    let mut lexer = L::lexer_with_extras(&text.text.as_bytes()[*offset..], sink);
     let mut result = Ok(());
-    while let Some(token) = lexer.next() {
-        let mut kind = token.map_or(TokenKind::Bad(Fault::Character), Into::into);
-        let span =
-            |lexer: &logos::Lexer<'a, L>| Span::new(base + lexer.span().start as u32, base + lexer.span().end as u32);
-        match kind {
-            TokenKind::End => break,
-            TokenKind::Annotation => continue,
-            TokenKind::LineComment => {
-                lexer.bump(line_length(lexer.remainder()));
-                continue;
-            }
-            TokenKind::BlockComment | TokenKind::NestingComment => {
-                let length = comment_length(kind, lexer.remainder());
-                if length.is_none() {
-                    result = Err(open_comment(kind, span(&lexer)));
-                }
-                lexer.bump(length.unwrap_or(lexer.remainder().len()));
-                continue;
-            }
-            TokenKind::Hash => {
-                let rest = lexer.remainder();
-                kind = if tokens.is_empty() && looks_like_marker(rest) {
-                    lexer.bump(line_length(rest));
-                    TokenKind::Marker
-                } else if dialect == Dialect::Envy {
-                    TokenKind::Atom(Atom::Punct)
-                } else if dialect == Dialect::Cudasm || only_labels(tokens) {
-                    lexer.bump(line_length(rest));
-                    continue;
-                } else {
-                    TokenKind::Bad(Fault::Character)
-                };
-            }
-            TokenKind::Bad(Fault::OpenString) => lexer.bump(line_length(lexer.remainder())),
-            TokenKind::Bad(Fault::Character) => {
-                let end = *offset + lexer.span().end;
-                lexer.bump(text.text.ceil_char_boundary(end) - end);
-            }
-            _ => {}
+    while let Some(matched) = lexer.next() {
+        if matched.is_err() {
+            sink::stop(&mut lexer, TokenKind::Bad(Fault::Character));
+        } else if lexer.extras.last == TokenKind::End {
+            break;
         }
-        if tokens.len() == limits::STATEMENT_TOKENS {
-            result = Err(too_long(tokens[0].span, "statement", format!("{} tokens", limits::STATEMENT_TOKENS)));
+        let mut token = Token { kind: lexer.extras.last, span: sink::span(&lexer, lexer.extras.spaces) };
+        let (kind, length) = complete(dialect, token, lexer.remainder(), &lexer.extras.tokens, &mut result);
+        lexer.bump(length);
+        let Some(kind) = kind else { continue };
+        if lexer.extras.tokens.len() == limits::STATEMENT_TOKENS {
+            result = Err(too_many(&lexer.extras.tokens));
             lexer.bump(line_length(lexer.remainder()));
             break;
         }
-        tokens.push(Token { kind, span: span(&lexer) });
+        (token.kind, token.span.end) = (kind, token.span.end + length as u32);
+        lexer.extras.tokens.push(token);
     }
     *offset += lexer.span().end;
+    *tokens = lexer.extras.tokens;
     result
+}
+
+/// Finishes what the lexer only starts: gives the token, unless it is a comment, and how much of `rest` belongs to it.
+fn complete(
+    dialect: Dialect,
+    start: Token,
+    rest: &[u8],
+    before: &[Token],
+    result: &mut Result<()>,
+) -> (Option<TokenKind>, usize) {
+    match start.kind {
+        TokenKind::Annotation => (None, 0),
+        TokenKind::LineComment => (None, line_length(rest)),
+        TokenKind::BlockComment | TokenKind::NestingComment => {
+            let length = comment_length(start.kind, rest);
+            if length.is_none() {
+                *result = Err(open_comment(start.kind, start.span));
+            }
+            (None, length.unwrap_or(rest.len()))
+        }
+        TokenKind::Hash if before.is_empty() && looks_like_marker(rest) => (Some(TokenKind::Marker), line_length(rest)),
+        TokenKind::Hash if dialect == Dialect::Envy => (Some(TokenKind::Atom(Atom::Punct)), 0),
+        TokenKind::Hash if dialect == Dialect::Cudasm || only_labels(before) => (None, line_length(rest)),
+        TokenKind::Hash => (Some(TokenKind::Bad(Fault::Character)), 0),
+        TokenKind::Bad(Fault::OpenString) => (Some(start.kind), line_length(rest)),
+        TokenKind::Bad(Fault::Character) => {
+            let continues_character = |byte: &&u8| matches!(byte, 0x80..0xc0);
+            (Some(start.kind), rest.iter().take_while(continues_character).count())
+        }
+        kind => (Some(kind), 0),
+    }
 }
 
 fn line_length(rest: &[u8]) -> usize {
@@ -129,7 +137,7 @@ pub fn is_suffix(text: Text, previous: Token, token: Token) -> bool {
     previous.touches(token)
         && match token.kind {
             TokenKind::Dotted => true,
-            TokenKind::Atom(Atom::Float) => text.at(token.span).starts_with('.'),
+            TokenKind::MaybeFloat => text.bytes(token.span).starts_with(b"."),
             _ => false,
         }
 }
@@ -156,6 +164,11 @@ fn check_lengths(tokens: &[Token]) -> Result<()> {
         Some(token) => Err(too_long(token.span, "word", format!("{} bytes", limits::WORD_BYTES))),
         None => Ok(()),
     }
+}
+
+#[cold]
+fn too_many(tokens: &[Token]) -> Diagnostic {
+    too_long(tokens[0].span, "statement", format!("{} tokens", limits::STATEMENT_TOKENS))
 }
 
 #[cold]

@@ -44,23 +44,24 @@ pub enum Fault {
     Bits,
 }
 
+/// The first three need no role in an instruction, and stand together so that one comparison finds them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum TokenKind {
     Atom(Atom),
-    Binary(BinaryOp),
     Joint(Joint),
+    Comma,
+    Binary(BinaryOp),
     Prefix(UnaryOp),
     Open(Bracket),
     Close(Bracket),
-    Comma,
-    /// An error, if the statement is ever parsed.
-    Bad(Fault),
 
     // The roles of these depend on their neighbours, and the grammar never sees them.
     At,
     /// `.name` in a dialect with suffixes.
     Dotted,
+    /// A float, unless it is a suffix such as the `.64` of `LDS.64`, or cudasm's label `1f`.
+    MaybeFloat,
 
     // These are roles, and no lexer makes them.
     /// The bracket of `neg(v0)` or `s[0:1]`.
@@ -76,6 +77,11 @@ pub enum TokenKind {
     /// Now part of the next token.
     Absorbed,
 
+    /// An error, if the statement is ever parsed.
+    Bad(Fault),
+    /// A whole line that may be a cpp line marker.
+    Marker,
+
     // These never leave the scanner.
     End,
     LineComment,
@@ -84,9 +90,6 @@ pub enum TokenKind {
     Hash,
     /// nvdisasm's `(*"BRANCH_TARGETS ..."*)`
     Annotation,
-
-    /// A whole line that may be a cpp line marker.
-    Marker,
 }
 
 impl TokenKind {

@@ -61,34 +61,48 @@ impl Infix {
 }
 
 impl Builder<'_> {
-    #[inline]
-    pub fn atom(&mut self, &Token { kind, span }: &Token) -> NodeId {
-        let kind = match kind {
-            TokenKind::Atom(atom) if atom != Atom::Word => self.literal(atom, span),
-            _ => Kind::Word,
-        };
-        self.tree.add(kind, span)
+    #[inline(always)]
+    pub fn atom(&mut self, token: &Token) -> NodeId {
+        let node = self.tree.add(Kind::Word, token.span);
+        if !matches!(token.kind, TokenKind::Atom(Atom::Word)) {
+            self.literal(node, token);
+        }
+        node
     }
 
-    fn literal(&mut self, atom: Atom, span: Span) -> Kind {
-        let text = self.text.at(span);
-        match atom {
+    /// The usual literals, kept apart so that they save no registers.
+    #[inline(never)]
+    fn literal(&mut self, node: NodeId, token: &Token) {
+        match token.kind {
+            TokenKind::Atom(Atom::Int) if let Some(value) = literal::short_integer(self.text.bytes(token.span)) => {
+                self.tree.set_kind(node, Kind::Int(value));
+            }
+            TokenKind::Atom(Atom::Raw) => self.tree.set_kind(node, Kind::Raw),
+            _ => self.any_literal(node, token),
+        }
+    }
+
+    #[inline(never)]
+    fn any_literal(&mut self, node: NodeId, &Token { kind, span }: &Token) {
+        let TokenKind::Atom(atom) = kind else { return };
+        let kind = match atom {
             Atom::Word => Kind::Word,
-            Atom::Int => literal::short_integer(text.as_bytes()).map_or_else(|| self.integer(text, span), Kind::Int),
-            Atom::Char => Kind::Int(literal::character(text).into()),
+            Atom::Int => self.integer(self.text.at(span), span),
+            Atom::Char => Kind::Int(literal::character(self.text.at(span)).into()),
             Atom::Float => Kind::Float,
             Atom::Str => Kind::Str,
             Atom::Raw => Kind::Raw,
-            Atom::Punct => Kind::Punct(text.bytes().next().unwrap_or_default()),
-            Atom::LocalLabel => self.local_label(text, span),
+            Atom::Punct => Kind::Punct(self.text.bytes(span).first().copied().unwrap_or_default()),
+            Atom::LocalLabel => self.local_label(self.text.at(span), span),
             Atom::Symbol => {
-                let name = symbol_name(text, span);
+                let name = symbol_name(self.text.at(span), span);
                 match self.text.at(name) {
                     local if is_local_label(local) => self.local_label(local, span),
                     _ => Kind::Symbol(name),
                 }
             }
-        }
+        };
+        self.tree.set_kind(node, kind);
     }
 
     #[cold]
@@ -130,7 +144,7 @@ impl Builder<'_> {
         let bracket = self.pair(open, close);
         match head {
             Some(head) => self.after(head, Kind::Apply(head, bracket, list), close),
-            None => self.tree.add(Kind::Group(bracket, list), open.span.to(close.span)),
+            None => self.tree.add(Kind::Group(bracket, list), Span::new(open.span.start, close.span.end)),
         }
     }
 
@@ -140,6 +154,7 @@ impl Builder<'_> {
         self.tree.add(kind, Span::new(self.tree[first].span.start, last.span.end))
     }
 
+    #[cold]
     pub fn part(&mut self, part: &Token, open: &Token, inner: NodeId, close: &Token) -> NodeId {
         self.pair(open, close);
         self.tree.add(Kind::Specifier(inner, part.span), part.span.to(close.span))
@@ -150,6 +165,13 @@ impl Builder<'_> {
         self.tree.add(Kind::Unary(op, operand), prefix.span.to(self.tree[operand].span))
     }
 
+    #[cold]
+    pub fn after_gaps(&mut self, list: List, gaps: List, item: NodeId) -> List {
+        let rest = self.tree.link(gaps, item, true);
+        self.tree.concatenate(list, rest)
+    }
+
+    #[cold]
     pub fn gap(&mut self, list: List, comma: &Token) -> List {
         let gap = self.tree.add(Kind::Punct(b','), comma.span);
         self.tree.append(list, gap, true)
@@ -162,19 +184,28 @@ impl Builder<'_> {
             TokenKind::Joint(joint) => Infix::Joint(joint),
             _ => Infix::Joint(Joint::Colon),
         };
-        self.extend(left, op, right)
+        if Infix::of(self.tree[left].kind).is_some() {
+            self.extend(left, op, right)
+        } else {
+            self.join(left, op, right)
+        }
+    }
+
+    #[inline]
+    fn join(&mut self, left: NodeId, op: Infix, right: NodeId) -> NodeId {
+        self.tree.add(op.kind(left, right), Span::new(self.tree[left].span.start, self.tree[right].span.end))
     }
 
     /// Adds `op right` to the end of a chain. It recurses once for each level of precedence at most.
     fn extend(&mut self, chain: NodeId, op: Infix, right: NodeId) -> NodeId {
-        let span = self.tree[chain].span.to(self.tree[right].span);
         match Infix::of(self.tree[chain].kind) {
             Some((looser, first, last)) if looser.precedence(self.dialect) < op.precedence(self.dialect) => {
+                let span = self.tree[chain].span.to(self.tree[right].span);
                 let last = self.extend(last, op, right);
                 self.tree.replace(chain, looser.kind(first, last), span);
                 chain
             }
-            _ => self.tree.add(op.kind(chain, right), span),
+            _ => self.join(chain, op, right),
         }
     }
 }

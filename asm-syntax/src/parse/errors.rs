@@ -12,7 +12,6 @@ pub const STRAY_PARAMETER: &str = "E0008";
 /// `stuck` is where the grammar gave up, if that was before the end.
 #[cold]
 pub fn explain(text: Text, tokens: &[Token], stuck: Option<u32>) -> Diagnostic {
-    let tokens = &tokens.iter().copied().filter(|token| token.kind != TokenKind::Absorbed).collect::<Vec<_>>();
     if let Some(error) = tokens.iter().find_map(|&token| fault(text, token)) {
         return error;
     }

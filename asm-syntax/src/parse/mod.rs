@@ -5,18 +5,29 @@ mod depth;
 pub(crate) mod errors;
 mod roles;
 
+/// Stands in for each state's list of expected tokens (see `build.rs`). No message uses them, and the code that builds
+/// them would be most of the parser.
+macro_rules! unlisted {
+    ($($token:expr,)*) => {{
+        std::hint::cold_path();
+        Vec::new()
+    }};
+}
+
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::all, unused)]
     grammar,
-    "/parse/grammar.rs"
+    "/parse/tuned_grammar.rs"
 );
+
+use std::convert::Infallible;
 
 use build::Builder;
 pub(crate) use build::{label_number, symbol_name};
 use lalrpop_util::ParseError;
 use roles::Mode;
 
-use crate::diag::Result;
+use crate::diag::{Diagnostic, Result};
 use crate::lex::{self, Atom, Token, TokenKind};
 use crate::tree::{Bracket, Instruction, List, NodeId, Text, Tree};
 use crate::{Dialect, Span, limits, literal};
@@ -68,13 +79,19 @@ impl Parser {
     }
 }
 
-#[inline]
+/// Inlined, so that the large result is built where it is used.
+#[inline(always)]
 pub(crate) fn instruction(dialect: Dialect, text: Text, tokens: &mut [Token], tree: &mut Tree) -> Result<Instruction> {
-    let bits = trailing_bits(text, tokens);
+    let bits = match &*tokens {
+        [_, .., Token { kind: TokenKind::At, span }, word, open, mask, close] => {
+            bits(text, *span, [word, open, mask, close])
+        }
+        _ => None,
+    };
     let length = tokens.len() - if bits.is_some() { BITS_TOKENS } else { 0 };
     let tokens = &mut tokens[..length];
     let span = lex::extent(tokens, 0);
-    Ok(Instruction { items: items(dialect, Mode::Instruction, text, tokens, tree)?, span, bits })
+    Ok(Instruction { items: instruction_items(dialect, text, tokens, tree)?, span, bits })
 }
 
 pub(crate) fn arguments(dialect: Dialect, text: Text, tokens: &mut [Token], tree: &mut Tree) -> Result<List> {
@@ -104,34 +121,35 @@ pub(crate) fn expression(
 
 const BITS_TOKENS: usize = 5;
 
-#[inline]
-fn trailing_bits(text: Text, tokens: &[Token]) -> Option<(u128, Span)> {
-    use TokenKind::{At, Close, Open};
-    let [_, .., at, word, open, mask, close] = tokens else { return None };
-    if at.kind != At
-        || [open.kind, mask.kind, close.kind]
-            != [Open(Bracket::Round), TokenKind::Atom(Atom::Int), Close(Bracket::Round)]
-        || text.at(at.span.to(word.span)) != "@bits"
+/// The mask and the span of `@bits(MASK)`, if that is what the `@` starts.
+#[cold]
+fn bits(text: Text, at: Span, [word, open, mask, close]: [&Token; 4]) -> Option<(u128, Span)> {
+    use TokenKind::{Close, Open};
+    if [open.kind, mask.kind, close.kind] != [Open(Bracket::Round), TokenKind::Atom(Atom::Int), Close(Bracket::Round)]
+        || text.at(at.to(word.span)) != "@bits"
     {
         return None;
     }
-    Some((literal::big_integer(text.at(mask.span))?, at.span.to(close.span)))
+    Some((literal::big_integer(text.at(mask.span))?, at.to(close.span)))
 }
 
+#[inline(never)]
+fn instruction_items(dialect: Dialect, text: Text, tokens: &mut [Token], tree: &mut Tree) -> Result<List> {
+    items(dialect, Mode::Instruction, text, tokens, tree)
+}
+
+/// Inlined, so that each mode has its own loop over the tokens.
+#[inline(always)]
 fn items(dialect: Dialect, mode: Mode, text: Text, tokens: &mut [Token], tree: &mut Tree) -> Result<List> {
-    roles::assign(dialect, mode, text, tokens);
+    let tokens = roles::assign(dialect, mode, &text, tokens);
     if tokens.len() > limits::NESTING {
         depth::check_nesting(tokens)?;
     }
     let mut builder = Builder { tree, text, dialect, error: None, mismatched: false };
-    let stream = tokens.iter().filter(|token| token.kind != TokenKind::Absorbed);
-    let list = match grammar::ItemsParser::new().parse(&mut builder, stream) {
-        Ok(list) if !builder.mismatched => list,
-        Err(ParseError::UnrecognizedToken { token, .. } | ParseError::ExtraToken { token }) => {
-            return Err(errors::explain(text, tokens, Some(token.1.span.start)));
-        }
-        _ => return Err(errors::explain(text, tokens, None)),
-    };
+    let list = grammar::LineParser::new().parse(&mut builder, tokens).map_err(|error| stuck(text, tokens, error))?;
+    if builder.mismatched {
+        return Err(errors::explain(text, tokens, None));
+    }
     if let Some(error) = builder.error {
         return Err(error);
     }
@@ -139,4 +157,13 @@ fn items(dialect: Dialect, mode: Mode, text: Text, tokens: &mut [Token], tree: &
         depth::check_height(tree, list)?;
     }
     Ok(list)
+}
+
+#[cold]
+fn stuck(text: Text, tokens: &[Token], error: ParseError<(), &Token, Infallible>) -> Diagnostic {
+    let at = match error {
+        ParseError::UnrecognizedToken { token, .. } | ParseError::ExtraToken { token } => Some(token.1.span.start),
+        _ => None,
+    };
+    errors::explain(text, tokens, at)
 }

@@ -14,52 +14,82 @@ pub enum Mode {
     Arguments,
 }
 
-/// Rewrites `tokens` in place. Where two merge, the first becomes [`Absorbed`].
-#[inline]
-pub fn assign(dialect: Dialect, mode: Mode, text: Text, tokens: &mut [Token]) {
-    let operands = if mode == Mode::Instruction { head_length(dialect, text, tokens) } else { 0 };
-    let mut line = Line { dialect, mode, text, tokens, operands, bars: 0 };
-    for index in 0..line.tokens.len() {
-        match line.tokens[index].kind {
-            Atom(atom) if atom != Atom::Float => {}
+/// Rewrites `tokens` in place. Fewer are left if some merge.
+#[inline(always)]
+pub fn assign<'t>(dialect: Dialect, mode: Mode, text: &Text, tokens: &'t mut [Token]) -> &'t [Token] {
+    let operands = if mode == Mode::Instruction { head_length(dialect, *text, tokens) } else { 0 };
+    let mut line = Line { dialect, mode, text, operands, bars: 0, merged: false };
+    for index in 0..tokens.len() {
+        match tokens[index].kind {
+            Atom(_) | Joint(_) => {}
             Comma if mode == Mode::Instruction => {}
-            Joint(_) => {}
-            Close(_) => line.bars >>= 1,
-            _ => line.tokens[index].kind = line.role(index),
+            _ => line.settle(tokens, index),
         }
     }
+    if line.merged { drop_absorbed(tokens) } else { tokens }
+}
+
+fn drop_absorbed(tokens: &mut [Token]) -> &[Token] {
+    let mut kept = 0;
+    for index in 0..tokens.len() {
+        tokens[kept] = tokens[index];
+        kept += usize::from(tokens[kept].kind != Absorbed);
+    }
+    &tokens[..kept]
 }
 
 struct Line<'a> {
     dialect: Dialect,
     mode: Mode,
-    text: Text<'a>,
-    tokens: &'a mut [Token],
+    text: &'a Text<'a>,
     /// The index of the first token after the mnemonic.
     operands: usize,
     /// One bit for each open bracket, the innermost lowest: whether a `|` is open there.
     bars: u64,
+    merged: bool,
 }
 
 impl Line<'_> {
-    fn role(&mut self, index: usize) -> TokenKind {
-        let (dialect, token) = (self.dialect, self.tokens[index]);
-        let previous = self.tokens[..index].last().copied();
-        let value = previous.filter(|previous| index != self.operands && previous.kind.ends_value());
-        let glued = value.filter(|value| value.touches(token));
+    /// Takes the common cases, which are worth inlining, and leaves the rest to [`Self::role`].
+    #[inline(always)]
+    fn settle(&mut self, tokens: &mut [Token], index: usize) {
+        let token = tokens[index];
         match token.kind {
+            Comma => {
+                if tokens[..index].last().is_some_and(|previous| matches!(previous.kind, Comma | Gap)) {
+                    tokens[index].kind = Gap;
+                }
+            }
+            Close(_) => self.bars >>= 1,
             Open(bracket) => {
                 self.bars <<= 1;
-                let applies = value.is_some_and(|value| self.applies(bracket, value.kind, glued.is_some()));
-                if applies { Apply(bracket) } else { Open(bracket) }
+                if let Some(value) = self.value_before(tokens, index)
+                    && self.applies(bracket, value.kind, value.touches(token))
+                {
+                    tokens[index].kind = Apply(bracket);
+                }
             }
-            Atom(Atom::Float) | Dotted => match glued {
-                Some(value) if is_suffix(self.text, value, token) => self.suffix(index),
-                _ if token.kind == Dotted => Atom(Atom::Word),
-                _ if dialect == Dialect::Cudasm && self.names_a_label(token) => Atom(Atom::LocalLabel),
-                _ => token.kind,
+            Dotted => {
+                tokens[index].kind = match self.value_before(tokens, index) {
+                    Some(value) if value.touches(token) => self.suffix(tokens, index),
+                    _ => Atom(Atom::Word),
+                }
+            }
+            _ => tokens[index].kind = self.role(tokens, index),
+        }
+    }
+
+    #[inline(never)]
+    fn role(&mut self, tokens: &mut [Token], index: usize) -> TokenKind {
+        let (dialect, token) = (self.dialect, tokens[index]);
+        let value = self.value_before(tokens, index);
+        let glued = value.filter(|value| value.touches(token));
+        match token.kind {
+            MaybeFloat => match glued {
+                Some(value) if is_suffix(*self.text, value, token) => self.suffix(tokens, index),
+                _ if dialect == Dialect::Cudasm && self.names_a_label(tokens, token) => Atom(Atom::LocalLabel),
+                _ => Atom(Atom::Float),
             },
-            Comma if previous.is_some_and(|previous| matches!(previous.kind, Comma | Gap)) => Gap,
             Binary(BinaryOp::Or) if value.is_none() => {
                 self.bars |= 1;
                 OpenBar
@@ -70,62 +100,69 @@ impl Line<'_> {
             }
             Binary(BinaryOp::Subtract) => {
                 // In envy, `a -b` is two operands.
-                let leads = dialect == Dialect::Envy && glued.is_none() && self.touching(index).is_some();
+                let leads = dialect == Dialect::Envy && glued.is_none() && touching(tokens, index).is_some();
                 if leads || value.is_none() { Prefix(UnaryOp::Minus) } else { token.kind }
             }
             Binary(BinaryOp::Add) if value.is_none() => Prefix(UnaryOp::Plus),
             Binary(BinaryOp::OrNot) if value.is_none() || dialect == Dialect::Envy => Prefix(UnaryOp::Not),
-            Binary(BinaryOp::Remainder) if value.is_none() && self.touching(index) == Some(Atom(Atom::Word)) => {
-                self.merge(index + 1);
+            Binary(BinaryOp::Remainder) if value.is_none() && touching(tokens, index) == Some(Atom(Atom::Word)) => {
+                self.merge(tokens, index + 1);
                 Absorbed
             }
-            At if index < self.operands || self.touching(index) != Some(Atom(Atom::Word)) => Atom(Atom::Punct),
+            At if index < self.operands || touching(tokens, index) != Some(Atom(Atom::Word)) => Atom(Atom::Punct),
             At => {
-                self.at_word(index, glued.map(|value| value.kind));
+                self.at_word(tokens, index, glued.map(|value| value.kind));
                 Absorbed
             }
             kind => kind,
         }
     }
 
-    /// The kind of the next token, if it touches this one.
-    fn touching(&self, index: usize) -> Option<TokenKind> {
-        self.tokens.get(index + 1).filter(|&&next| self.tokens[index].touches(next)).map(|next| next.kind)
+    /// The token before this one, if it ends a value other than the mnemonic.
+    #[inline]
+    fn value_before(&self, tokens: &[Token], index: usize) -> Option<Token> {
+        let previous = *tokens[..index].last()?;
+        (index != self.operands && previous.kind.ends_value()).then_some(previous)
     }
 
     /// Makes a token cover the one before it.
-    fn merge(&mut self, index: usize) {
-        self.tokens[index].span.start = self.tokens[index - 1].span.start;
-        self.tokens[index - 1].kind = Absorbed;
+    fn merge(&mut self, tokens: &mut [Token], index: usize) {
+        tokens[index].span.start = tokens[index - 1].span.start;
+        tokens[index - 1].kind = Absorbed;
+        self.merged = true;
     }
 
     /// A dot that touches a value: a suffix, unless it ends `1.` or continues a name such as `.text.k`.
-    fn suffix(&mut self, index: usize) -> TokenKind {
-        let [value, token] = [self.tokens[index - 1], self.tokens[index]];
+    #[inline]
+    fn suffix(&mut self, tokens: &mut [Token], index: usize) -> TokenKind {
+        let [value, token] = [tokens[index - 1], tokens[index]];
         let kind = match value.kind {
-            Atom(Atom::Int) if self.text.at(token.span) == "." => Atom(Atom::Float),
-            Atom(Atom::Word) if self.mode == Mode::Arguments && self.text.at(value.span).starts_with('.') => value.kind,
+            Atom(Atom::Int) if self.text.bytes(token.span) == b"." => Atom(Atom::Float),
+            Atom(Atom::Word) if self.mode == Mode::Arguments && self.text.bytes(value.span).starts_with(b".") => {
+                value.kind
+            }
             _ => return Suffix,
         };
-        self.merge(index);
+        self.merge(tokens, index);
         kind
     }
 
     /// Settles the word after an `@`. `glued` is the value that touches the `@`.
-    fn at_word(&mut self, index: usize, glued: Option<TokenKind>) {
+    #[cold]
+    fn at_word(&mut self, tokens: &mut [Token], index: usize, glued: Option<TokenKind>) {
         let word = index + 1;
-        let opens = self.touching(word) == Some(Open(Bracket::Round));
+        let opens = touching(tokens, word) == Some(Open(Bracket::Round));
         let kind = match glued {
-            _ if opens && self.text.at(self.tokens[word].span) == "bits" => Bad(Fault::Bits),
+            _ if opens && self.text.at(tokens[word].span) == "bits" => Bad(Fault::Bits),
             None => Atom(Atom::Word),
             Some(Atom(Atom::Int)) if opens => Part,
             Some(_) => Specifier,
         };
         if kind == Part || (kind, glued) == (Specifier, Some(Specifier)) {
-            self.merge(index);
+            self.merge(tokens, index);
         }
-        self.merge(word);
-        self.tokens[word].kind = kind;
+        self.merge(tokens, word);
+        tokens[word].kind = kind;
     }
 
     /// Whether a bracket after a value belongs to that value, or starts the next item.
@@ -142,10 +179,16 @@ impl Line<'_> {
     }
 
     /// In cudasm `1f` is a float, unless the instruction's type is `.label`.
-    fn names_a_label(&self, float: Token) -> bool {
-        let mut head = self.tokens.iter().take(self.operands.min(8));
+    #[cold]
+    fn names_a_label(&self, tokens: &[Token], float: Token) -> bool {
+        let mut head = tokens.iter().take(self.operands.min(8));
         is_local_label(self.text.at(float.span)) && head.any(|token| self.text.at(token.span) == ".label")
     }
+}
+
+/// The kind of the next token, if it touches this one.
+fn touching(tokens: &[Token], index: usize) -> Option<TokenKind> {
+    tokens.get(index + 1).filter(|&&next| tokens[index].touches(next)).map(|next| next.kind)
 }
 
 /// How many tokens the control prefix, the guard and the mnemonic take.

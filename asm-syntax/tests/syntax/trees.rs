@@ -41,6 +41,8 @@ fn llvm() {
             ),
             (".type k,@function\n.section a,%progbits", ".type k, @function / .section a, %progbits"),
             (".p2align 4,,12", ".p2align 4, ',', 12"),
+            (".x 1,,,2,,3", ".x 1, ',', ',', 2, ',', 3"),
+            (".quad 0xaBcDeF, 0xffffffffffffffff, 0xfL, 0b10u", ".quad 11259375, 18446744073709551615, 15, 2"),
             ("a : \"b c\": 1: # note\n. = 4", "label a / label b c / number 1 / set . 4"),
             (".byte 1, /* a\nb */ 2", ".byte 1, 2"),
             ("s_waitcnt lgkmcnt(0) @bits(0xc000)", "s_waitcnt (lgkmcnt Round{0}) bits c000"),
@@ -122,6 +124,15 @@ fn applegpu() {
             ("get_sr r0, sr80 (grid.x); jmp pc-634", "get_sr r0, sr80 Round{(grid .x)} / jmp (Subtract pc 634)"),
         ],
     );
+}
+
+/// A lexer stores the first tokens itself, and the scanner the rest.
+#[test]
+fn a_long_statement_is_cut_like_a_short_one() {
+    let line = format!("x{}", " ab cd, 1".repeat(20));
+    for dialect in [Dialect::Llvm, Dialect::Envy, Dialect::Sass, Dialect::Cudasm, Dialect::Applegpu] {
+        check(dialect, &[(&format!("{line}\n\n{line}"), &format!("{line} / {line}"))]);
+    }
 }
 
 #[test]
