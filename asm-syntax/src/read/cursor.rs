@@ -40,6 +40,12 @@ impl<'a> Cursor<'a> {
         lex::statement(self.dialect, self.text, &mut self.offset, tokens)
     }
 
+    /// Spares a scan of the empty statement after a closing `;`.
+    #[inline]
+    pub fn pass_line_end(&mut self) {
+        self.offset += usize::from(self.text.text.as_bytes().get(self.offset) == Some(&b'\n'));
+    }
+
     /// Moves past the lines that can hold no directive, line marker or comment, for text that is not obeyed.
     pub fn pass_plain_lines(&mut self) {
         let bytes = self.text.text.as_bytes();

@@ -50,8 +50,8 @@ pub struct Macros {
 }
 
 #[inline]
-fn name_bit(name: &str) -> u64 {
-    1 << ((name.len() + name.bytes().next().map_or(0, usize::from)) % 64)
+fn name_bit(name: &[u8]) -> u64 {
+    1 << ((name.len() + name.first().map_or(0, |&first| usize::from(first))) % 64)
 }
 
 impl Macros {
@@ -61,7 +61,12 @@ impl Macros {
 
     #[inline(always)]
     pub(super) fn get(&self, name: &str) -> Option<&Rc<Macro>> {
-        if self.bits & name_bit(name) == 0 { None } else { self.by_name.get(name) }
+        if self.may_have(name.as_bytes()) { self.by_name.get(name) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn may_have(&self, name: &[u8]) -> bool {
+        self.bits & name_bit(name) != 0
     }
 }
 
@@ -96,7 +101,7 @@ impl<H: Host> Reader<'_, H> {
             calls: Cell::new(0),
             broken: error.is_some(),
         };
-        self.macros.bits |= name_bit(text);
+        self.macros.bits |= name_bit(text.as_bytes());
         self.macros.by_name.insert(text.into(), Rc::new(definition));
         self.host.observe(cursor.sources, Event::MacroDefinition { name: name.span, whole: at.to(end) });
         error.map_or(Ok(()), Err)

@@ -105,9 +105,12 @@ impl<H: Host> Reader<'_, H> {
             cursor.dialect = self.host.dialect();
             if self.skipping() {
                 cursor.pass_plain_lines();
+            } else {
+                cursor.pass_line_end();
             }
             match cursor.scan(tokens).and_then(|()| self.statement(&mut cursor, tokens)) {
-                Ok(Action::Continue) => {}
+                // It owns nothing, but to drop it would be a call.
+                Ok(action @ Action::Continue) => std::mem::forget(action),
                 Ok(action) => {
                     self.frames[index].unread.start = cursor.offset;
                     return action;

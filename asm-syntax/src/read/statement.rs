@@ -13,7 +13,37 @@ use crate::{Context, Dialect, Directive, Flow, Host, Span, Statement, literal};
 
 impl<H: Host> Reader<'_, H> {
     #[inline]
-    pub(super) fn statement(&mut self, cursor: &mut Cursor, mut tokens: &mut [Token]) -> Result<Action> {
+    pub(super) fn statement(&mut self, cursor: &mut Cursor, tokens: &mut [Token]) -> Result<Action> {
+        if self.is_surely_instruction(cursor, tokens) {
+            self.instruction(cursor, tokens)
+        } else {
+            self.any_statement(cursor, tokens)
+        }
+    }
+
+    /// A quick test, which leaves the doubtful cases to [`Self::any_statement`].
+    #[inline]
+    fn is_surely_instruction(&self, cursor: &Cursor, tokens: &[Token]) -> bool {
+        let is_joint = |index: usize| tokens.get(index).is_some_and(|token| matches!(token.kind, TokenKind::Joint(_)));
+        let fits = match cursor.word(tokens) {
+            Some(word) => {
+                let name = cursor.text.bytes(word.span);
+                let may_be_directive = matches!(name, [b'.', ..] | [b'd', b'.', ..]);
+                !is_joint(word.tokens) && !may_be_directive && !self.macros.may_have(name)
+            }
+            // A guard or a control prefix.
+            None => {
+                !is_joint(1)
+                    && tokens.first().is_some_and(|first| {
+                        matches!(first.kind, TokenKind::Atom(_) | TokenKind::At | TokenKind::Open(Bracket::Round))
+                    })
+            }
+        };
+        fits && !self.skipping()
+    }
+
+    #[inline(never)]
+    fn any_statement(&mut self, cursor: &mut Cursor, mut tokens: &mut [Token]) -> Result<Action> {
         if let [Token { kind: TokenKind::Marker, span }] = *tokens {
             let marker = line_marker(cursor.text.at(span));
             if marker.is_some() || cursor.dialect != Dialect::Envy {
@@ -42,7 +72,6 @@ impl<H: Host> Reader<'_, H> {
             }
         }
         let Some(&first) = tokens.first() else { return Ok(Action::Continue) };
-        let span = lex::extent(tokens, 0);
         self.tree.clear();
         if let Some(word) = word {
             let (name, rest) = (cursor.text.at(word.span), &mut tokens[word.tokens..]);
@@ -60,8 +89,15 @@ impl<H: Host> Reader<'_, H> {
         {
             return self.directive(cursor, first.span, &mut tokens[1..]);
         }
+        self.instruction(cursor, tokens)
+    }
+
+    #[inline(always)]
+    fn instruction(&mut self, cursor: &mut Cursor, tokens: &mut [Token]) -> Result<Action> {
+        let (span, first) = (lex::extent(tokens, 0), tokens[0].span);
+        self.tree.clear();
         match parse::instruction(cursor.dialect, cursor.text, tokens, &mut self.tree) {
-            Ok(instruction) => self.obey(cursor, span, first.span, Statement::Instruction(instruction)),
+            Ok(instruction) => self.obey(cursor, span, first, Statement::Instruction(instruction)),
             Err(error) => Ok(self.broken(cursor, error, span, Statement::BrokenInstruction(span))),
         }
     }
@@ -156,18 +192,21 @@ impl<H: Host> Reader<'_, H> {
     }
 
     /// Delivers a statement and does what the host then asks.
-    #[inline]
+    #[inline(always)]
     fn obey(&mut self, cursor: &mut Cursor, span: Span, first: Span, statement: Statement) -> Result<Action> {
         match self.deliver(cursor, span, statement) {
             Flow::Continue => Ok(Action::Continue),
             Flow::Stop => Ok(Action::Stop),
-            Flow::RawUntil(closer) => {
-                let (lines, end) = cursor.raw_lines(closer, first)?;
-                let (host, mut context) = self.context(cursor, lines);
-                host.raw_block(&mut context, end);
-                Ok(Action::Continue)
-            }
+            Flow::RawUntil(closer) => self.raw_block(cursor, closer, first),
         }
+    }
+
+    #[cold]
+    fn raw_block(&mut self, cursor: &mut Cursor, closer: &str, opened_at: Span) -> Result<Action> {
+        let (lines, end) = cursor.raw_lines(closer, opened_at)?;
+        let (host, mut context) = self.context(cursor, lines);
+        host.raw_block(&mut context, end);
+        Ok(Action::Continue)
     }
 
     #[cold]
