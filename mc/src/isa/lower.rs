@@ -86,13 +86,6 @@ impl Atom {
     }
 }
 
-/// Unlike [`Text::at`], this need not check that it cuts between characters.
-#[inline(always)]
-fn bytes_at<'a>(text: Text<'a>, span: Span) -> &'a [u8] {
-    let range = span.start.wrapping_sub(text.base) as usize..span.end.wrapping_sub(text.base) as usize;
-    text.text.as_bytes().get(range).unwrap_or_default()
-}
-
 fn point(at: u32) -> Span {
     Span::new(at, at + 1)
 }
@@ -179,7 +172,7 @@ impl<S: Scope> Lowering<'_, S> {
     /// A register, or a word of the tables that can be nothing else.
     #[inline(always)]
     fn known_word(&self, span: Span) -> Option<(Value, u16)> {
-        let (Machine { isa, syntax, .. }, text) = (self.machine, bytes_at(self.text, span));
+        let (Machine { isa, syntax, .. }, text) = (self.machine, self.text.bytes(span));
         if let Some(reg) = (isa.hooks.register)(text, syntax) {
             return Some((Value::Reg(reg), 0));
         }
@@ -271,7 +264,7 @@ impl<S: Scope> Lowering<'_, S> {
 
     #[inline(always)]
     fn suffix(&mut self, span: Span) {
-        self.atoms.push(Atom::new(Value::None, self.machine.isa.word_of_bytes(bytes_at(self.text, span)), span));
+        self.atoms.push(Atom::new(Value::None, self.machine.isa.word_of_bytes(self.text.bytes(span)), span));
     }
 
     fn is_table_word(&self, span: Span) -> bool {
