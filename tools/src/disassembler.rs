@@ -204,19 +204,19 @@ impl<'a> Instruction<'a> {
     }
 
     fn print(&self, mode: Mode, symbols: &dyn Symbols) -> Option<(u8, String)> {
-        let (machine, word, mut text) = (self.machine, self.word?, String::new());
+        let (machine, word, mut text) = (self.machine, self.word?, isa::LineBuffer::default());
         let length = machine.print(word, self.bytes.len(), self.offset as u64, mode, symbols, &mut text)?;
         if let Some(finish) = machine.isa.hooks.finish {
-            finish(word, machine.syntax, true, &mut text, 0);
+            finish(word, machine.syntax, true, &mut text);
         }
-        Some((length, text))
+        Some((length, text.as_str().into()))
     }
 }
 
 struct TargetLabel<'a>(&'a str);
 
 impl Symbols for TargetLabel<'_> {
-    fn write(&self, field: &'static isa::Field, _: i64, out: &mut String) -> bool {
+    fn write(&self, field: &'static isa::Field, _: i64, out: &mut isa::LineBuffer) -> bool {
         if field.is_target() {
             out.push_str(self.0);
         }

@@ -109,8 +109,7 @@ impl<H: Host> Reader<'_, H> {
                 cursor.pass_line_end();
             }
             match cursor.scan(tokens).and_then(|()| self.statement(&mut cursor, tokens)) {
-                // It owns nothing, but to drop it would be a call.
-                Ok(action @ Action::Continue) => std::mem::forget(action),
+                Ok(Action::Continue) => {}
                 Ok(action) => {
                     self.frames[index].unread.start = cursor.offset;
                     return action;

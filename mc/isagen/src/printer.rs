@@ -7,7 +7,7 @@ use crate::index::best_window;
 use crate::pool::{Pool, narrow};
 use crate::program::{MAX_DEPTH, Phrase, Print, PrintWay, Window};
 use crate::simplify::{Choice, Node, Simplifier, Way};
-use crate::tables::{Op, Pattern, Row, Run};
+use crate::tables::{Op, Pattern, Row};
 
 /// A list has an entry for each value of its window.
 const MAX_WINDOW: u8 = 6;
@@ -48,13 +48,7 @@ impl Printer {
         while let Some(node) = nodes.next() {
             let mut take_blank = || nodes.next_if_eq(&&Node::Op(Op::Blank)).is_some();
             let step = match *node {
-                Node::Op(Op::Text(start, length)) => {
-                    match *Run(start.into(), length.into()).of(&tables.strings.items) {
-                        [only @ 1..128] => Print::Short([only, 0]),
-                        [first @ 1..128, second @ 1..128] => Print::Short([first, second]),
-                        _ => Print::Text(Phrase { start, length, blank: take_blank() }),
-                    }
-                }
+                Node::Op(Op::Text(start, length)) => Print::Text(Phrase { start, length, blank: take_blank() }),
                 Node::Op(Op::Blank) if blank_follows => continue,
                 Node::Op(Op::Blank) => Print::Blank,
                 Node::Op(Op::Reg(field)) => Print::Reg(field),

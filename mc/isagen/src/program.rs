@@ -152,8 +152,6 @@ pub struct Phrase {
 #[repr(u8)]
 pub enum Print {
     Text(Phrase),
-    /// One or two ASCII characters; the second may be 0 for none.
-    Short([u8; 2]),
     /// A blank, unless the line is empty or ends in one.
     Blank,
     Reg(u16),

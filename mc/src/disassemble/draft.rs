@@ -55,10 +55,11 @@ impl Drafts {
     /// Adds the next line of `code`, which must have one.
     #[inline]
     pub fn push(&mut self, lister: &mut Lister, code: &[u8], base: u64) -> Kind {
-        let (finder, before, address) = (TargetFinder::default(), self.text.len(), base.wrapping_add(self.end as u64));
-        let Item { length, kind, .. } = lister.line(code, self.end, address, false, &finder, &mut self.text);
+        let (finder, address) = (TargetFinder::default(), base.wrapping_add(self.end as u64));
+        let (Item { length, kind, .. }, text) = lister.line(code, self.end, address, false, &finder);
         let target = finder.0.get().filter(|_| kind == Kind::Instruction);
-        let text_length = (self.text.len() - before) as u32;
+        let text_length = text.len() as u32;
+        self.text.push_str(text);
         self.lines.push(Draft { text_length, length: length as u16, kind, branches: target.is_some() });
         self.targets.extend(target);
         self.end += length;

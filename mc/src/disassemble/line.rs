@@ -6,8 +6,9 @@ use std::fmt::Write;
 use gpuas_syntax::Parser;
 use gpuas_syntax::tree::{Text, Tree};
 
+use super::proven::Proven;
 use super::{Item, Kind, Target};
-use crate::isa::{Encoder, Encoding, Field, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols, push_digits};
+use crate::isa::{Encoder, Encoding, Field, LineBuffer, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols};
 use gpuas_objfmt::Order;
 
 /// What a listing calls the numbers in its code.
@@ -34,7 +35,7 @@ struct Naming<'a> {
 }
 
 impl Symbols for Naming<'_> {
-    fn write(&self, field: &'static Field, value: i64, out: &mut String) -> bool {
+    fn write(&self, field: &'static Field, value: i64, out: &mut LineBuffer) -> bool {
         let (before, after) = self.machine.spelling().symbol;
         match self.names.relocation(self.offset, field) {
             Some(expression) => out.push_str(expression),
@@ -72,7 +73,9 @@ pub struct Lister {
     parser: Parser,
     tree: Tree,
     encoder: Encoder,
-    trial: String,
+    text: LineBuffer,
+    trial: LineBuffer,
+    proven: Proven,
     values: RefCell<Vec<(u128, i64)>>,
 }
 
@@ -91,75 +94,73 @@ impl Lister {
             parser: Parser::new(),
             tree: Tree::default(),
             encoder: Encoder::new(machine),
-            trial: String::new(),
+            text: LineBuffer::default(),
+            trial: LineBuffer::default(),
+            proven: Proven::default(),
             values: RefCell::default(),
         }
     }
 
-    /// Appends the text of what stands at `offset`, with no line end. The item's `target` is not filled in.
-    pub fn line(
-        &mut self,
-        code: &[u8],
-        offset: usize,
-        address: u64,
-        plain: bool,
-        names: &dyn Names,
-        out: &mut String,
-    ) -> Item {
-        let (machine, start, available) = (self.machine, out.len(), code.len() - offset);
+    /// What stands at `offset`, and its text with no line end. The item's `target` is not filled in.
+    #[inline]
+    pub fn line(&mut self, code: &[u8], offset: usize, address: u64, plain: bool, names: &dyn Names) -> (Item, &str) {
+        let (machine, available) = (self.machine, code.len() - offset);
         let (mut item, word) = fetch(machine, code, offset);
         let mut comment = None;
         if let Some(word) = word {
             self.values.get_mut().clear();
-            let printed = match plain {
-                true => machine.print(word, available, address, Mode::Plain, &NoSymbols, out),
-                false => machine.print(word, available, address, Mode::Listing, &self.naming(names, offset), out),
-            };
-            if let Some(bytes) = printed {
-                (item.length, item.kind) = (bytes.into(), Kind::Instruction);
-                if !plain
-                    && !self.pin(
-                        Wanted { word: machine.isa.cut(word, bytes), bytes, address },
-                        names,
-                        offset,
-                        out,
-                        start,
-                    )
-                {
-                    (item.kind, comment) = (Kind::Unknown, Some(out.split_off(start)));
+            let naming = Naming { machine, names, offset, values: &self.values };
+            let (mode, symbols): (_, &dyn Symbols) =
+                if plain { (Mode::Plain, &NoSymbols) } else { (Mode::Listing, &naming) };
+            if let Some(bytes) = machine.print(word, available, address, mode, symbols, &mut self.text) {
+                item.length = bytes.into();
+                if plain || self.pin(Wanted { word: machine.isa.cut(word, bytes), bytes, address }, names, offset) {
+                    finish(machine, word, true, &mut self.text);
+                    return (Item { kind: Kind::Instruction, ..item }, self.text.as_str());
                 }
+                (item.kind, comment) = (Kind::Unknown, Some(self.text.as_str().to_owned()));
             }
         }
         let bytes = &code[offset..offset + item.length];
-        match item.kind {
-            Kind::Unknown => words(".inst", bytes, machine.isa.unit.into(), out),
-            Kind::Data => words(".byte", bytes, 1, out),
-            Kind::Instruction | Kind::Implied => {}
+        self.text.clear();
+        match (item.kind, word) {
+            (Kind::Unknown, Some(word)) => {
+                words(".inst", bytes, machine.isa.unit, &mut self.text);
+                finish(machine, word, false, &mut self.text);
+            }
+            (Kind::Data, _) => words(".byte", bytes, 1, &mut self.text),
+            _ => {}
         }
-        if let (Some(word), Kind::Instruction | Kind::Unknown) = (word, item.kind) {
-            finish(machine, word, item.kind == Kind::Instruction, out, start);
-        }
-        if let Some(text) = comment {
-            out.extend([" // ", &text]);
-        }
-        item
+        self.text.extend(comment.iter().flat_map(|text| [" // ", text]));
+        (item, self.text.as_str())
     }
 
-    fn naming<'a>(&'a self, names: &'a dyn Names, offset: usize) -> Naming<'a> {
-        Naming { machine: self.machine, names, offset, values: &self.values }
-    }
-
-    /// Makes the text at `out[start..]` assemble to the wanted bytes, if any text can.
-    fn pin(&mut self, wanted: Wanted, names: &dyn Names, offset: usize, out: &mut String, start: usize) -> bool {
-        let exactly = Some((wanted.word, wanted.bytes));
-        let usual = self.assemble(&out[start..], wanted);
-        if usual == exactly {
+    /// Makes the text assemble to the wanted bytes, if any text can.
+    fn pin(&mut self, wanted: Wanted, names: &dyn Names, offset: usize) -> bool {
+        let exactly = (wanted.word, wanted.bytes);
+        let has_names = !self.values.get_mut().is_empty() || names.relocates(offset, u128::MAX);
+        if !has_names && self.proven.has(exactly) {
             return true;
         }
-        let mut exact = String::new();
-        self.machine.print(wanted.word, 16, wanted.address, Mode::Exact, &self.naming(names, offset), &mut exact);
-        let pinned = if exact == out[start..] { None } else { self.assemble(&exact, wanted) };
-        let mut attempts = [(out[start..].to_string(), usual), (exact, pinned)];
+        let usual = self.assemble(None, wanted);
+        if usual != Some(exactly) {
+            return self.pin_otherwise(usual, wanted, names, offset);
+        }
+        // The text of a branch depends on its address.
+        if !has_names && self.encoder.encodings().iter().all(|encoding| encoding.fixups.is_empty()) {
+            self.proven.add(exactly);
+        }
+        true
+    }
+
+    /// For a word whose usual text gives another, or none: tries its exact spelling, and `@bits`.
+    #[cold]
+    fn pin_otherwise(&mut self, usual: Option<(u128, u8)>, wanted: Wanted, names: &dyn Names, offset: usize) -> bool {
+        let naming = Naming { machine: self.machine, names, offset, values: &self.values };
+        self.machine.print(wanted.word, 16, wanted.address, Mode::Exact, &naming, &mut self.trial);
+        let (text, exact) = (self.text.as_str().to_owned(), self.trial.as_str().to_owned());
+        let pinned = if exact == text { None } else { self.assemble(Some(&exact), wanted) };
+        let mut attempts = [(text, usual), (exact, pinned)];
         attempts.order_by_key(|(_, made)| {
             made.map(|(word, bytes)| (bytes != wanted.bytes, (word ^ wanted.word).count_ones()))
         });
@@ -168,19 +169,21 @@ impl Lister {
             if word != wanted.word {
                 let _ = write!(text, " @bits({:#x})", word ^ wanted.word);
             }
-            if self.assemble(&text, wanted) == exactly {
-                out.replace_range(start.., &text);
+            if self.assemble(Some(&text), wanted) == Some((wanted.word, wanted.bytes)) {
+                self.text.clear();
+                self.text.push_str(&text);
                 return true;
             }
         }
         false
     }
 
-    fn assemble(&mut self, line: &str, wanted: Wanted) -> Option<(u128, u8)> {
+    /// What the text gives, or some `other` line.
+    fn assemble(&mut self, other: Option<&str>, wanted: Wanted) -> Option<(u128, u8)> {
         self.trial.clear();
-        self.trial.push_str(line);
-        finish(self.machine, wanted.word, true, &mut self.trial, 0);
-        let text = Text { text: &self.trial, base: 0 };
+        self.trial.push_str(other.unwrap_or_else(|| self.text.as_str()));
+        finish(self.machine, wanted.word, true, &mut self.trial);
+        let text = Text { text: self.trial.as_str(), base: 0 };
         let instruction = self.parser.instruction(self.machine.spelling().dialect, text, &mut self.tree).ok()?;
         self.encoder.encode(&mut self.tree, text, &instruction, &NoNames).ok()?;
         let values = self.values.get_mut();
@@ -202,16 +205,16 @@ impl Lister {
     }
 }
 
-fn finish(machine: Machine, word: u128, known: bool, line: &mut String, start: usize) {
+fn finish(machine: Machine, word: u128, known: bool, line: &mut LineBuffer) {
     if let Some(finish) = machine.isa.hooks.finish {
-        finish(word, machine.syntax, known, line, start);
+        finish(word, machine.syntax, known, line);
     }
 }
 
-fn words(directive: &str, bytes: &[u8], width: usize, out: &mut String) {
+fn words(directive: &str, bytes: &[u8], width: u8, out: &mut LineBuffer) {
     out.push_str(directive);
-    for (index, word) in bytes.chunks(width).enumerate() {
-        let value = word.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-        push_digits::<16>(out, if index == 0 { " 0x" } else { ", 0x" }, value, 2 * width);
+    for (index, word) in bytes.chunks(width.into()).enumerate() {
+        out.push_str(if index == 0 { " " } else { ", " });
+        out.push_hex(word.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)), 2 * u32::from(width));
     }
 }

@@ -2,6 +2,7 @@
 
 mod draft;
 mod line;
+mod proven;
 
 pub use draft::Drafts;
 pub use line::{Lister, Names};
@@ -69,14 +70,13 @@ impl Names for Labels {
 
 /// Passes each line of the text of `code` to `sink`.
 pub fn lines(machine: Machine, code: &[u8], style: &Style, sink: &mut impl FnMut(Line)) {
-    let (mut lister, mut text, mut offset, no_labels) = (Lister::new(machine), String::new(), 0, Labels(Vec::new()));
+    let (mut lister, mut offset, no_labels) = (Lister::new(machine), 0, Labels(Vec::new()));
     if !style.plain {
         return with_labels(machine, &mut lister, code, style, sink);
     }
     while offset < code.len() {
-        text.clear();
-        let Item { length, kind, .. } = lister.line(code, offset, style.address(offset), true, &no_labels, &mut text);
-        sink(Line { offset, length, kind: Some(kind), text: &text });
+        let (Item { length, kind, .. }, text) = lister.line(code, offset, style.address(offset), true, &no_labels);
+        sink(Line { offset, length, kind: Some(kind), text });
         offset += length;
     }
 }
@@ -84,7 +84,7 @@ pub fn lines(machine: Machine, code: &[u8], style: &Style, sink: &mut impl FnMut
 fn with_labels(machine: Machine, lister: &mut Lister, code: &[u8], style: &Style, sink: &mut impl FnMut(Line)) {
     let drafts = Drafts::of(lister, code, style.base);
     let labels = labels(machine, style, &drafts);
-    let (mut unplaced, mut branch) = (labels.0.iter().peekable(), String::new());
+    let mut unplaced = labels.0.iter().peekable();
     let mut label_at = |offset| {
         let (_, name) = unplaced.next_if(|(address, _)| *address == style.address(offset))?;
         Some(Line { offset, length: 0, kind: None, text: name })
@@ -92,10 +92,9 @@ fn with_labels(machine: Machine, lister: &mut Lister, code: &[u8], style: &Style
     for (Item { offset, length, mut kind, target }, mut text) in drafts.lines() {
         label_at(offset).into_iter().for_each(&mut *sink);
         if target.is_some() {
-            branch.clear();
-            let named = lister.line(code, offset, style.address(offset), false, &labels, &mut branch);
+            let (named, branch) = lister.line(code, offset, style.address(offset), false, &labels);
             if named.length == length {
-                (kind, text) = (named.kind, &branch);
+                (kind, text) = (named.kind, branch);
             }
         }
         sink(Line { offset, length, kind: Some(kind), text });

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rustc_hash::FxBuildHasher;
 
 use super::{Flow, Program, Transfer, stacks};
-use crate::isa::{Inst, Machine, OperandValue, Slot};
+use crate::isa::{Inst, LineBuffer, Machine, OperandValue, Slot};
 use crate::target::Selection;
 use gpuas_objfmt::Order;
 
@@ -181,7 +181,7 @@ struct Builder<F, G> {
     /// The nodes that the one before them does not run into.
     detached: Vec<NodeId>,
     inst: Inst,
-    scratch: String,
+    scratch: LineBuffer,
 }
 
 impl<F, G: FnMut(&Inst) -> F> Builder<F, G> {

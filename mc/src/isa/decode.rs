@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use gpuas_isagen::tables::{FieldKind, Op, Row};
 
-use super::{Access, Isa, Machine, Mode, Reg, Shown};
+use super::{Access, Isa, LineBuffer, Machine, Mode, Reg, Shown};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inst {
@@ -60,11 +60,11 @@ impl Inst {
 impl Machine {
     pub fn decode(&self, word: u128, available: usize) -> Option<Inst> {
         let mut inst = Inst::default();
-        self.decode_into(word, available, &mut inst, &mut String::new()).then_some(inst)
+        self.decode_into(word, available, &mut inst, &mut LineBuffer::default()).then_some(inst)
     }
 
     /// The same without allocating. Codecs print into `scratch` to say whether they know their bits.
-    pub fn decode_into(&self, word: u128, available: usize, inst: &mut Inst, scratch: &mut String) -> bool {
+    pub fn decode_into(&self, word: u128, available: usize, inst: &mut Inst, scratch: &mut LineBuffer) -> bool {
         let isa = self.isa;
         let mut decoder = Decoder { isa, variant: self.variant(), inst, scratch };
         for row in isa.rows_for(word, isa.decoder_tree, isa.decoders) {
@@ -85,7 +85,7 @@ struct Decoder<'a> {
     isa: &'static Isa,
     variant: u32,
     inst: &'a mut Inst,
-    scratch: &'a mut String,
+    scratch: &'a mut LineBuffer,
 }
 
 impl Decoder<'_> {

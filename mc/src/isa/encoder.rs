@@ -8,7 +8,7 @@ use super::lower::Lowering;
 use super::matcher::Matcher;
 use super::miss::Log;
 use super::retrace::retrace;
-use super::{Atom, Encoding, Machine, Mode, NoSymbols, Reg, Scope, Value, explain};
+use super::{Atom, Encoding, LineBuffer, Machine, Mode, NoSymbols, Reg, Scope, Value, explain};
 
 /// Holds the buffers that are reused from line to line.
 pub struct Encoder {
@@ -80,8 +80,10 @@ impl Encoder {
         let machine = self.machine;
         let printer = Machine { syntax: if machine.spelling().input_only { 0 } else { machine.syntax }, ..machine };
         let print = |word| {
-            let mut text = String::new();
-            printer.print(word, 16, 0, Mode::Listing, &NoSymbols, &mut text).map(|bytes| (text, bytes))
+            let mut text = LineBuffer::default();
+            printer
+                .print(word, 16, 0, Mode::Listing, &NoSymbols, &mut text)
+                .map(|bytes| (text.as_str().to_owned(), bytes))
         };
         let first = &self.matcher.encodings[0];
         let (before, after) = (print(first.word), print(first.word ^ mask));

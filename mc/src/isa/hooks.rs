@@ -4,7 +4,7 @@ use gpuas_syntax::Span;
 use gpuas_syntax::diag::Group;
 use gpuas_syntax::tree::Text;
 
-use super::{Atom, Reg, Value};
+use super::{Atom, LineBuffer, Reg, Value};
 
 /// A `syntax` argument is one of the generated `syntax::*` constants.
 #[allow(clippy::type_complexity)]
@@ -15,13 +15,13 @@ pub struct Hooks {
     pub register_file: fn(word: &str, syntax: u8) -> Option<Reg>,
     /// Whether `[s4, s5]` is a run of registers, and not an address.
     pub register_lists: bool,
-    pub print_register: fn(reg: Reg, syntax: u8, out: &mut String),
+    pub print_register: fn(reg: Reg, syntax: u8, out: &mut LineBuffer),
     /// Reorders, copies or drops atoms before matching, for a syntax with a free order.
     pub normalize: Option<fn(atoms: &mut Vec<Atom>, text: Text, syntax: u8)>,
     /// What stands at `offset`, where the answer is not simply the bytes there.
     pub fetch: Option<fn(code: &[u8], offset: usize, syntax: u8) -> Slot>,
-    /// Completes the text at `line[start..]`: an instruction if `known`, otherwise an `.inst`.
-    pub finish: Option<fn(word: u128, syntax: u8, known: bool, line: &mut String, start: usize)>,
+    /// Completes a line: an instruction if `known`, otherwise an `.inst`.
+    pub finish: Option<fn(word: u128, syntax: u8, known: bool, line: &mut LineBuffer)>,
 }
 
 /// The decimal number that `text` begins with, and what follows it. A huge number becomes the largest, which no
@@ -66,7 +66,7 @@ pub struct Codec {
     /// Takes any number of atoms.
     pub read: fn(&mut Operands) -> Result<Coded, Refusal>,
     /// False if these bits are not this operand; the next row is then tried.
-    pub print: fn(&Shown, &mut String) -> bool,
+    pub print: fn(&Shown, &mut LineBuffer) -> bool,
 }
 
 /// The bits of a codec's field, counted from the field's own bit 0.

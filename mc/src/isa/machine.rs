@@ -6,7 +6,7 @@ use gpuas_isagen::tables::{
 };
 use gpuas_syntax::Dialect;
 
-use super::{Check, Codec, Field, Hooks, Reg, Slot};
+use super::{Check, Codec, Field, Hooks, LineBuffer, Reg, Slot};
 
 pub struct Isa {
     pub name: &'static str,
@@ -260,9 +260,9 @@ impl Machine {
     }
 
     pub fn register_name(&self, reg: Reg) -> String {
-        let mut name = String::new();
+        let mut name = LineBuffer::default();
         (self.isa.hooks.print_register)(reg, self.syntax, &mut name);
-        name
+        name.as_str().into()
     }
 
     /// What stands at `offset`.

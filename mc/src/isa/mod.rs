@@ -2,13 +2,13 @@
 
 mod atom;
 mod decode;
-mod digits;
 mod encoder;
 mod encoding;
 mod explain;
 mod field;
 pub mod float;
 mod hooks;
+mod line_buffer;
 mod lower;
 mod machine;
 mod matcher;
@@ -21,13 +21,13 @@ mod sample;
 
 pub use atom::{Atom, Float, Reg, Value};
 pub use decode::{Inst, Operand, OperandValue};
-pub use digits::push_digits;
 pub use encoder::Encoder;
 pub use encoding::{Encoding, Fixup, Pending};
 pub use field::{Field, Misfit};
 pub use float::FLOAT_PRECISION;
 pub use gpuas_isagen::tables::{self, Access};
 pub use hooks::{Check, Codec, Coded, Hooks, Mode, Operands, Refusal, Shown, Slot, Violation, register_number};
+pub use line_buffer::LineBuffer;
 pub use lower::{NoNames, Scope};
 pub use machine::{Class, Isa, Machine, Syntax};
 pub use print::{NoSymbols, Symbols};

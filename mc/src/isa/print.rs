@@ -1,16 +1,17 @@
 //! From a word to its text.
 
+use std::fmt::Write;
+
 use arrayvec::ArrayVec;
 use gpuas_isagen::program::{MAX_DEPTH, Phrase, Print};
 use gpuas_isagen::tables::{FieldKind, Radix, Rule, usage};
 
-use super::digits::{push_digits, push_part};
-use super::{Field, Isa, Machine, Mode, Shown};
+use super::{Field, Isa, LineBuffer, Machine, Mode, Shown};
 
 /// Gives numbers their names in a listing.
 pub trait Symbols {
     /// Writes the expression that stands for `value` in `field`, or returns false. A branch target is an address.
-    fn write(&self, field: &'static Field, value: i64, out: &mut String) -> bool;
+    fn write(&self, field: &'static Field, value: i64, out: &mut LineBuffer) -> bool;
 
     /// Whether a relocation fills these bits, so that no row may read them as a constant.
     fn relocates(&self, _mask: u128) -> bool {
@@ -21,13 +22,13 @@ pub trait Symbols {
 pub struct NoSymbols;
 
 impl Symbols for NoSymbols {
-    fn write(&self, _: &'static Field, _: i64, _: &mut String) -> bool {
+    fn write(&self, _: &'static Field, _: i64, _: &mut LineBuffer) -> bool {
         false
     }
 }
 
 impl Machine {
-    /// Appends the text of the instruction that `word` begins with, and returns its length.
+    /// Makes `out` the text of the instruction that `word` begins with, and returns its length.
     /// The target's `finish` hook has not yet been applied to it.
     pub fn print(
         &self,
@@ -36,10 +37,11 @@ impl Machine {
         address: u64,
         mode: Mode,
         symbols: &dyn Symbols,
-        out: &mut String,
+        out: &mut LineBuffer,
     ) -> Option<u8> {
         let (isa, syntax) = (self.isa, self.spelling());
         let usage = [usage::PLAIN, usage::LISTING, usage::EXACT][mode as usize];
+        out.clear();
         let mut printer = Printer {
             isa,
             variant: self.variant(),
@@ -49,7 +51,7 @@ impl Machine {
             word,
             address,
             bytes: 0,
-            start: out.len(),
+
             symbols,
             has_relocations: mode != Mode::Plain && symbols.relocates(u128::MAX),
             out,
@@ -61,15 +63,14 @@ impl Machine {
                 if usize::from(printer.bytes) > available {
                     break;
                 }
-                let Printer { bytes, start, out, .. } = printer;
-                while out.as_bytes().last() == Some(&b' ') && out.len() > start && isa.hooks.finish.is_none() {
-                    out.pop();
+                if isa.hooks.finish.is_none() {
+                    printer.out.trim_end();
                 }
-                return Some(bytes);
+                return Some(printer.bytes);
             }
-            printer.out.truncate(printer.start);
+            printer.out.clear();
         }
-        printer.out.truncate(printer.start);
+        printer.out.clear();
         None
     }
 }
@@ -83,10 +84,9 @@ struct Printer<'a> {
     word: u128,
     address: u64,
     bytes: u8,
-    start: usize,
     symbols: &'a dyn Symbols,
     has_relocations: bool,
-    out: &'a mut String,
+    out: &'a mut LineBuffer,
 }
 
 /// A way that is being printed, and how things stood before it.
@@ -126,13 +126,7 @@ impl Printer<'_> {
             at += 1;
             match *step {
                 Print::Text(phrase) => self.phrase(phrase),
-                Print::Short([first, second]) => {
-                    self.out.push(char::from(first & 127));
-                    if second != 0 {
-                        self.out.push(char::from(second & 127));
-                    }
-                }
-                Print::Blank => self.blank(),
+                Print::Blank => self.out.separate(true),
                 Print::Reg(field) => match isa.field(field).register(self.word) {
                     Some(reg) => (isa.hooks.print_register)(reg, self.syntax, self.out),
                     None => return false,
@@ -171,7 +165,7 @@ impl Printer<'_> {
         loop {
             let way = Some(&self.isa.print_ways[next]).filter(|way| way.usage != 0)?;
             if self.fits(way.pattern) && way.variants & self.variant != 0 && way.usage as u8 & self.usage != 0 {
-                calls.push(Call { way: next, resume, length: self.out.len(), bytes: self.bytes });
+                calls.push(Call { way: next, resume, length: self.out.end(), bytes: self.bytes });
                 return Some(way.steps.into());
             }
             next += 1;
@@ -185,20 +179,9 @@ impl Printer<'_> {
     }
 
     #[inline(always)]
-    fn blank(&mut self) {
-        if self.out.len() > self.start && self.out.as_bytes().last() != Some(&b' ') {
-            self.out.push(' ');
-        }
-    }
-
-    #[inline(always)]
     fn phrase(&mut self, Phrase { start, length, blank }: Phrase) {
-        if blank {
-            self.blank();
-        }
-        if length != 0 {
-            push_part(self.out, self.isa.strings, start.into(), length.into());
-        }
+        self.out.separate(blank);
+        self.out.push_part(self.isa.strings, start.into(), length.into());
     }
 
     #[inline]
@@ -231,13 +214,13 @@ impl Printer<'_> {
         }
         let value = value as u64;
         match radix {
-            Radix::Dec => push_digits::<10>(self.out, "", value, 1),
-            Radix::Hex | Radix::Hex64 => push_digits::<16>(self.out, "0x", value, 1),
-            Radix::Bin => push_digits::<2>(self.out, "0b", value, field.width.into()),
-            Radix::UpperHex => {
-                let digits = self.out.len() + 2;
-                push_digits::<16>(self.out, "0x", value, 1);
-                self.out[digits..].make_ascii_uppercase();
+            Radix::Dec => self.out.push_decimal(value),
+            Radix::Hex | Radix::Hex64 => self.out.push_hex(value, 1),
+            Radix::UpperHex => _ = write!(self.out, "0x{value:X}"),
+            Radix::Bin => {
+                self.out.push_str("0b");
+                let count = (value.checked_ilog2().unwrap_or(0) + 1).max(field.width.into());
+                (0..count).rev().for_each(|bit| self.out.push_decimal(value >> bit & 1));
             }
         }
         !field.label

@@ -287,7 +287,7 @@ mod tests {
     use super::*;
     use crate::isa::lower::Lowering;
     use crate::isa::matcher::Matcher;
-    use crate::isa::{Mode, NoNames, NoSymbols, Value, sample};
+    use crate::isa::{LineBuffer, Mode, NoNames, NoSymbols, Value, sample};
 
     /// Drops, doubles or swaps an atom, or makes a number wait for a symbol.
     fn spoil(atoms: &mut Vec<Atom>, symbol: Value, random: &mut SmallRng) {
@@ -310,11 +310,12 @@ mod tests {
                 for _ in 0..1000 {
                     let cpu = random.random_range(0..isa.cpus().len()) as u8;
                     let stage = random.random_range(0..isa.stages().len().max(1)) as u8;
-                    let (machine, mut line) = (Machine { isa, cpu, stage, syntax }, String::new());
+                    let (machine, mut line) = (Machine { isa, cpu, stage, syntax }, LineBuffer::default());
                     let (word, _) = sample(machine, &mut || random.next_u64());
                     machine.print(word, 16, 0, Mode::Listing, &NoSymbols, &mut line).unwrap();
+                    let line = line.as_str();
 
-                    let (text, tree, atoms) = (Text { text: &line, base: 0 }, &mut Tree::default(), &mut Vec::new());
+                    let (text, tree, atoms) = (Text { text: line, base: 0 }, &mut Tree::default(), &mut Vec::new());
                     let instruction = Parser::new().instruction(machine.spelling().dialect, text, tree).unwrap();
                     let mut lowering =
                         Lowering { machine, tree, text, scope: &NoNames, atoms, words_are_symbols: false };

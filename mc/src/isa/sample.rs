@@ -2,7 +2,7 @@
 
 use gpuas_isagen::tables::{Op, Row, usage};
 
-use super::{Field, Machine, Mode, NoSymbols};
+use super::{Field, LineBuffer, Machine, Mode, NoSymbols};
 
 /// A word that prints as an instruction, and its length. Bits that the text does not show are zero.
 pub fn sample(machine: Machine, random: &mut dyn FnMut() -> u64) -> (u128, u8) {
@@ -14,7 +14,7 @@ pub fn sample(machine: Machine, random: &mut dyn FnMut() -> u64) -> (u128, u8) {
         if draw.row(row) {
             let is_long = row.long_bytes != 0 && machine.isa.cut(draw.value, row.bytes) != draw.value;
             let word = draw.value | u128::from(is_long) << row.long_bit;
-            if let Some(bytes) = machine.print(word, 16, 0, Mode::Plain, &NoSymbols, &mut String::new()) {
+            if let Some(bytes) = machine.print(word, 16, 0, Mode::Plain, &NoSymbols, &mut LineBuffer::default()) {
                 return (machine.isa.cut(word, bytes), bytes);
             }
         }

@@ -142,13 +142,10 @@ impl Listing<'_> {
         }
         line.push('\t');
         let named = (is_relocated || operands.target.is_some())
-            .then(|| self.printer.line(code, item.offset, start, false, &operands, line))
-            .filter(|named| named.length == item.length);
-        if named.is_none() {
-            line.truncate(1);
-            line.push_str(draft);
-        }
-        let is_named = named.is_some_and(|named| named.kind == Kind::Instruction);
+            .then(|| self.printer.line(code, item.offset, start, false, &operands))
+            .filter(|(named, _)| named.length == item.length);
+        line.push_str(named.map_or(draft, |(_, text)| text));
+        let is_named = named.is_some_and(|(named, _)| named.kind == Kind::Instruction);
         if self.options.addresses {
             let (padding, address) =
                 (COMMENT_COLUMN.saturating_sub(line.len()), self.index(id).address.wrapping_add(start));

@@ -11,6 +11,10 @@ use tempfile::NamedTempFile;
 const MAX_INPUT: u64 = 1 << 30;
 const MAX_LINKS: usize = 40;
 
+pub trait Contents: FnOnce(&mut dyn Write) -> io::Result<()> {}
+
+impl<F: FnOnce(&mut dyn Write) -> io::Result<()>> Contents for F {}
+
 pub fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
@@ -43,13 +47,22 @@ fn read_bounded(input: impl Read, expected: u64) -> io::Result<Vec<u8>> {
 /// Writes all of `outputs`. No file is replaced until everything has been written in full, and none
 /// that is among the `inputs`.
 pub fn write(outputs: &[(&Path, &[u8])], inputs: &[&Path]) -> Result<(), Error> {
+    let outputs = outputs.iter().map(|&(path, bytes)| (path, move |out: &mut dyn Write| out.write_all(bytes)));
+    write_with(outputs, inputs)
+}
+
+/// The same for contents that are made as they are written.
+pub fn write_with<'a>(
+    outputs: impl IntoIterator<Item = (&'a Path, impl Contents)>,
+    inputs: &[&Path],
+) -> Result<(), Error> {
     let mut staged: Vec<(NamedTempFile, PathBuf, &Path)> = Vec::new();
     let mut streams = Vec::new();
-    for &(path, bytes) in outputs {
+    for (path, contents) in outputs {
         let failed = |error| write_error(path, &error);
         let existing = fs::metadata(path).ok().filter(|_| !is_standard(path));
         if is_standard(path) || existing.as_ref().is_some_and(|file| !file.is_file()) || names_descriptor(path) {
-            streams.push((path, bytes));
+            streams.push((path, contents));
             continue;
         }
         if existing.is_some() && inputs.iter().any(|input| same_file(input, path)) {
@@ -59,10 +72,10 @@ pub fn write(outputs: &[(&Path, &[u8])], inputs: &[&Path]) -> Result<(), Error> 
         if staged.iter().any(|(_, other, _)| *other == destination) {
             return Err(failed(io::Error::other("two outputs have this name")));
         }
-        staged.push((stage(&destination, bytes, existing).map_err(failed)?, destination, path));
+        staged.push((stage(&destination, contents, existing).map_err(failed)?, destination, path));
     }
-    for (path, bytes) in streams {
-        write_stream(path, bytes).map_err(|error| write_error(path, &error))?;
+    for (path, contents) in streams {
+        write_stream(path, contents).map_err(|error| write_error(path, &error))?;
     }
     for (file, destination, path) in staged {
         replace(file, &destination).map_err(|error| write_error(path, &error))?;
@@ -88,13 +101,13 @@ fn names_descriptor(path: &Path) -> bool {
     ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix))
 }
 
-fn write_stream(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn write_stream(path: &Path, contents: impl Contents) -> io::Result<()> {
     if is_standard(path) {
         let mut out = io::stdout().lock();
-        out.write_all(bytes)?;
+        contents(&mut out)?;
         out.flush()
     } else {
-        OpenOptions::new().append(true).open(path)?.write_all(bytes)
+        contents(&mut OpenOptions::new().append(true).open(path)?)
     }
 }
 
@@ -109,12 +122,12 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("too many levels of symbolic links"))
 }
 
-fn stage(destination: &Path, bytes: &[u8], existing: Option<fs::Metadata>) -> io::Result<NamedTempFile> {
+fn stage(destination: &Path, contents: impl Contents, existing: Option<fs::Metadata>) -> io::Result<NamedTempFile> {
     let folder = destination.parent().unwrap_or(destination);
     // Opened here, to get the permissions of any new file and errors without the temporary name.
     let create = |path: &Path| OpenOptions::new().write(true).create_new(true).open(path);
     let mut file = tempfile::Builder::new().prefix(".gpuas-").make_in(folder, create)?;
-    file.as_file_mut().write_all(bytes)?;
+    contents(file.as_file_mut())?;
     if let Some(existing) = existing {
         file.as_file().set_permissions(existing.permissions())?;
     }

@@ -1,7 +1,7 @@
 //! The code to run, where it starts, and the way back from an address to its source.
 
 use gpuas_mc::emulate::{Argument, Failure, Model, Signature, Threads};
-use gpuas_mc::isa::{Machine, Mode, NoSymbols, Slot};
+use gpuas_mc::isa::{LineBuffer, Machine, Mode, NoSymbols, Slot};
 use gpuas_mc::target::Selection;
 use gpuas_mc::{Row, object_listing};
 use gpuas_objfmt::{Place, SectionId, elf};
@@ -102,14 +102,14 @@ impl<'a> Shader<'a> {
     }
 
     fn disassembly(&self, pc: usize) -> String {
-        let mut text = String::new();
+        let mut text = LineBuffer::default();
         let known = match self.machine.fetch(&self.code, pc) {
             Slot::Word { word, .. } => {
                 self.machine.print(word, self.code.len() - pc, pc as u64, Mode::Listing, &NoSymbols, &mut text)
             }
             _ => None,
         };
-        if known.is_some() { text } else { "no instruction".into() }
+        known.map_or("no instruction", |_| text.as_str()).into()
     }
 
     pub fn trace_line(&self, pc: usize) -> String {

@@ -319,7 +319,7 @@ impl Builder {
             return Err(self.refuse(format!("there is no run of {} from {noun} {}", register.count, register.index)));
         }
         let start = self.end();
-        (machine.isa.hooks.print_register)(register, machine.syntax, &mut self.transcript);
+        self.transcript += &machine.register_name(register);
         self.registers.push((self.since(start), register));
         Ok(Kind::Word)
     }

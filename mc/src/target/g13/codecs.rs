@@ -6,7 +6,7 @@ use gpuas_syntax::suggest;
 
 use super::table::class;
 use crate::isa::float::{self, Format};
-use crate::isa::{Codec, Coded, Mode, Operands, Refusal, Shown, Value};
+use crate::isa::{Codec, Coded, LineBuffer, Mode, Operands, Refusal, Shown, Value};
 
 /// A sign, three bits of exponent and four of fraction.
 pub const FLOAT8: Codec = Codec {
@@ -150,7 +150,7 @@ fn special_name(number: u64, mode: Mode) -> Option<&'static str> {
     special_names(mode).find_map(|(known, name)| (known == number).then_some(name))
 }
 
-fn print_special(shown: &Shown, out: &mut String) -> bool {
+fn print_special(shown: &Shown, out: &mut LineBuffer) -> bool {
     match special_name(shown.value, shown.mode) {
         Some(name) => write!(out, "sr{} ({name})", shown.value).is_ok(),
         None => write!(out, "sr{}", shown.value).is_ok(),

@@ -1,7 +1,7 @@
 //! How registers are spelled: `r4`, `r4l`, `u2_u3`, `r1h_r2l_r2h`, `ts0`.
 
 use super::table::class;
-use crate::isa::{Hooks, Reg, push_digits, register_number};
+use crate::isa::{Hooks, LineBuffer, Reg, register_number};
 
 pub const HOOKS: Hooks = Hooks {
     register,
@@ -55,7 +55,7 @@ fn join(run: Reg, next: Reg) -> Option<Reg> {
     full_then_half.then(|| Reg::new(class::FULL_AND_HALF, next.index - 2, 1))
 }
 
-fn print_register(reg: Reg, syntax: u8, out: &mut String) {
+fn print_register(reg: Reg, syntax: u8, out: &mut LineBuffer) {
     for offset in 0..u64::from(reg.count) {
         if offset > 0 {
             out.push('_');
@@ -69,7 +69,8 @@ fn print_register(reg: Reg, syntax: u8, out: &mut String) {
             class::COEFFICIENT => out.push_str("cf"),
             class::SPECIAL => out.push_str("sr"),
             class::FULL_AND_HALF => {
-                push_digits::<10>(out, "r", index / 2, 1);
+                out.push('r');
+                out.push_decimal(index / 2);
                 out.push('_');
                 return print_register(Reg::new(class::HALF, reg.index.saturating_add(2), 1), syntax, out);
             }
@@ -77,7 +78,7 @@ fn print_register(reg: Reg, syntax: u8, out: &mut String) {
             _ => return out.push_str("r0_r2"),
         }
         let is_half = matches!(reg.class, class::HALF | class::UNIFORM_HALF);
-        push_digits::<10>(out, "", index >> u8::from(is_half), 1);
+        out.push_decimal(index >> u8::from(is_half));
         if is_half {
             out.push(if index % 2 == 0 { 'l' } else { 'h' });
         }

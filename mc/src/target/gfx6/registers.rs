@@ -1,7 +1,7 @@
 //! How registers are spelled.
 
 use super::table::{class, syntax};
-use crate::isa::{Hooks, Reg, Slot, push_digits, register_number};
+use crate::isa::{Hooks, LineBuffer, Reg, Slot, register_number};
 
 pub const HOOKS: Hooks = Hooks {
     register,
@@ -92,7 +92,7 @@ fn register_file(word: &str, _syntax: u8) -> Option<Reg> {
     Some(Reg::new(class, 0, 1))
 }
 
-pub(super) fn print_register(reg: Reg, _syntax: u8, out: &mut String) {
+pub(super) fn print_register(reg: Reg, _syntax: u8, out: &mut LineBuffer) {
     let first = u64::from(reg.index);
     match reg.class {
         class::VGPR => out.push('v'),
@@ -101,16 +101,18 @@ pub(super) fn print_register(reg: Reg, _syntax: u8, out: &mut String) {
         _ => return print_named(reg, out),
     }
     if reg.count > 1 {
-        push_digits::<10>(out, "[", first, 1);
-        push_digits::<10>(out, ":", first + u64::from(reg.count) - 1, 1);
+        out.push('[');
+        out.push_decimal(first);
+        out.push(':');
+        out.push_decimal(first + u64::from(reg.count) - 1);
         out.push(']');
     } else {
-        push_digits::<10>(out, "", first, 1);
+        out.push_decimal(first);
     }
 }
 
 #[inline(never)]
-fn print_named(reg: Reg, out: &mut String) {
+fn print_named(reg: Reg, out: &mut LineBuffer) {
     if let Some((name, _)) = NAMED.iter().find(|(_, named)| *named == reg) {
         out.push_str(name);
     } else if reg.count > 1 {

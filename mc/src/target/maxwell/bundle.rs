@@ -1,5 +1,6 @@
 //! The layout of code: bundles of a control word and three instructions, and how they are read back.
 
+use crate::isa::LineBuffer;
 use std::fmt::Write;
 
 use super::control::Control;
@@ -75,14 +76,15 @@ pub(super) fn fetch(code: &[u8], offset: usize, syntax: u8) -> Slot {
 }
 
 /// Ends a SASS instruction as nvdisasm does, and keeps the control code of a word that has no text.
-pub(super) fn finish_line(word: u128, syntax: u8, known: bool, line: &mut String, start: usize) {
+pub(super) fn finish_line(word: u128, syntax: u8, known: bool, line: &mut LineBuffer) {
     match (known, control_of(word)) {
-        _ if syntax != syntax::SASS => line.truncate(line.trim_end_matches(' ').len().max(start)),
+        _ if syntax != syntax::SASS => line.trim_end(),
         (true, Some(control)) if (Control { reuse: 0, ..control }) == Control::UNSCHEDULED => line.push(';'),
-        (true, _) if line.ends_with(' ') => line.push(';'),
+        (true, _) if line.as_bytes().ends_with(b" ") => line.push(';'),
         (true, _) => line.push_str(" ;"),
         (false, Some(control)) => {
-            let directive = line.split_off(start);
+            let directive = line.as_str().to_owned();
+            line.clear();
             let _ = write!(line, ".control {:#x}\n\t{directive}", control.bits());
         }
         (false, None) => {}

@@ -65,7 +65,8 @@ pub const BARRIER_SET: Codec = Codec {
     print: |shown, out| {
         let mut before = '{';
         for barrier in (0..Control::BARRIERS).rev().filter(|barrier| shown.value >> barrier & 1 == 1) {
-            out.extend([std::mem::replace(&mut before, ','), char::from(b'0' + barrier)]);
+            out.push(std::mem::replace(&mut before, ','));
+            out.push_decimal(barrier);
         }
         out.push('}');
         true

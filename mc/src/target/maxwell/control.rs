@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::isa::LineBuffer;
+
 /// What the scheduler is told about one instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Control {
@@ -107,7 +109,7 @@ impl Control {
     }
 
     /// Writes `WW:R:W:Y:S`, which leaves out the reuse flags.
-    pub fn print(self, out: &mut String) {
+    pub fn print(self, out: &mut LineBuffer) {
         let digit = |value: u8| b"0123456789abcdef"[usize::from(value & 15)];
         let barrier = |number: Option<u8>| number.map_or(b'-', |number| digit(number + 1));
         let [high, low] = if self.wait == 0 { [b'-'; 2] } else { [digit(self.wait >> 4), digit(self.wait)] };

@@ -2,8 +2,10 @@
 
 use std::fmt::Write;
 
+use arrayvec::ArrayString;
+
 use crate::isa::float::{self, Format};
-use crate::isa::{Codec, Coded, FLOAT_PRECISION, Mode, Operands, Refusal, Shown, Value};
+use crate::isa::{Codec, Coded, FLOAT_PRECISION, LineBuffer, Mode, Operands, Refusal, Shown, Value};
 
 pub const FLOAT: Codec = Codec { noun: "a float", words: &[], read, print };
 
@@ -111,7 +113,7 @@ fn too_precise(text: &str, bits: u64, layout: Layout) -> String {
 }
 
 /// As nvdisasm prints, blanks included.
-fn print(shown: &Shown, out: &mut String) -> bool {
+fn print(shown: &Shown, out: &mut LineBuffer) -> bool {
     let layout = Layout::new(shown.arguments);
     let bits = shown.value << layout.dropped;
     let magnitude = bits & !layout.sign();
@@ -137,30 +139,25 @@ fn print(shown: &Shown, out: &mut String) -> bool {
 }
 
 /// C's `%.20g`, or `%.20e` from 1e9 up.
-fn print_finite(value: f64, out: &mut String) -> std::fmt::Result {
-    let start = out.len();
+fn print_finite(value: f64, out: &mut LineBuffer) -> std::fmt::Result {
     let large = value.abs() >= 1e9;
     if !large && f64::from(value as i32) == value {
         return write!(out, "{}", value as i32);
     }
-    write!(out, "{value:.*e}", if large { 20 } else { 19 })?;
-    let (digits, exponent) = out[start..].split_once('e').unwrap_or_default();
-    let (length, exponent) = (digits.len(), exponent.parse::<i32>().unwrap_or_default());
-    let scientific = large || exponent < -4;
-    out.truncate(start + length);
-    if !scientific {
-        // The digits are the same; only the point moves.
-        let first = start + usize::from(value < 0.0);
-        out.remove(first + 1);
-        match usize::try_from(exponent) {
-            Ok(places) => out.insert(first + 1 + places, '.'),
-            Err(_) => out.insert_str(first, &"0.000"[..(1 - exponent) as usize]),
-        }
+    let mut text = ArrayString::<32>::new();
+    write!(text, "{:.*e}", if large { 20 } else { 19 }, value.abs())?;
+    let (number, exponent) = text.split_once('e').unwrap_or_default();
+    let exponent = exponent.parse::<i32>().unwrap_or_default();
+    let sign = if value < 0.0 { "-" } else { "" };
+    let short = number.trim_end_matches('0');
+    let (first, rest) = short.split_once('.').unwrap_or_default();
+    match exponent {
+        9.. => write!(out, "{sign}{number}e{exponent:+03}")?,
+        0.. => out.extend([sign, first, &rest[..exponent as usize], ".", &rest[exponent as usize..]]),
+        -4.. => out.extend([sign, &"0.000"[..(1 - exponent) as usize], first, rest]),
+        _ => write!(out, "{sign}{}e{exponent:+03}", short.trim_end_matches('.'))?,
     }
-    if !large {
-        out.truncate(out.trim_end_matches('0').trim_end_matches('.').len());
-    }
-    if scientific { write!(out, "e{exponent:+03}") } else { Ok(()) }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -175,11 +172,12 @@ mod tests {
             (0.001, "0.0010000000000000000208"),
             (0.0001220703125, "0.0001220703125"),
             (0.0000152587890625, "1.52587890625e-05"),
+            (-1e-300, "-1.0000000000000000251e-300"),
             (1e9, "1.00000000000000000000e+09"),
         ] {
-            let mut out = String::from("R0, ");
+            let mut out = crate::isa::LineBuffer::default();
             super::print_finite(value, &mut out).unwrap();
-            assert_eq!(out, format!("R0, {spelling}"));
+            assert_eq!(out.as_str(), spelling);
         }
     }
 }

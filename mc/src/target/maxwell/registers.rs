@@ -2,7 +2,7 @@
 
 use super::bundle;
 use super::table::{class, syntax};
-use crate::isa::{Hooks, Reg, push_digits, register_number};
+use crate::isa::{Hooks, LineBuffer, Reg, register_number};
 
 /// The register that reads as zero and discards what is written to it.
 pub const ZERO: u16 = 255;
@@ -34,7 +34,7 @@ fn register(word: &[u8], syntax: u8) -> Option<Reg> {
     register_number(digits).filter(|(_, rest)| rest.is_empty()).map(|(index, _)| Reg::new(class, index, 1))
 }
 
-fn print_register(reg: Reg, syntax: u8, out: &mut String) {
+fn print_register(reg: Reg, syntax: u8, out: &mut LineBuffer) {
     if syntax == syntax::ENVY {
         let file = match reg.class {
             class::CC => return out.push_str("cc"),
@@ -54,5 +54,5 @@ fn print_register(reg: Reg, syntax: u8, out: &mut String) {
             _ => out.push_str("SR"),
         }
     }
-    push_digits::<10>(out, "", reg.index.into(), 1);
+    out.push_decimal(reg.index);
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use gpuas_syntax::Span;
 
 use super::table::class;
-use crate::isa::{Codec, Coded, Operands, Refusal, Reg, Shown, Value};
+use crate::isa::{Codec, Coded, LineBuffer, Operands, Refusal, Reg, Shown, Value};
 
 const REGISTERS: u64 = 128;
 
@@ -104,7 +104,7 @@ impl Vector {
     }
 }
 
-fn print_vector(shown: &Shown, slots: u64, mask: u64, out: &mut String) -> bool {
+fn print_vector(shown: &Shown, slots: u64, mask: u64, out: &mut LineBuffer) -> bool {
     let mut next = shown.value & ((1 << shown.arguments[0]) - 1);
     if next + u64::from((mask & ((1 << slots) - 1)).count_ones()) > REGISTERS {
         return false;

@@ -2,7 +2,7 @@
 
 use super::cudasm;
 use super::table::{class, syntax};
-use crate::isa::{Hooks, Reg, Slot, push_digits, register_number};
+use crate::isa::{Hooks, LineBuffer, Reg, Slot, register_number};
 
 pub(super) const HOOKS: Hooks = Hooks {
     register,
@@ -39,12 +39,15 @@ fn register(word: &[u8], syntax: u8) -> Option<Reg> {
     Some(Reg::new(class, index, count))
 }
 
-fn print_register(reg: Reg, syntax: u8, out: &mut String) {
+fn print_register(reg: Reg, syntax: u8, out: &mut LineBuffer) {
     let envy = syntax == syntax::ENVY;
     let (file, number, suffix) = match reg.class {
         class::HALVES => ('r', reg.index / 2, Some(if reg.index.is_multiple_of(2) { 'l' } else { 'h' })),
         class::FLAGS => (if envy { 'c' } else { 'p' }, reg.index, None),
-        class::ADDRESS if !envy => return push_digits::<10>(out, "$ofs", reg.index.into(), 1),
+        class::ADDRESS if !envy => {
+            out.push_str("$ofs");
+            return out.push_decimal(reg.index);
+        }
         class::ADDRESS => ('a', reg.index, None),
         class::OUTPUT => ('o', reg.index, None),
         class::TEXTURE => ('t', reg.index, None),
@@ -55,7 +58,7 @@ fn print_register(reg: Reg, syntax: u8, out: &mut String) {
     };
     out.push('$');
     out.push(file);
-    push_digits::<10>(out, "", number.into(), 1);
+    out.push_decimal(number);
     if let Some(suffix) = suffix {
         out.push(suffix);
     }

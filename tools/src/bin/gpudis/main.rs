@@ -7,6 +7,7 @@ mod clrx;
 mod color;
 mod explain;
 mod hex;
+mod page;
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -17,6 +18,7 @@ use clap::{ColorChoice, CommandFactory, Parser, ValueHint};
 use cli::{Generated, Messages, TargetArgs, USAGE, files};
 use gpuas::programs::Line;
 use gpuas::{Disassembler, Error};
+use page::Page;
 
 /// Disassembles GPU machine code for AMD GFX6, NVIDIA Tesla, Maxwell and Pascal, and Apple G13
 ///
@@ -96,15 +98,18 @@ fn run(args: &Args) -> Result<(), Error> {
     if let Some(what) = args.generate {
         return what.print(Args::command());
     }
-    let mut text = if args.raw || args.hex { bare_code(args)? } else { object_file(args)? };
-    let to_terminal = files::is_standard(&args.output) && args.messages.colors(&std::io::stdout());
-    if !args.explain && !args.cfg && (to_terminal || args.messages.color == ColorChoice::Always) {
-        text = color::highlight(&text);
-    }
-    files::write(&[(&args.output, text.as_bytes())], &[&args.input])
+    if args.raw || args.hex { bare_code(args) } else { object_file(args) }
 }
 
-fn bare_code(args: &Args) -> Result<String, Error> {
+/// Writes the text that `print` makes.
+fn write(args: &Args, print: impl FnOnce(&mut Page)) -> Result<(), Error> {
+    let to_terminal = files::is_standard(&args.output) && args.messages.colors(&std::io::stdout());
+    let is_colored = !args.explain && !args.cfg && (to_terminal || args.messages.color == ColorChoice::Always);
+    let contents = |out: &mut dyn std::io::Write| Page::write(out, is_colored, print);
+    files::write_with([(args.output.as_path(), contents)], &[&args.input])
+}
+
+fn bare_code(args: &Args) -> Result<(), Error> {
     if args.target.cpu.is_none() {
         return Err(
             Error::new(USAGE, "bare code does not say what it is for").note("name the chip, as in `--cpu gfx600`")
@@ -118,10 +123,10 @@ fn bare_code(args: &Args) -> Result<String, Error> {
     if range.is_empty() && args.range.is_some() {
         return Err(Error::new("E1006", format!("the code ends at {:#x}, before the range", code.len())));
     }
-    Ok(show(args, &disassembler, &[("", &code, range)]))
+    write(args, |page| show(args, &disassembler, &[("", &code, range)], page))
 }
 
-fn object_file(args: &Args) -> Result<String, Error> {
+fn object_file(args: &Args) -> Result<(), Error> {
     let (target, input) = (args.target.target()?, files::read(&args.input)?);
     let mut binary = gpuas::Binary::read(&input, &target).map_err(|error| match input.starts_with(b"\x7fELF") {
         true => error,
@@ -139,30 +144,32 @@ fn object_file(args: &Args) -> Result<String, Error> {
     }
     if args.plain || args.explain || args.cfg {
         let code: Vec<Code> = binary.code()?.iter().map(|code| (code.name(), code.bytes(), code.range())).collect();
-        return Ok(show(args, &binary.disassembler(), &code));
+        return write(args, |page| show(args, &binary.disassembler(), &code, page));
     }
-    binary.addresses(args.addresses).into_listing()
+    let listing = binary.addresses(args.addresses).into_listing()?;
+    write(args, |page| *page.text() = listing)
 }
 
-fn show(args: &Args, disassembler: &Disassembler, code: &[Code]) -> String {
+fn show(args: &Args, disassembler: &Disassembler, code: &[Code], page: &mut Page) {
     if args.cfg {
-        return cfg::graph(disassembler, code);
+        return page.text().push_str(&cfg::graph(disassembler, code));
     }
-    let mut text = if args.plain || args.explain { String::new() } else { disassembler.header() };
+    if !args.plain && !args.explain {
+        page.text().push_str(&disassembler.header());
+    }
     for (_, bytes, range) in code {
         let touches = |other: Range<usize>| other.start < range.end && range.start < other.end;
         if args.explain {
             let shown = disassembler.instructions(bytes).filter(|instruction| touches(instruction.range()));
-            shown.for_each(|instruction| explain::explain(&instruction, &mut text));
+            shown.for_each(|instruction| explain::explain(&instruction, page.text()));
             continue;
         }
         disassembler.lines(bytes, args.plain, |line| {
             if touches(line.range()) || line.is_label() && (range.start..=range.end).contains(&line.range().start) {
-                write_line(args, &line, bytes, &mut text);
+                write_line(args, &line, bytes, page.text());
             }
         });
     }
-    text
 }
 
 fn write_line(args: &Args, line: &Line, code: &[u8], text: &mut String) {

@@ -4,7 +4,7 @@ use gpuas_syntax::Span;
 
 use super::expect;
 use crate::isa::float::{self, Format};
-use crate::isa::{Codec, Coded, FLOAT_PRECISION, Operands, Refusal, Shown, Value, push_digits};
+use crate::isa::{Codec, Coded, FLOAT_PRECISION, LineBuffer, Operands, Refusal, Shown, Value};
 
 const WORDS: &[&str] = &["neg", "abs", "lit"];
 
@@ -209,10 +209,13 @@ fn read_literal(line: &mut Operands) -> Result<Coded, Refusal> {
     Ok(Coded::all(literal.into()))
 }
 
-fn print_inline(shown: &Shown, out: &mut String) -> bool {
+fn print_inline(shown: &Shown, out: &mut LineBuffer) -> bool {
     match shown.value {
-        ZERO..=LARGEST => push_digits::<10>(out, "", shown.value - ZERO, 1),
-        code @ ZERO..=SMALLEST => push_digits::<10>(out, "-", code - LARGEST, 1),
+        ZERO..=LARGEST => out.push_decimal(shown.value - ZERO),
+        code @ ZERO..=SMALLEST => {
+            out.push('-');
+            out.push_decimal(code - LARGEST);
+        }
         code => match code.checked_sub(FIRST_FLOAT).and_then(|index| FLOATS.get(index as usize)) {
             Some((text, _)) if Type::of(shown.arguments) != Type::F16 => out.push_str(text),
             _ => return false,
@@ -221,11 +224,12 @@ fn print_inline(shown: &Shown, out: &mut String) -> bool {
     true
 }
 
-fn print_literal(shown: &Shown, out: &mut String) -> bool {
+fn print_literal(shown: &Shown, out: &mut LineBuffer) -> bool {
     let (kind, pattern) = (Type::of(shown.arguments), shown.value);
     let written = Constant { pattern, is_float: false, forced: false, span: Span::default() };
-    let (open, close) = if written.inline_code(kind).is_some() { ("lit(0x", ")") } else { ("0x", "") };
-    push_digits::<16>(out, open, pattern, 1);
+    let (open, close) = if written.inline_code(kind).is_some() { ("lit(", ")") } else { ("", "") };
+    out.push_str(open);
+    out.push_hex(pattern, 1);
     out.push_str(close);
     fits(pattern.cast_signed(), kind.width())
 }

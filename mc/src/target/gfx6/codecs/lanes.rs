@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{expect, expected, number, unknown};
-use crate::isa::{Codec, Coded, Operands, Refusal, Shown, Value};
+use crate::isa::{Codec, Coded, LineBuffer, Operands, Refusal, Shown, Value};
 
 const KINDS: [&str; 5] = ["QUAD_PERM", "BITMASK_PERM", "SWAP", "REVERSE", "BROADCAST"];
 const QUAD: u64 = 0x8000;
@@ -65,7 +65,7 @@ fn group_size(line: &mut Operands, min: u64, max: u64) -> Result<u64, Refusal> {
     }
 }
 
-fn print_swizzle(shown: &Shown, out: &mut String) -> bool {
+fn print_swizzle(shown: &Shown, out: &mut LineBuffer) -> bool {
     let value = shown.value;
     let (and, or, xor) = (value & ALL, value >> 5 & ALL, value >> 10 & ALL);
     let letter =
@@ -108,7 +108,7 @@ fn read_attribute(line: &mut Operands) -> Result<Coded, Refusal> {
     Ok(Coded::all(index << 2 | channel as u64))
 }
 
-fn print_attribute(shown: &Shown, out: &mut String) -> bool {
+fn print_attribute(shown: &Shown, out: &mut LineBuffer) -> bool {
     let (index, channel) = (shown.value >> 2, CHANNELS[shown.value as usize & 3]);
     index <= LAST_ATTRIBUTE && write!(out, "attr{index}.{channel}").is_ok()
 }

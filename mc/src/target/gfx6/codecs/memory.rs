@@ -1,7 +1,7 @@
 //! The format of a typed buffer access.
 
 use super::{Names, eat_name, name_of, number, unknown};
-use crate::isa::{Codec, Coded, Operands, Refusal, Shown};
+use crate::isa::{Codec, Coded, LineBuffer, Operands, Refusal, Shown};
 
 const DATA_FORMATS: &Names = &[
     ("BUF_DATA_FORMAT_INVALID", 0),
@@ -65,7 +65,7 @@ fn read(line: &mut Operands) -> Result<Coded, Refusal> {
     }
 }
 
-fn print(shown: &Shown, out: &mut String) -> bool {
+fn print(shown: &Shown, out: &mut LineBuffer) -> bool {
     let data = name_of(DATA_FORMATS, shown.value & 15).filter(|_| shown.value & 15 != DEFAULT_DATA);
     let numbers = name_of(NUMBER_FORMATS, shown.value >> 4).filter(|_| shown.value >> 4 != DEFAULT_NUMBER);
     let separator = data.and(numbers).map(|_| ",");

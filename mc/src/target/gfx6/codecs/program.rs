@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Names, eat_name, expect, name_of, name_or_number, number, unknown};
-use crate::isa::{Codec, Coded, Mode, Operands, Refusal, Shown, Value, push_digits};
+use crate::isa::{Codec, Coded, LineBuffer, Mode, Operands, Refusal, Shown, Value};
 
 /// A field of `s_waitcnt`. At its largest value it waits for nothing.
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ fn read_counters(line: &mut Operands) -> Result<Coded, Refusal> {
     }
 }
 
-fn print_counters(shown: &Shown, out: &mut String) -> bool {
+fn print_counters(shown: &Shown, out: &mut LineBuffer) -> bool {
     // A listing keeps the spare bits with `@bits`.
     if shown.value & !NO_WAIT != 0 && shown.mode == Mode::Plain {
         return write!(out, "{:#x}", shown.value).is_ok();
@@ -76,7 +76,8 @@ fn print_counters(shown: &Shown, out: &mut String) -> bool {
         let limit = counter.limit(shown.value);
         if limit != counter.max || shown.value & NO_WAIT == NO_WAIT {
             out.extend([separator, counter.name]);
-            push_digits::<10>(out, "(", limit.into(), 1);
+            out.push('(');
+            out.push_decimal(limit);
             out.push(')');
             separator = " ";
         }
@@ -151,7 +152,7 @@ fn read_hardware_bits(line: &mut Operands) -> Result<Coded, Refusal> {
     Ok(Coded::all(register | parts[1].unwrap_or(0) << 6 | (parts[2].unwrap_or(32) - 1) << 11))
 }
 
-fn print_hardware_bits(shown: &Shown, out: &mut String) -> bool {
+fn print_hardware_bits(shown: &Shown, out: &mut LineBuffer) -> bool {
     let HardwareBits { register, offset, width } = HardwareBits::of(shown.value);
     let _ = match name_of(HARDWARE_REGISTERS, register.into()) {
         Some(name) => write!(out, "hwreg({name}"),
@@ -233,7 +234,7 @@ fn read_message(line: &mut Operands) -> Result<Coded, Refusal> {
     Ok(Coded::all(message | operation << 4 | stream << 8))
 }
 
-fn print_message(shown: &Shown, out: &mut String) -> bool {
+fn print_message(shown: &Shown, out: &mut LineBuffer) -> bool {
     let (message, operation, stream) = (shown.value & 15, shown.value >> 4 & 7, shown.value >> 8 & 3);
     if shown.value != message | operation << 4 | stream << 8 {
         return false;

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::counters::Event;
 use super::wait_states::{self, RuleSet};
-use crate::isa::{Access, Inst, OperandValue, Reg};
+use crate::isa::{Access, Inst, LineBuffer, OperandValue, Reg};
 use crate::target::gfx6::codecs::HardwareBits;
 use crate::target::gfx6::registers::{VCC, VCCZ, print_register};
 use crate::target::gfx6::table::{class, name, syntax, tag};
@@ -107,9 +107,9 @@ pub fn describe(reg: Reg) -> String {
         HARDWARE => "the hardware register".into(),
         VSKIP => "MODE's vskip bit".into(),
         _ => {
-            let mut text = String::new();
+            let mut text = LineBuffer::default();
             print_register(reg, syntax::LLVM, &mut text);
-            format!("`{text}`")
+            format!("`{}`", text.as_str())
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What some code needs in order to run, read from its instructions.
 
-use crate::isa::{Inst, Machine, OperandValue};
+use crate::isa::{Inst, LineBuffer, Machine, OperandValue};
 use crate::target::maxwell::bundle::{BUNDLE, WORD};
 use crate::target::maxwell::registers::ZERO;
 use crate::target::maxwell::table::{class, inst, name, tag};
@@ -28,7 +28,7 @@ pub struct Usage {
 
 /// Passes each known instruction and its offset to `visit`.
 pub fn each_instruction(machine: Machine, code: &[u8], mut visit: impl FnMut(u64, &Inst)) {
-    let (mut instruction, mut scratch) = (Inst::default(), String::new());
+    let (mut instruction, mut scratch) = (Inst::default(), LineBuffer::default());
     for (bytes, offset) in code.as_chunks().0.iter().zip((0..).step_by(WORD as usize)) {
         let word = u64::from_le_bytes(*bytes).into();
         if offset % BUNDLE != 0 && machine.decode_into(word, bytes.len(), &mut instruction, &mut scratch) {

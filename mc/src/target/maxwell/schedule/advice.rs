@@ -1,5 +1,6 @@
 //! Control codes, barriers and registers in the words of the source's syntax.
 
+use crate::isa::LineBuffer;
 use gpuas_syntax::Span;
 
 use super::facts::Register;
@@ -23,11 +24,12 @@ impl Code<'_> {
     }
 
     pub(super) fn spell(&self, control: Control) -> String {
-        let mut text = String::new();
         if self.is_sass() {
+            let mut text = LineBuffer::default();
             control.print(&mut text);
-            return text;
+            return text.as_str().into();
         }
+        let mut text = String::new();
         let Control { stall, keep_running, write_barrier, read_barrier, wait, reuse } = control;
         let unless_zero = |mask| Some(mask).filter(|&mask| mask != 0);
         let fields =

@@ -6,7 +6,7 @@ use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Object, Place, Relocation, SectionId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::isa::{Field, Inst, Machine, Mode, OperandValue, Symbols};
+use crate::isa::{Field, Inst, LineBuffer, Machine, Mode, OperandValue, Symbols};
 use crate::object_listing::{Listing, Operand};
 use crate::target::maxwell::bundle::WORD;
 use crate::target::maxwell::object::{elf, info, relocation, usage};
@@ -105,7 +105,7 @@ struct FieldFinder {
 }
 
 impl Symbols for FieldFinder {
-    fn write(&self, field: &'static Field, _: i64, _: &mut String) -> bool {
+    fn write(&self, field: &'static Field, _: i64, _: &mut LineBuffer) -> bool {
         if field.mask() & self.bits != 0 {
             self.found.set(Some(field));
         }
@@ -146,7 +146,7 @@ pub fn operand(listing: &mut Listing, id: SectionId, relocation: &Relocation, in
     let mut filled = bits;
     if in_code {
         let finder = FieldFinder { bits, found: Cell::new(None) };
-        machine.print(word.into(), 8, relocation.offset, Mode::Listing, &finder, &mut String::new());
+        machine.print(word.into(), 8, relocation.offset, Mode::Listing, &finder, &mut LineBuffer::default());
         filled =
             finder.found.get().filter(|field| relocation::suits(field, relocation.kind, object.symbol(symbol)))?.mask();
     }

@@ -1,0 +1,203 @@
+//! The text of one line while it is printed.
+
+use std::fmt::{self, Write};
+
+/// Keeps spare bytes after its text. A short piece is then one copy of a fixed length, with no branch on its own length.
+#[derive(Default)]
+pub struct LineBuffer {
+    bytes: Vec<u8>,
+    length: usize,
+}
+
+/// The digits of each number below 1000, and in the last byte their count.
+static DECIMALS: [[u8; 4]; 1000] = {
+    let (mut all, mut number) = ([[0; 4]; 1000], 0);
+    while number < all.len() {
+        let [a, b, c] = [b'0' + (number / 100) as u8, b'0' + (number / 10 % 10) as u8, b'0' + (number % 10) as u8];
+        all[number] = match number {
+            0..10 => [c, 0, 0, 1],
+            10..100 => [b, c, 0, 2],
+            _ => [a, b, c, 3],
+        };
+        number += 1;
+    }
+    all
+};
+
+impl LineBuffer {
+    #[inline]
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(self.as_bytes()).expect("whole characters are added and cut")
+    }
+
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.length = 0;
+    }
+
+    /// Goes back to an earlier [`Self::end`].
+    #[inline]
+    pub fn truncate(&mut self, end: usize) {
+        self.length = self.length.min(end);
+    }
+
+    #[inline]
+    pub fn end(&self) -> usize {
+        self.length
+    }
+
+    #[inline]
+    pub fn trim_end(&mut self) {
+        self.length = self.as_bytes().trim_ascii_end().len();
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, character: char) {
+        match character.is_ascii() {
+            true => self.put([character as u8], 1),
+            false => self.push_str(character.encode_utf8(&mut [0; 4])),
+        }
+    }
+
+    #[inline(always)]
+    pub fn push_str(&mut self, text: &str) {
+        match self.bytes.get_mut(self.length..self.length + text.len()) {
+            Some(room) => room.copy_from_slice(text.as_bytes()),
+            None => self.grow(text.as_bytes()),
+        }
+        self.length += text.len();
+    }
+
+    /// Appends `length` bytes of `text`, which must be whole characters.
+    #[inline(always)]
+    pub(super) fn push_part(&mut self, text: &str, start: usize, length: usize) {
+        match text.as_bytes().get(start..).and_then(<[u8]>::first_chunk::<32>) {
+            Some(&chunk) if length <= chunk.len() => self.put(chunk, length),
+            _ => self.push_str(&text[start..start + length]),
+        }
+    }
+
+    /// Appends a blank if it is `wanted`, unless the line is empty or ends in one.
+    #[inline(always)]
+    pub(super) fn separate(&mut self, wanted: bool) {
+        let last = self.bytes.get(self.length.wrapping_sub(1)).copied().unwrap_or(b' ');
+        self.put([b' '], usize::from(wanted & (last != b' ')));
+    }
+
+    #[inline(always)]
+    pub fn push_decimal(&mut self, value: impl Into<u64>) {
+        let value = value.into();
+        match usize::try_from(value).ok().and_then(|value| DECIMALS.get(value)) {
+            Some(&digits) => self.put(digits, digits[3].into()),
+            None => self.push_large_decimal(value),
+        }
+    }
+
+    #[inline(never)]
+    fn push_large_decimal(&mut self, value: u64) {
+        self.push_decimal(value / 1000);
+        self.put([100, 10, 1].map(|place| b'0' + (value / place % 10) as u8), 3);
+    }
+
+    /// With `0x` and at least `least` digits, which is 1 to 16.
+    #[inline]
+    pub fn push_hex(&mut self, value: u64, least: u32) {
+        let count = (u64::BITS - value.leading_zeros()).div_ceil(4).max(least);
+        let first = value << (u64::BITS - 4 * count);
+        self.put(*b"0x", 2);
+        self.put(hex_digits((first >> 32) as u32), count.min(8) as usize);
+        if count > 8 {
+            self.put(hex_digits(first as u32), count as usize - 8);
+        }
+    }
+
+    /// Appends the first `length` bytes of `chunk`.
+    #[inline(always)]
+    fn put<const N: usize>(&mut self, chunk: [u8; N], length: usize) {
+        match self.bytes.get_mut(self.length..).and_then(<[u8]>::first_chunk_mut) {
+            Some(room) => *room = chunk,
+            None => self.grow(&{ chunk }),
+        }
+        self.length += length;
+    }
+
+    /// Makes room, and writes `bytes` after the text.
+    #[cold]
+    fn grow(&mut self, bytes: &[u8]) {
+        const SPARE: usize = 128;
+        self.bytes.truncate(self.length);
+        self.bytes.reserve(bytes.len() + SPARE);
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.resize(self.bytes.len() + SPARE, 0);
+    }
+}
+
+/// Spreads the digits over the bytes of a word, and makes all eight into characters at once.
+#[inline]
+fn hex_digits(value: u32) -> [u8; 8] {
+    const EACH: u64 = u64::from_ne_bytes([1; 8]);
+    let halves = (u64::from(value) | u64::from(value) << 16) & 0x0000_ffff_0000_ffff;
+    let bytes = (halves | halves << 8) & 0x00ff_00ff_00ff_00ff;
+    let digits = (bytes | bytes << 4) & (15 * EACH);
+    let letters = (digits + 6 * EACH) >> 4 & EACH;
+    (digits + u64::from(b'0') * EACH + u64::from(b'a' - b'0' - 10) * letters).to_be_bytes()
+}
+
+impl Write for LineBuffer {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push_str(text);
+        Ok(())
+    }
+}
+
+impl<'a> Extend<&'a str> for LineBuffer {
+    fn extend<I: IntoIterator<Item = &'a str>>(&mut self, texts: I) {
+        texts.into_iter().for_each(|text| self.push_str(text));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digits_are_those_of_the_standard_library() {
+        let mut line = LineBuffer::default();
+        let mut expected = String::new();
+        let mixed = (0..64).flat_map(|bit| [1 << bit, u64::MAX >> bit, 0xfedc_ba98_7654_3210 >> bit]);
+        for (value, least) in (0..1100).chain(mixed).zip((1..=16).cycle()) {
+            line.push_decimal(value);
+            line.push_hex(value, least);
+            expected += &format!("{value}0x{value:0least$x}", least = least as usize);
+        }
+        assert_eq!(line.as_str(), expected);
+    }
+
+    #[test]
+    fn a_part_is_whole_wherever_it_lies() {
+        let text = "a text of more than one chunk, with µ and × in it, and enough more to reach its end";
+        for (start, _) in text.char_indices() {
+            for (length, _) in text[start..].char_indices() {
+                let mut line = LineBuffer::default();
+                line.push('×');
+                line.push_part(text, start, length);
+                assert_eq!(line.as_str(), format!("×{}", &text[start..start + length]));
+            }
+        }
+    }
+
+    #[test]
+    fn blanks_neither_lead_nor_repeat() {
+        let mut line = LineBuffer::default();
+        for (text, wanted) in [("", true), ("a", true), ("", true), ("b", false), ("c", false)] {
+            line.push_str(text);
+            line.separate(wanted);
+        }
+        assert_eq!(line.as_str(), "a bc");
+    }
+}
