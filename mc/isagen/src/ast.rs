@@ -1,7 +1,7 @@
 //! A description as it was written.
 
 use crate::error::Place;
-use crate::tables::Access;
+use gpuas_tables::Access;
 
 #[derive(Debug)]
 pub enum Expr {

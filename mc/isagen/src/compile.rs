@@ -8,8 +8,8 @@ use crate::model::{self, Kind, Model, Names, Part, Pattern};
 use crate::pool::{Pool, narrow};
 use crate::printer::Printer;
 use crate::reader::Reader;
-use crate::tables::{Argument, CodecUse, FieldKind, FieldSpec, Op, Radix, Row, Rule, Run, Str, TableSpec, usage};
 use crate::template::is_word_character;
+use gpuas_tables::{Argument, CodecUse, FieldKind, FieldSpec, Op, Radix, Row, Rule, Run, Str, TableSpec, usage};
 
 #[derive(Default)]
 pub struct Tables {

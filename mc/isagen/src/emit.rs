@@ -12,7 +12,7 @@ use crate::model::Model;
 use crate::pool::Pool;
 use crate::printer::Printer;
 use crate::reader::Reader;
-use crate::tables::{Run, Str, word_hash};
+use gpuas_tables::{Run, Str, word_hash};
 
 /// Files for one folder. `NAME.rs` is the module.
 pub type Output = Vec<(String, Vec<u8>)>;

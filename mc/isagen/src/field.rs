@@ -5,7 +5,7 @@ use crate::error::{Place, Result};
 use crate::lex::integer;
 use crate::model::{Entry, Names, Numbering};
 use crate::scope::{Bits, Scope, Value};
-use crate::tables::{FieldKind, FieldSpec, FloatKind, Radix};
+use gpuas_tables::{FieldKind, FieldSpec, FloatKind, Radix};
 
 /// A field that holds its bits as they are.
 pub fn unsigned(bits: &Bits, kind: FieldKind, place: Place) -> Result<FieldSpec> {

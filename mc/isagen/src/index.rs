@@ -2,8 +2,8 @@
 
 use crate::compile::Tables;
 use crate::pool::Pool;
-use crate::program::Window;
-use crate::tables::{Branch, Op, Pattern, Row, Run, word_hash, word_slot};
+use gpuas_tables::program::Window;
+use gpuas_tables::{Branch, Op, Pattern, Row, Run, word_hash, word_slot};
 
 /// An open-addressed hash table of word numbers; 0 is an empty slot.
 pub fn word_slots(words: &[String]) -> Vec<u16> {

@@ -12,12 +12,10 @@ mod model;
 mod parse;
 mod pool;
 mod printer;
-pub mod program;
 mod reader;
 mod readings;
 mod scope;
 mod simplify;
-pub mod tables;
 mod template;
 
 pub use emit::Output;

@@ -3,8 +3,8 @@
 use crate::ast::Declarations;
 use crate::error::Place;
 use crate::scope::Bits;
-pub use crate::tables::Pattern;
-use crate::tables::{Access, Argument, FieldSpec, Radix, usage};
+pub use gpuas_tables::Pattern;
+use gpuas_tables::{Access, Argument, FieldSpec, Radix, usage};
 
 /// One text that a choice can be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use logos::Logos;
 use crate::ast::*;
 use crate::error::{Place, Result, Source};
 use crate::lex::Token;
-use crate::tables::{Access, usage};
+use gpuas_tables::{Access, usage};
 
 pub fn files(sources: &[Source]) -> Result<Declarations> {
     let mut declarations = Declarations::default();

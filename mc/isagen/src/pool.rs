@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::tables::Run;
+use gpuas_tables::Run;
 
 pub struct Pool<T> {
     pub items: Vec<T>,

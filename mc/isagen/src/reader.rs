@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use crate::compile::Tables;
 use crate::index::mnemonic_place;
 use crate::pool::{Pool, narrow};
-use crate::program::{Filter, MAX_DEPTH, Read, ReadWay, Vocabulary, sort};
 use crate::simplify::{Choice, Node, Simplifier, Way};
-use crate::tables::{Op, Row, Run};
+use gpuas_tables::program::{Filter, MAX_DEPTH, Read, ReadWay, Vocabulary, sort};
+use gpuas_tables::{Op, Row, Run};
 
 pub struct Reader {
     pub steps: Pool<Read>,

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Source};
 use crate::model::{Field, Kind, Model, Pattern, Row, Rule};
-use crate::tables::{FieldKind, FieldSpec, usage};
+use gpuas_tables::{FieldKind, FieldSpec, usage};
 
 /// The words that have some bits fixed, on some variants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::compile::Tables;
-use crate::tables::{Op, Pattern, Row, usage};
+use gpuas_tables::{Op, Pattern, Row, usage};
 
 /// A list of ways, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,8 +4,8 @@ use crate::ast::{self, Declarations, Syntax};
 use crate::error::{Error, Place, Result};
 use crate::model::{Entry, Field, Kind, Names, Part, Pattern, Row, Spelling};
 use crate::scope::{Bindings, Scope, Value};
-use crate::tables::{FieldKind, FieldSpec, Radix, usage};
 use crate::{elaborate, field, parse};
+use gpuas_tables::{FieldKind, FieldSpec, Radix, usage};
 
 pub struct Written<'a> {
     pub place: Place,

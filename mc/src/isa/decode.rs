@@ -1,7 +1,7 @@
 //! From a word to the IR: an instruction's number and its fields' values, with no syntax in them.
 
 use arrayvec::ArrayVec;
-use gpuas_isagen::tables::{FieldKind, Op, Row};
+use gpuas_tables::{FieldKind, Op, Row};
 
 use super::{Access, Isa, LineBuffer, Machine, Mode, Reg, Shown};
 

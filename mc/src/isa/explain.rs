@@ -1,9 +1,9 @@
 //! Turns the near misses of a failed line into one message.
 
-use gpuas_isagen::tables::{FieldKind, Op};
 use gpuas_syntax::diag::Diagnostic;
 use gpuas_syntax::tree::Text;
 use gpuas_syntax::{Span, suggest};
+use gpuas_tables::{FieldKind, Op};
 
 use super::matcher::Matcher;
 use super::miss::{Culprit, Log, Miss, Reason};

@@ -1,8 +1,8 @@
 //! The one way into and out of a field's bits. Every value is range-checked here.
 
-use gpuas_isagen::tables::{FieldKind, FieldSpec};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Diagnostic;
+use gpuas_tables::{FieldKind, FieldSpec};
 
 use super::Reg;
 

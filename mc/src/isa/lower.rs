@@ -1,9 +1,9 @@
 //! From a generic tree to atoms: each word is classified once, and each expression becomes one value.
 
-use gpuas_isagen::program::sort;
 use gpuas_syntax::diag::{Diagnostic, Group, Result};
 use gpuas_syntax::tree::{BinaryOp, Bracket, Instruction, Joint, Kind, List, Node, NodeId, Text, Tree, UnaryOp};
 use gpuas_syntax::{Span, suggest};
+use gpuas_tables::program::sort;
 
 use super::{Atom, Float, Machine, Reg, Value};
 

@@ -1,10 +1,10 @@
 //! The tables of one instruction set, and the choice of cpu, stage and syntax within them.
 
-use gpuas_isagen::program::{Filter, Phrase, Print, PrintWay, Read, ReadWay};
-use gpuas_isagen::tables::{
+use gpuas_syntax::Dialect;
+use gpuas_tables::program::{Filter, Phrase, Print, PrintWay, Read, ReadWay};
+use gpuas_tables::{
     Argument, Branch, CodecUse, Op, Pattern, Row, Rule, Run, SHORT_WORD, Str, TableSpec, word_hash, word_slot,
 };
-use gpuas_syntax::Dialect;
 
 use super::{Check, Codec, Field, Hooks, LineBuffer, Reg, Slot};
 

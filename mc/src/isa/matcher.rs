@@ -1,9 +1,9 @@
 //! Runs the programs of an instruction's rows on a line's atoms, gathering bits and going back on a clash.
 
-use gpuas_isagen::program::{MAX_DEPTH, Read, Vocabulary};
-use gpuas_isagen::tables::{Pattern, Row, Run};
 use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::tree::Text;
+use gpuas_tables::program::{MAX_DEPTH, Read, Vocabulary};
+use gpuas_tables::{Pattern, Row, Run};
 
 use super::encoding::Encodings;
 use super::reading::{self, Bits, Breach, Warning, push};

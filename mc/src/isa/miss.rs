@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gpuas_isagen::tables::{Op, Row};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Diagnostic;
+use gpuas_tables::{Op, Row};
 
 use super::reading::Trouble;
 use super::retrace::Frame;

@@ -25,7 +25,7 @@ pub use encoder::Encoder;
 pub use encoding::{Encoding, Fixup, Pending};
 pub use field::{Field, Misfit};
 pub use float::FLOAT_PRECISION;
-pub use gpuas_isagen::tables::{self, Access};
+pub use gpuas_tables::{self as tables, Access};
 pub use hooks::{Check, Codec, Coded, Hooks, Mode, Operands, Refusal, Shown, Slot, Violation, register_number};
 pub use line_buffer::LineBuffer;
 pub use lower::{NoNames, Scope};
@@ -38,9 +38,9 @@ pub const CODES: &str = include_str!("codes.md");
 /// What a module written by `isagen` refers to.
 #[allow(unused_imports)]
 pub(crate) mod generated {
-    pub use gpuas_isagen::program::{Filter, Phrase, Print, PrintWay, Read, ReadWay, Window};
-    pub use gpuas_isagen::tables::{Access::*, Argument::*, FieldKind::*, FloatKind::*, Op::*, Radix::*, Rule::*};
-    pub use gpuas_isagen::tables::{Branch, CodecUse, FieldSpec, Pattern, Pieces, Row, Run, Str, TableSpec};
+    pub use gpuas_tables::program::{Filter, Phrase, Print, PrintWay, Read, ReadWay, Window};
+    pub use gpuas_tables::{Access::*, Argument::*, FieldKind::*, FloatKind::*, Op::*, Radix::*, Rule::*};
+    pub use gpuas_tables::{Branch, CodecUse, FieldSpec, Pattern, Pieces, Row, Run, Str, TableSpec};
 
     pub use super::{Class, Field, Isa, Syntax};
 }

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use arrayvec::ArrayVec;
-use gpuas_isagen::program::{MAX_DEPTH, Phrase, Print};
-use gpuas_isagen::tables::{FieldKind, Radix, Rule, usage};
+use gpuas_tables::program::{MAX_DEPTH, Phrase, Print};
+use gpuas_tables::{FieldKind, Radix, Rule, usage};
 
 use super::{Field, Isa, LineBuffer, Machine, Mode, Shown};
 

@@ -1,10 +1,10 @@
 //! What one step of a row makes of the atoms before it, and whether a finished word keeps a rule.
 
 use arrayvec::ArrayVec;
-use gpuas_isagen::tables::{Argument, CodecUse, FloatKind, MAX_ARGUMENTS, Pattern, Rule, Run};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Group;
 use gpuas_syntax::tree::Text;
+use gpuas_tables::{Argument, CodecUse, FloatKind, MAX_ARGUMENTS, Pattern, Rule, Run};
 
 use super::float::{self, FLOAT_PRECISION, Format};
 use super::{Atom, Coded, Field, Fixup, Float, Isa, Misfit, Operands, Pending, Refusal, Value, Violation};

@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use gpuas_isagen::tables::{Argument, Op, Pattern, Row};
 use gpuas_syntax::diag::Diagnostic;
 use gpuas_syntax::tree::Text;
+use gpuas_tables::{Argument, Op, Pattern, Row};
 
 use super::explain::broken_rule;
 use super::miss::{Log, Reason};

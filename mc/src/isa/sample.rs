@@ -1,6 +1,6 @@
 //! Random instructions drawn from the tables, for property tests.
 
-use gpuas_isagen::tables::{Op, Row, usage};
+use gpuas_tables::{Op, Row, usage};
 
 use super::{Field, LineBuffer, Machine, Mode, NoSymbols};
 

@@ -2,6 +2,8 @@
 //!
 //! It holds indexes and no pointers, so a program starts without relocating it.
 
+pub mod program;
+
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 /// A piece of the one string that holds all text.

@@ -4,7 +4,7 @@
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
-use crate::tables::Radix;
+use crate::Radix;
 
 /// One step of reading a line. Numbers are places in the arrays of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
