@@ -61,8 +61,7 @@ impl Disassembler {
     /// Passes on each line of the [`plain`](Self::plain) text, or else each of the listing's after the header.
     #[doc(hidden)]
     pub fn lines(&self, code: &[u8], plain: bool, mut sink: impl FnMut(Line)) {
-        let style = disassemble::Style { plain, ..Default::default() };
-        disassemble::lines(self.0.machine, code, &style, &mut |line| {
+        disassemble::lines(self.0.machine, code, plain, |line| {
             if line.kind != Some(disassemble::Kind::Implied) {
                 sink(Line { range: line.offset..line.offset + line.length, text: line.text });
             }
@@ -110,22 +109,25 @@ impl fmt::Debug for Disassembler {
 #[derive(Clone, Debug)]
 pub struct Line<'a> {
     range: Range<usize>,
-    text: &'a str,
+    text: &'a [u8],
 }
 
 impl<'a> Line<'a> {
     /// The bytes of the code that it stands for.
+    #[inline]
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
     }
 
     /// Whether it is a label, which stands for no bytes.
+    #[inline]
     pub fn is_label(&self) -> bool {
         self.range.is_empty()
     }
 
-    /// The instruction or directive, or the label's name.
-    pub fn text(&self) -> &'a str {
+    /// The instruction or directive, or the label's name, in UTF-8.
+    #[inline]
+    pub fn text(&self) -> &'a [u8] {
         self.text
     }
 }

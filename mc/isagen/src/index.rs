@@ -78,21 +78,20 @@ pub fn decision_tree(tables: &Tables, rows: Run, branches: &mut Vec<Branch>, can
     branches.push(Branch::default());
     let mut pending = vec![(root, (0..rows.len() as u16).collect::<Vec<_>>(), 0u128)];
     while let Some((node, members, tested)) = pending.pop() {
-        let Some(Window { low, width }) =
-            best_window(members.iter().map(|&member| patterns[usize::from(member)]), tested, MAX_WINDOW)
+        let Some(window) = best_window(members.iter().map(|&member| patterns[usize::from(member)]), tested, MAX_WINDOW)
         else {
             let Run(children, count) = candidates.run(&members);
-            branches[node] = Branch { children, count: count as u16, low: 0, width: 0 };
+            branches[node] = Branch { children, count: count as u16, window: Window::default() };
             continue;
         };
-        let window = ((1u128 << width) - 1) << low;
-        branches[node] = Branch { children: branches.len() as u32, count: 0, low, width };
-        for value in 0..1u128 << width {
+
+        branches[node] = Branch { children: branches.len() as u32, count: 0, window };
+        for value in 0..=u128::from(window.last) {
             let fits = |member: &u16| {
                 let pattern = patterns[usize::from(*member)];
-                (pattern.value ^ value << low) & pattern.mask & window == 0
+                (pattern.value ^ value << window.low) & pattern.mask & window.mask() == 0
             };
-            pending.push((branches.len(), members.iter().copied().filter(fits).collect(), tested | window));
+            pending.push((branches.len(), members.iter().copied().filter(fits).collect(), tested | window.mask()));
             branches.push(Branch::default());
         }
     }
@@ -127,5 +126,5 @@ pub fn best_window(patterns: impl Iterator<Item = Pattern> + Clone, tested: u128
     while high < 128 && room(low, high) && scores[high] == scores[best] {
         high += 1;
     }
-    Some(Window { low: low as u8, width: (high - low) as u8 })
+    Some(Window::new(low as u8, (high - low) as u8))
 }

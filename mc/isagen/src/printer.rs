@@ -27,6 +27,7 @@ pub struct Printer {
 impl Printer {
     /// Completes the row of an instruction. One that no word can fit is left without variants.
     pub fn instruction(&mut self, tables: &mut Tables, row: Row) -> Row {
+        assert_eq!(self.steps.add(Print::Return), PrintWay::SILENT);
         let Some(way) = self.simplifier.steps(tables, &tables.steps(&row)) else { return Row { variants: 0, ..row } };
         assert!(self.simplifier.depth(&way) < MAX_DEPTH, "operands nest less than {MAX_DEPTH} deep");
         let mut steps = self.body(tables, &way);
@@ -35,7 +36,9 @@ impl Printer {
             let conditions = self.simplifier.choice(vec![way.bare()]);
             steps.insert(steps.len() - 1, self.choice(tables, conditions));
         }
-        let mnemonic = steps.iter().position(|step| matches!(step, Print::Text(_) | Print::Optional { .. }));
+        let mnemonic = steps
+            .iter()
+            .position(|step| matches!(step, Print::Text(Phrase { length: 1.., .. }) | Print::Optional { .. }));
         let mnemonic = mnemonic.filter(|&at| matches!(steps[at], Print::Text(_)));
         Row { program: self.steps.sharing_tail(&steps, mnemonic, Print::Jump), ..row }
     }
@@ -50,7 +53,7 @@ impl Printer {
             let step = match *node {
                 Node::Op(Op::Text(start, length)) => Print::Text(Phrase { start, length, blank: take_blank() }),
                 Node::Op(Op::Blank) if blank_follows => continue,
-                Node::Op(Op::Blank) => Print::Blank,
+                Node::Op(Op::Blank) => Print::Text(Phrase { blank: true, ..Phrase::default() }),
                 Node::Op(Op::Reg(field)) => Print::Reg(field),
                 Node::Op(Op::Number(field, radix)) => Print::Number(field, radix),
                 Node::Op(Op::Codec(codec)) => Print::Codec(codec),
@@ -68,7 +71,7 @@ impl Printer {
                 },
                 _ => continue,
             };
-            blank_follows = matches!(step, Print::Blank | Print::Text(Phrase { blank: true, .. }));
+            blank_follows = matches!(step, Print::Text(Phrase { blank: true, .. }));
             steps.push(step);
         }
         steps.reverse();
@@ -80,11 +83,12 @@ impl Printer {
         let ways = self.simplifier.ways(choice);
         let list = || {
             let mask = ways.iter().fold(0, |all, way| all | way.pattern.mask);
-            let window = Window { low: mask.trailing_zeros() as u8, width: mask.count_ones() as u8 };
-            ((1..=MAX_WINDOW).contains(&window.width) && window.mask() == mask).then_some(())?;
+            let width = Some(mask.count_ones() as u8).filter(|width| (1..=MAX_WINDOW).contains(width))?;
+            let window =
+                Some(Window::new(mask.trailing_zeros() as u8, width)).filter(|window| window.mask() == mask)?;
             let phrases = ways.iter().map(phrase).collect::<Option<Vec<_>>>()?;
             let name = |value| first_fit(&ways, window, value).map(|at| phrases[at]);
-            Some((window, (0..1 << window.width).map(name).collect()))
+            Some((window, (0..=window.last.into()).map(name).collect()))
         };
         self.names.entry(choice).or_insert_with(list).clone()
     }
@@ -113,7 +117,7 @@ impl Printer {
 
         let window = best_window(ways.iter().map(|way| way.pattern), 0, MAX_WINDOW).unwrap_or_default();
         let skip = |value| first_fit(&ways, window, value).unwrap_or(ways.len()).min(u8::MAX.into()) as u8;
-        let skips = narrow(self.skips.run(&(0..1 << window.width).map(skip).collect::<Vec<_>>()).0);
+        let skips = narrow(self.skips.run(&(0..=window.last.into()).map(skip).collect::<Vec<_>>()).0);
         *self.choices.entry(choice).or_insert(Print::Choice {
             first: narrow(self.ways.run(&compiled).0),
             window,

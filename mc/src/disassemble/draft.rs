@@ -38,11 +38,11 @@ impl Drafts {
         Self { start, end: start, text: String::new(), lines: Vec::new(), targets: Vec::new() }
     }
 
-    /// All of `code`, which lies at the address `base`.
-    pub fn of(lister: &mut Lister, code: &[u8], base: u64) -> Self {
+    /// All of `code`.
+    pub fn of(lister: &mut Lister, code: &[u8]) -> Self {
         let mut drafts = Self::new(0);
         while drafts.end < code.len() {
-            drafts.push(lister, code, base);
+            drafts.push(lister, code);
         }
         drafts
     }
@@ -54,12 +54,12 @@ impl Drafts {
 
     /// Adds the next line of `code`, which must have one.
     #[inline]
-    pub fn push(&mut self, lister: &mut Lister, code: &[u8], base: u64) -> Kind {
-        let (finder, address) = (TargetFinder::default(), base.wrapping_add(self.end as u64));
-        let (Item { length, kind, .. }, text) = lister.line(code, self.end, address, false, &finder);
+    pub fn push(&mut self, lister: &mut Lister, code: &[u8]) -> Kind {
+        let finder = TargetFinder::default();
+        let (Item { length, kind, .. }, text) = lister.line(code, self.end, &finder);
         let target = finder.0.get().filter(|_| kind == Kind::Instruction);
-        let text_length = text.len() as u32;
-        self.text.push_str(text);
+        let text_length = text.end() as u32;
+        self.text.push_str(text.as_str());
         self.lines.push(Draft { text_length, length: length as u16, kind, branches: target.is_some() });
         self.targets.extend(target);
         self.end += length;

@@ -102,37 +102,58 @@ impl Lister {
     }
 
     /// What stands at `offset`, and its text with no line end. The item's `target` is not filled in.
-    #[inline]
-    pub fn line(&mut self, code: &[u8], offset: usize, address: u64, plain: bool, names: &dyn Names) -> (Item, &str) {
-        let (machine, available) = (self.machine, code.len() - offset);
-        let (mut item, word) = fetch(machine, code, offset);
-        let mut comment = None;
-        if let Some(word) = word {
-            self.values.get_mut().clear();
-            let naming = Naming { machine, names, offset, values: &self.values };
-            let (mode, symbols): (_, &dyn Symbols) =
-                if plain { (Mode::Plain, &NoSymbols) } else { (Mode::Listing, &naming) };
-            if let Some(bytes) = machine.print(word, available, address, mode, symbols, &mut self.text) {
-                item.length = bytes.into();
-                if plain || self.pin(Wanted { word: machine.isa.cut(word, bytes), bytes, address }, names, offset) {
-                    finish(machine, word, true, &mut self.text);
-                    return (Item { kind: Kind::Instruction, ..item }, self.text.as_str());
-                }
-                (item.kind, comment) = (Kind::Unknown, Some(self.text.as_str().to_owned()));
-            }
+    pub fn line(&mut self, code: &[u8], offset: usize, names: &dyn Names) -> (Item, &LineBuffer) {
+        let (machine, address) = (self.machine, offset as u64);
+        let (item, word) = fetch(machine, code, offset);
+        self.values.get_mut().clear();
+        let naming = Naming { machine, names, offset, values: &self.values };
+        let print = |word| {
+            Some((word, machine.print(word, code.len() - offset, address, Mode::Listing, &naming, &mut self.text)?))
+        };
+        let Some((word, bytes)) = word.and_then(print) else { return self.numbers(code, item, word) };
+        if self.pin(Wanted { word: machine.isa.cut(word, bytes), bytes, address }, names, offset) {
+            return self.instruction(offset, word, bytes);
         }
-        let bytes = &code[offset..offset + item.length];
+        let (item, refused) =
+            (Item { length: bytes.into(), kind: Kind::Unknown, ..item }, self.text.as_str().to_owned());
+        self.numbers(code, item, Some(word));
+        self.text.extend([" // ", &refused]);
+        (item, &self.text)
+    }
+
+    /// The same as the reference tool prints it, with no check.
+    #[inline]
+    pub fn plain_line(&mut self, code: &[u8], offset: usize) -> (Item, &LineBuffer) {
+        let (machine, available) = (self.machine, code.len() - offset);
+        let (item, word) = fetch(machine, code, offset);
+        match word
+            .map(|word| (word, machine.print(word, available, offset as u64, Mode::Plain, &NoSymbols, &mut self.text)))
+        {
+            Some((word, Some(bytes))) => self.instruction(offset, word, bytes),
+            _ => self.numbers(code, item, word),
+        }
+    }
+
+    /// Completes the text that has been printed.
+    #[inline]
+    fn instruction(&mut self, offset: usize, word: u128, bytes: u8) -> (Item, &LineBuffer) {
+        finish(self.machine, word, true, &mut self.text);
+        (Item { offset, length: bytes.into(), kind: Kind::Instruction, target: None }, &self.text)
+    }
+
+    /// The line of an item that is no instruction.
+    fn numbers(&mut self, code: &[u8], item: Item, word: Option<u128>) -> (Item, &LineBuffer) {
+        let bytes = &code[item.offset..][..item.length];
         self.text.clear();
         match (item.kind, word) {
             (Kind::Unknown, Some(word)) => {
-                words(".inst", bytes, machine.isa.unit, &mut self.text);
-                finish(machine, word, false, &mut self.text);
+                words(".inst", bytes, self.machine.isa.unit, &mut self.text);
+                finish(self.machine, word, false, &mut self.text);
             }
             (Kind::Data, _) => words(".byte", bytes, 1, &mut self.text),
             _ => {}
         }
-        self.text.extend(comment.iter().flat_map(|text| [" // ", text]));
-        (item, self.text.as_str())
+        (item, &self.text)
     }
 
     /// Makes the text assemble to the wanted bytes, if any text can.
@@ -205,6 +226,7 @@ impl Lister {
     }
 }
 
+#[inline]
 fn finish(machine: Machine, word: u128, known: bool, line: &mut LineBuffer) {
     if let Some(finish) = machine.isa.hooks.finish {
         finish(word, machine.syntax, known, line);

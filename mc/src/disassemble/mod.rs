@@ -35,28 +35,19 @@ pub struct Target {
     pub is_absolute: bool,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Style<'a> {
-    /// As the reference tool prints, which may lose bits.
-    pub plain: bool,
-    /// The address of the first byte.
-    pub base: u64,
-    /// Names the label at an address, in place of the syntax's own habit.
-    pub label: Option<&'a dyn Fn(u64) -> String>,
-}
-
-impl Style<'_> {
-    fn address(&self, offset: usize) -> u64 {
-        self.base.wrapping_add(offset as u64)
-    }
-}
-
 pub struct Line<'a> {
     pub offset: usize,
     pub length: usize,
     /// None for a label, whose text is its name.
     pub kind: Option<Kind>,
-    pub text: &'a str,
+    /// UTF-8. To make it a `str` would cost a tenth of the time of printing it.
+    pub text: &'a [u8],
+}
+
+impl<'a> Line<'a> {
+    fn of(Item { offset, length, kind, .. }: Item, text: &'a [u8]) -> Self {
+        Self { offset, length, kind: Some(kind), text }
+    }
 }
 
 /// In order of address.
@@ -68,65 +59,63 @@ impl Names for Labels {
     }
 }
 
-/// Passes each line of the text of `code` to `sink`.
-pub fn lines(machine: Machine, code: &[u8], style: &Style, sink: &mut impl FnMut(Line)) {
-    let (mut lister, mut offset, no_labels) = (Lister::new(machine), 0, Labels(Vec::new()));
-    if !style.plain {
-        return with_labels(machine, &mut lister, code, style, sink);
+/// Passes each line of the text of `code` to `sink`. `plain` is as the reference tool prints, which may lose bits.
+#[inline]
+pub fn lines(machine: Machine, code: &[u8], plain: bool, mut sink: impl FnMut(Line)) {
+    let (mut lister, mut offset) = (Lister::new(machine), 0);
+    if !plain {
+        return with_labels(machine, &mut lister, code, &mut sink);
     }
     while offset < code.len() {
-        let (Item { length, kind, .. }, text) = lister.line(code, offset, style.address(offset), true, &no_labels);
-        sink(Line { offset, length, kind: Some(kind), text });
-        offset += length;
+        let (item, text) = lister.plain_line(code, offset);
+        sink(Line::of(item, text.as_bytes()));
+        offset += item.length;
     }
 }
 
-fn with_labels(machine: Machine, lister: &mut Lister, code: &[u8], style: &Style, sink: &mut impl FnMut(Line)) {
-    let drafts = Drafts::of(lister, code, style.base);
-    let labels = labels(machine, style, &drafts);
+fn with_labels(machine: Machine, lister: &mut Lister, code: &[u8], sink: &mut dyn FnMut(Line)) {
+    let drafts = Drafts::of(lister, code);
+    let labels = labels(machine, &drafts);
     let mut unplaced = labels.0.iter().peekable();
     let mut label_at = |offset| {
-        let (_, name) = unplaced.next_if(|(address, _)| *address == style.address(offset))?;
-        Some(Line { offset, length: 0, kind: None, text: name })
+        let (_, name) = unplaced.next_if(|(address, _)| *address == offset as u64)?;
+        Some(Line { offset, length: 0, kind: None, text: name.as_bytes() })
     };
-    for (Item { offset, length, mut kind, target }, mut text) in drafts.lines() {
-        label_at(offset).into_iter().for_each(&mut *sink);
-        if target.is_some() {
-            let (named, branch) = lister.line(code, offset, style.address(offset), false, &labels);
-            if named.length == length {
-                (kind, text) = (named.kind, branch);
-            }
+    for (item, draft) in drafts.lines() {
+        label_at(item.offset).into_iter().for_each(&mut *sink);
+        match item.target.map(|_| lister.line(code, item.offset, &labels)) {
+            Some((named, text)) if named.length == item.length => sink(Line::of(named, text.as_bytes())),
+            _ => sink(Line::of(item, draft.as_bytes())),
         }
-        sink(Line { offset, length, kind: Some(kind), text });
     }
     label_at(code.len()).into_iter().for_each(sink);
 }
 
 /// Names the targets at which a label can stand.
-fn labels(machine: Machine, style: &Style, drafts: &Drafts) -> Labels {
-    let mut targets: Vec<u64> =
-        drafts.targets().iter().map(|target| target.address).filter(|&target| target >= style.base).collect();
+fn labels(machine: Machine, drafts: &Drafts) -> Labels {
+    let mut targets: Vec<u64> = drafts.targets().iter().map(|target| target.address).collect();
     targets.sort_unstable();
     targets.dedup();
     let ends = drafts.lines().filter(|(item, _)| item.kind != Kind::Implied).map(|(item, _)| item.offset + item.length);
     let mut places = std::iter::once(0).chain(ends).map(|offset| offset as u64).peekable();
     targets.retain(|target| {
-        while places.next_if(|&place| place < target - style.base).is_some() {}
-        places.peek() == Some(&(target - style.base))
+        while places.next_if(|place| place < target).is_some() {}
+        places.peek() == Some(target)
     });
-    let name = |address| {
-        style.label.map_or_else(|| format!("{}{address:04x}", machine.spelling().local), |label| label(address))
-    };
+    let name = |address| format!("{}{address:04x}", machine.spelling().local);
     Labels(targets.into_iter().map(|address| (address, name(address))).collect())
 }
 
 /// The whole text, without the lines that name the target.
 pub fn raw(machine: Machine, code: &[u8], plain: bool) -> String {
-    let mut out = String::new();
-    lines(machine, code, &Style { plain, ..Style::default() }, &mut |line| match line.kind {
-        Some(Kind::Implied) => {}
-        Some(_) => out.extend([if plain { "" } else { "    " }, line.text, "\n"]),
-        None => out.extend([line.text, ":\n"]),
+    let mut out = Vec::new();
+    lines(machine, code, plain, |line| {
+        let (before, after) = match line.kind {
+            Some(Kind::Implied) => return,
+            Some(_) => (if plain { "" } else { "    " }, "\n"),
+            None => ("", ":\n"),
+        };
+        [before.as_bytes(), line.text, after.as_bytes()].iter().for_each(|part| out.extend_from_slice(part));
     });
-    out
+    String::from_utf8(out).expect("each line is UTF-8")
 }

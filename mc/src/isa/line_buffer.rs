@@ -2,12 +2,23 @@
 
 use std::fmt::{self, Write};
 
+use gpuas_tables::program::Phrase;
+
 /// Keeps spare bytes after its text. A short piece is then one copy of a fixed length, with no branch on its own length.
-#[derive(Default)]
 pub struct LineBuffer {
+    /// The text follows a blank, so that an empty line ends in one.
     bytes: Vec<u8>,
-    length: usize,
+    /// Narrow, so that the compiler knows that no sum with it overflows.
+    length: u32,
 }
+
+impl Default for LineBuffer {
+    fn default() -> Self {
+        Self { bytes: vec![b' '; SPARE], length: 0 }
+    }
+}
+
+const SPARE: usize = 128;
 
 /// The digits of each number below 1000, and in the last byte their count.
 static DECIMALS: [[u8; 4]; 1000] = {
@@ -32,7 +43,7 @@ impl LineBuffer {
 
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
-        &self.bytes[..self.length]
+        &self.bytes[1..self.end() + 1]
     }
 
     #[inline]
@@ -43,17 +54,17 @@ impl LineBuffer {
     /// Goes back to an earlier [`Self::end`].
     #[inline]
     pub fn truncate(&mut self, end: usize) {
-        self.length = self.length.min(end);
+        self.length = self.length.min(end as u32);
     }
 
     #[inline]
     pub fn end(&self) -> usize {
-        self.length
+        self.length as usize
     }
 
     #[inline]
     pub fn trim_end(&mut self) {
-        self.length = self.as_bytes().trim_ascii_end().len();
+        self.length = self.as_bytes().trim_ascii_end().len() as u32;
     }
 
     #[inline(always)]
@@ -66,27 +77,37 @@ impl LineBuffer {
 
     #[inline(always)]
     pub fn push_str(&mut self, text: &str) {
-        match self.bytes.get_mut(self.length..self.length + text.len()) {
+        let after = self.end() + 1;
+        match self.bytes.get_mut(after..after + text.len()) {
             Some(room) => room.copy_from_slice(text.as_bytes()),
             None => self.grow(text.as_bytes()),
         }
-        self.length += text.len();
+        self.length += text.len() as u32;
     }
 
-    /// Appends `length` bytes of `text`, which must be whole characters.
+    /// Appends a phrase of `text`. Its blank is left out if the line is empty or ends in one.
     #[inline(always)]
-    pub(super) fn push_part(&mut self, text: &str, start: usize, length: usize) {
-        match text.as_bytes().get(start..).and_then(<[u8]>::first_chunk::<32>) {
-            Some(&chunk) if length <= chunk.len() => self.put(chunk, length),
-            _ => self.push_str(&text[start..start + length]),
+    pub(super) fn push_phrase(&mut self, text: &str, Phrase { start, length, blank }: Phrase) {
+        const CHUNK: usize = 32;
+        let (start, length, last) = (usize::from(start), usize::from(length), self.end());
+        let room = self.bytes.get_mut(last..last + CHUNK + 2);
+        match (room, text.as_bytes().get(start..start + CHUNK)) {
+            (Some(room), Some(chunk)) if length <= CHUNK => {
+                let blanks = usize::from(blank & (room[0] != b' '));
+                room[1] = b' ';
+                room[1 + blanks..][..CHUNK].copy_from_slice(chunk);
+                self.length += (blanks + length) as u32;
+            }
+            _ => self.push_slowly(blank, &text[start..start + length]),
         }
     }
 
-    /// Appends a blank if it is `wanted`, unless the line is empty or ends in one.
-    #[inline(always)]
-    pub(super) fn separate(&mut self, wanted: bool) {
-        let last = self.bytes.get(self.length.wrapping_sub(1)).copied().unwrap_or(b' ');
-        self.put([b' '], usize::from(wanted & (last != b' ')));
+    #[cold]
+    fn push_slowly(&mut self, blank: bool, text: &str) {
+        if blank && self.as_bytes().last().is_some_and(|&last| last != b' ') {
+            self.push(' ');
+        }
+        self.push_str(text);
     }
 
     #[inline(always)]
@@ -107,6 +128,9 @@ impl LineBuffer {
     /// With `0x` and at least `least` digits, which is 1 to 16.
     #[inline]
     pub fn push_hex(&mut self, value: u64, least: u32) {
+        if value < 16 && least == 1 {
+            return self.put([b'0', b'x', b"0123456789abcdef"[value as usize], 0], 3);
+        }
         let count = (u64::BITS - value.leading_zeros()).div_ceil(4).max(least);
         let first = value << (u64::BITS - 4 * count);
         self.put(*b"0x", 2);
@@ -119,19 +143,18 @@ impl LineBuffer {
     /// Appends the first `length` bytes of `chunk`.
     #[inline(always)]
     fn put<const N: usize>(&mut self, chunk: [u8; N], length: usize) {
-        match self.bytes.get_mut(self.length..).and_then(<[u8]>::first_chunk_mut) {
-            Some(room) => *room = chunk,
+        let after = self.end() + 1;
+        match self.bytes.get_mut(after..after + N) {
+            Some(room) => room.copy_from_slice(&chunk),
             None => self.grow(&{ chunk }),
         }
-        self.length += length;
+        self.length += length as u32;
     }
 
     /// Makes room, and writes `bytes` after the text.
     #[cold]
     fn grow(&mut self, bytes: &[u8]) {
-        const SPARE: usize = 128;
-        self.bytes.truncate(self.length);
-        self.bytes.reserve(bytes.len() + SPARE);
+        self.bytes.truncate(self.end() + 1);
         self.bytes.extend_from_slice(bytes);
         self.bytes.resize(self.bytes.len() + SPARE, 0);
     }
@@ -185,7 +208,7 @@ mod tests {
             for (length, _) in text[start..].char_indices() {
                 let mut line = LineBuffer::default();
                 line.push('×');
-                line.push_part(text, start, length);
+                line.push_phrase(text, Phrase { start: start as u16, length: length as u8, blank: false });
                 assert_eq!(line.as_str(), format!("×{}", &text[start..start + length]));
             }
         }
@@ -193,11 +216,12 @@ mod tests {
 
     #[test]
     fn blanks_neither_lead_nor_repeat() {
-        let mut line = LineBuffer::default();
-        for (text, wanted) in [("", true), ("a", true), ("", true), ("b", false), ("c", false)] {
-            line.push_str(text);
-            line.separate(wanted);
+        for text in ["abc", "abc, and enough text after it to be copied in chunks"] {
+            let mut line = LineBuffer::default();
+            for (start, length, blank) in [(0, 1, true), (0, 0, true), (1, 1, true), (2, 1, false)] {
+                line.push_phrase(text, Phrase { start, length, blank });
+            }
+            assert_eq!(line.as_str(), "a bc");
         }
-        assert_eq!(line.as_str(), "a bc");
     }
 }

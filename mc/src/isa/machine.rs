@@ -175,9 +175,8 @@ impl Isa {
     #[inline(always)]
     pub(crate) fn rows_for(&self, word: u128, tree: u32, rows: Run) -> impl Iterator<Item = &'static Row> + use<> {
         let mut branch = self.branches[tree as usize];
-        while branch.width != 0 {
-            branch =
-                self.branches[branch.children as usize + ((word >> branch.low) as usize & ((1 << branch.width) - 1))];
+        while branch.window.last != 0 {
+            branch = self.branches[branch.children as usize + branch.window.value(word)];
         }
         let rows = rows.of(self.rows);
         Run(branch.children, branch.count.into()).of(self.candidates).iter().map(move |&row| &rows[usize::from(row)])

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use arrayvec::ArrayVec;
-use gpuas_tables::program::{MAX_DEPTH, Phrase, Print};
+use gpuas_tables::program::{MAX_DEPTH, Print, PrintWay};
 use gpuas_tables::{FieldKind, Radix, Rule, usage};
 
 use super::{Field, Isa, LineBuffer, Machine, Mode, Shown};
@@ -125,15 +125,14 @@ impl Printer<'_> {
             let step = &steps[at];
             at += 1;
             match *step {
-                Print::Text(phrase) => self.phrase(phrase),
-                Print::Blank => self.out.separate(true),
+                Print::Text(phrase) => self.out.push_phrase(isa.strings, phrase),
                 Print::Reg(field) => match isa.field(field).register(self.word) {
                     Some(reg) => (isa.hooks.print_register)(reg, self.syntax, self.out),
                     None => return false,
                 },
                 Print::Name(window, first) => match isa.phrases[usize::from(first) + window.value(self.word)] {
                     Some(phrase) if !(self.has_relocations && self.symbols.relocates(window.mask())) => {
-                        self.phrase(phrase)
+                        self.out.push_phrase(isa.strings, phrase)
                     }
                     _ => return false,
                 },
@@ -165,6 +164,9 @@ impl Printer<'_> {
         loop {
             let way = Some(&self.isa.print_ways[next]).filter(|way| way.usage != 0)?;
             if self.fits(way.pattern) && way.variants & self.variant != 0 && way.usage as u8 & self.usage != 0 {
+                if way.steps == PrintWay::SILENT {
+                    return Some(resume);
+                }
                 calls.push(Call { way: next, resume, length: self.out.end(), bytes: self.bytes });
                 return Some(way.steps.into());
             }
@@ -176,12 +178,6 @@ impl Printer<'_> {
     fn fits(&self, pattern: u16) -> bool {
         let pattern = &self.isa.patterns[usize::from(pattern)];
         pattern.fits(self.word) && !self.is_relocated(pattern.mask)
-    }
-
-    #[inline(always)]
-    fn phrase(&mut self, Phrase { start, length, blank }: Phrase) {
-        self.out.separate(blank);
-        self.out.push_part(self.isa.strings, start.into(), length.into());
     }
 
     #[inline]

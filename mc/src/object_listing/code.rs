@@ -53,10 +53,10 @@ impl Listing<'_> {
         let (mut drafts, mut cut) = (Drafts::new(range.start as usize), usize::MAX);
         while drafts.end() < code.len() && (drafts.end() as u64) < *next_symbol {
             let start = drafts.end();
-            if drafts.push(&mut self.printer, code, 0) == Kind::Implied {
+            if drafts.push(&mut self.printer, code) == Kind::Implied {
                 // No label can stand between implied bytes and their instruction.
                 if drafts.end() < code.len() {
-                    drafts.push(&mut self.printer, code, 0);
+                    drafts.push(&mut self.printer, code);
                 }
             } else if drafts.end() as u64 > *next_symbol
                 && next_symbol.is_multiple_of(self.selection.machine.isa.unit.into())
@@ -142,9 +142,9 @@ impl Listing<'_> {
         }
         line.push('\t');
         let named = (is_relocated || operands.target.is_some())
-            .then(|| self.printer.line(code, item.offset, start, false, &operands))
+            .then(|| self.printer.line(code, item.offset, &operands))
             .filter(|(named, _)| named.length == item.length);
-        line.push_str(named.map_or(draft, |(_, text)| text));
+        line.push_str(named.map_or(draft, |(_, text)| text.as_str()));
         let is_named = named.is_some_and(|(named, _)| named.kind == Kind::Instruction);
         if self.options.addresses {
             let (padding, address) =

@@ -248,14 +248,13 @@ pub enum Rule {
 
 pub const MAX_ARGUMENTS: usize = 16;
 
-/// A node of a decision tree. With `width` 0 it is a leaf, and `children` are candidates.
+/// A node of a decision tree. With an empty window it is a leaf, and `children` are candidates.
 #[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 pub struct Branch {
     pub children: u32,
     pub count: u16,
-    pub low: u8,
-    pub width: u8,
+    pub window: program::Window,
 }
 
 /// Words of up to this many bytes have a hash that no other word of their length has.

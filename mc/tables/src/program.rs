@@ -121,20 +121,27 @@ pub mod sort {
 }
 
 /// A few neighbouring bits of a word, whose value is a place in a list.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
 pub struct Window {
     pub low: u8,
-    pub width: u8,
+    /// The largest value, one less than a power of two.
+    pub last: u8,
 }
 
 impl Window {
+    /// At most 8 bits.
+    pub fn new(low: u8, width: u8) -> Self {
+        Self { low, last: crate::ones(width) as u8 }
+    }
+
     #[inline]
     pub fn value(self, word: u128) -> usize {
-        (word >> self.low) as usize & ((1 << self.width) - 1)
+        (word >> self.low) as usize & usize::from(self.last)
     }
 
     pub fn mask(self) -> u128 {
-        ((1 << self.width) - 1) << self.low
+        u128::from(self.last) << self.low
     }
 }
 
@@ -143,7 +150,7 @@ impl Window {
 pub struct Phrase {
     pub start: u16,
     pub length: u8,
-    /// Whether a [`Print::Blank`] comes first.
+    /// Whether a blank comes first, unless the line is empty or ends in one.
     pub blank: bool,
 }
 
@@ -152,8 +159,6 @@ pub struct Phrase {
 #[repr(u8)]
 pub enum Print {
     Text(Phrase),
-    /// A blank, unless the line is empty or ends in one.
-    Blank,
     Reg(u16),
     Number(u16, Radix),
     Codec(u16),
@@ -184,4 +189,9 @@ pub struct PrintWay {
     pub pattern: u16,
     pub steps: u16,
     pub usage: u32,
+}
+
+impl PrintWay {
+    /// The steps of a way that does nothing.
+    pub const SILENT: u16 = 0;
 }

@@ -33,7 +33,7 @@ impl object_listing::Lister for Lister {
                 Some(object.add_symbol(Symbol { place: Place::Section(id), kind: stt::SECTION, ..Symbol::default() }));
             let section = object.section(id);
             let relocated: FxHashSet<u64> = section.relocations.iter().map(|relocation| relocation.offset).collect();
-            let drafts = Drafts::of(&mut disassemble::Lister::new(machine), section.bytes(), 0);
+            let drafts = Drafts::of(&mut disassemble::Lister::new(machine), section.bytes());
             let branches = drafts.lines().filter_map(|(item, _)| {
                 let (offset, target) = (item.offset as u64, item.target?.address.checked_sub(section.address)?);
                 let branch = Relocation { offset, kind: relocation::TARGET, symbol, addend: Some(target as i64) };

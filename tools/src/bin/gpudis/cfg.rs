@@ -19,8 +19,8 @@ pub fn graph(disassembler: &Disassembler, code: &[Code]) -> String {
             let offset = line.range().start;
             let Some(text) = texts.get_mut(blocks.partition_point(|block| block.range().end <= offset)) else { return };
             _ = match line.is_label() {
-                true => write!(text, "{}:\\l", escape(line.text())),
-                false => write!(text, "{offset:04x}  {}\\l", escape(line.text())),
+                true => write!(text, "{}:\\l", escape(&String::from_utf8_lossy(line.text()))),
+                false => write!(text, "{offset:04x}  {}\\l", escape(&String::from_utf8_lossy(line.text()))),
             };
         });
 

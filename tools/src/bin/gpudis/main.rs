@@ -9,7 +9,7 @@ mod explain;
 mod hex;
 mod page;
 
-use std::fmt::Write;
+use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -105,7 +105,7 @@ fn run(args: &Args) -> Result<(), Error> {
 fn write(args: &Args, print: impl FnOnce(&mut Page)) -> Result<(), Error> {
     let to_terminal = files::is_standard(&args.output) && args.messages.colors(&std::io::stdout());
     let is_colored = !args.explain && !args.cfg && (to_terminal || args.messages.color == ColorChoice::Always);
-    let contents = |out: &mut dyn std::io::Write| Page::write(out, is_colored, print);
+    let contents = |out: &mut dyn Write| Page::write(out, is_colored, print);
     files::write_with([(args.output.as_path(), contents)], &[&args.input])
 }
 
@@ -147,21 +147,24 @@ fn object_file(args: &Args) -> Result<(), Error> {
         return write(args, |page| show(args, &binary.disassembler(), &code, page));
     }
     let listing = binary.addresses(args.addresses).into_listing()?;
-    write(args, |page| *page.text() = listing)
+    write(args, |page| *page.text() = listing.into_bytes())
 }
 
 fn show(args: &Args, disassembler: &Disassembler, code: &[Code], page: &mut Page) {
     if args.cfg {
-        return page.text().push_str(&cfg::graph(disassembler, code));
+        return page.text().extend(cfg::graph(disassembler, code).bytes());
     }
     if !args.plain && !args.explain {
-        page.text().push_str(&disassembler.header());
+        page.text().extend(disassembler.header().bytes());
     }
     for (_, bytes, range) in code {
         let touches = |other: Range<usize>| other.start < range.end && range.start < other.end;
         if args.explain {
-            let shown = disassembler.instructions(bytes).filter(|instruction| touches(instruction.range()));
-            shown.for_each(|instruction| explain::explain(&instruction, page.text()));
+            for instruction in disassembler.instructions(bytes).filter(|instruction| touches(instruction.range())) {
+                let mut drawing = String::new();
+                explain::explain(&instruction, &mut drawing);
+                page.text().extend(drawing.bytes());
+            }
             continue;
         }
         disassembler.lines(bytes, args.plain, |line| {
@@ -172,17 +175,18 @@ fn show(args: &Args, disassembler: &Disassembler, code: &[Code], page: &mut Page
     }
 }
 
-fn write_line(args: &Args, line: &Line, code: &[u8], text: &mut String) {
+#[inline(always)]
+fn write_line(args: &Args, line: &Line, code: &[u8], text: &mut Vec<u8>) {
     if line.is_label() {
-        return text.extend([line.text(), ":\n"]);
+        return text.extend(line.text().iter().chain(b":\n"));
     }
     if !args.plain {
-        text.push_str("    ");
+        text.extend_from_slice(b"    ");
     }
-    text.push_str(line.text());
+    text.extend_from_slice(line.text());
     if args.addresses {
         _ = write!(text, "{:1$} // {2:04x}:", "", 55_usize.saturating_sub(line.text().len()), line.range().start);
         code[line.range()].iter().for_each(|byte| _ = write!(text, " {byte:02x}"));
     }
-    text.push('\n');
+    text.push(b'\n');
 }
