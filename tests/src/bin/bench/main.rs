@@ -11,7 +11,7 @@ use measure::{Cost, Folder, Result};
 
 /// Times gpuas and gpudis beside whichever peers there are, checks that the outputs agree, and prints a table
 ///
-/// Build with `cargo build --release --workspace` first. Times are processor time, the best of some runs. The exit
+/// Build with `cargo build --release --workspace` first. Times are processor time, the median of some runs. The exit
 /// status is 1 if a command fails or an output differs; a missed goal does not change it.
 #[derive(Parser)]
 struct Args {
@@ -26,7 +26,7 @@ struct Args {
     #[arg(long, default_value_t = 500_000)]
     instructions: usize,
     /// How often each command runs
-    #[arg(long, default_value_t = 3)]
+    #[arg(long, default_value_t = 5)]
     runs: usize,
     /// The groups of rows to run [default: all]
     #[arg(long, value_delimiter = ',', value_parser = rows::GROUPS.map(|(name, _)| name))]
@@ -48,8 +48,8 @@ struct Bench {
     folder: Folder,
     programs: PathBuf,
     shared: PathBuf,
-    /// llvm-mc's instructions a second on GFX6, against which the other targets are measured.
-    llvm_rate: Option<f64>,
+    /// How many instructions the GFX6 source in `yardstick.s` has. llvm-mc's time on it measures the other targets.
+    yardstick: f64,
     all_agree: bool,
 }
 
@@ -77,8 +77,8 @@ impl Bench {
         Some(python.into_iter().flatten().chain([path.display().to_string()]).collect())
     }
 
-    fn time(&self, program: &[String], arguments: &str) -> Result<Cost> {
-        self.folder.best(self.args.runs, program, arguments)
+    fn time<const N: usize>(&self, commands: [(&[String], &str); N]) -> Result<[Cost; N]> {
+        self.folder.compare(self.args.runs, commands)
     }
 
     fn row(&mut self, work: &str, ours: Cost, other: Option<(&str, Cost)>, figure: &str, goal: &str, verdict: Verdict) {
@@ -100,7 +100,8 @@ fn run(args: Args) -> Result<()> {
     let programs = std::path::absolute(args.programs.clone().or(beside).ok_or("give --programs")?)?;
     let shared = gpuas_tests::shared().ok_or("the inputs come from ../shared, or from the folder in GPUAS_SHARED")?;
     let shared = std::path::absolute(shared)?;
-    let mut bench = Bench { args, folder: Folder::new()?, programs, shared, llvm_rate: None, all_agree: true };
+    let mut bench = Bench { args, folder: Folder::new()?, programs, shared, yardstick: 0.0, all_agree: true };
+    bench.yardstick = rows::write_yardstick(&bench)?;
     let missing: Vec<&str> = PEERS.into_iter().filter(|name| bench.peer(name).is_none()).collect();
     if !missing.is_empty() {
         eprintln!("not found, so left out: {}", missing.join(", "));

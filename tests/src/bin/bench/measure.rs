@@ -68,9 +68,17 @@ impl Folder {
         Ok(Cost { seconds: seconds.parse()?, megabytes: megabytes.parse()? })
     }
 
-    /// The fastest of some runs.
-    pub fn best(&self, runs: usize, program: &[String], arguments: &str) -> Result<Cost> {
-        let costs: Result<Vec<Cost>> = (0..runs).map(|_| self.run(program, arguments)).collect();
-        Ok(costs?.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).ok_or("no runs")?)
+    /// The median run of each command. They take turns, so that a change in the machine's speed touches them alike.
+    pub fn compare<const N: usize>(&self, runs: usize, commands: [(&[String], &str); N]) -> Result<[Cost; N]> {
+        let mut costs = [const { Vec::new() }; N];
+        for _ in 0..runs.max(1) {
+            for (costs, (program, arguments)) in costs.iter_mut().zip(commands) {
+                costs.push(self.run(program, arguments)?);
+            }
+        }
+        Ok(costs.map(|mut costs| {
+            costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+            costs[costs.len() / 2]
+        }))
     }
 }

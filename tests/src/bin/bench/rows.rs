@@ -46,8 +46,20 @@ fn workload(bench: &Bench, set: &str, size: usize) -> Result<Input> {
     Ok(Input { options: first.trim_start_matches("//").into(), instructions })
 }
 
-fn assemble(bench: &Bench, options: &str) -> Result<Cost> {
-    bench.time(&bench.own("gpuas"), &format!("{options} -Wno-hazards input.s -o ours.o"))
+/// Gives its count of instructions.
+pub fn write_yardstick(bench: &Bench) -> Result<f64> {
+    let input = workload(bench, "gfx6", bench.args.instructions)?;
+    std::fs::rename(bench.folder.path("input.s"), bench.folder.path("yardstick.s"))?;
+    Ok(input.instructions)
+}
+
+/// The arguments with which gpuas is timed.
+fn assembling(options: &str) -> String {
+    format!("{options} -Wno-hazards input.s -o ours.o")
+}
+
+fn plain_listing(input: &Input) -> String {
+    format!("{} --raw --plain code.bin", input.options)
 }
 
 /// The bare code of a source.
@@ -96,36 +108,41 @@ fn faster(ours: Cost, peer: Cost) -> String {
     format!("{:.1} times as fast", peer.seconds / ours.seconds)
 }
 
-fn rate(bench: &Bench, instructions: f64, cost: Cost) -> String {
-    let rate = instructions / cost.seconds;
-    let beside = bench.llvm_rate.map(|llvm| format!(", {:.1} times llvm-mc's on GFX6", rate / llvm));
-    format!("{:.2} million instructions a second{}", rate / 1e6, beside.unwrap_or_default())
+/// Times one of our programs on `input`, and gives its speed in words, beside llvm-mc's on GFX6.
+fn rate(bench: &Bench, input: &Input, program: &str, arguments: &str) -> Result<(Cost, String)> {
+    let ours = (&bench.own(program)[..], arguments);
+    let words = |cost: Cost| format!("{:.2} million instructions a second", input.instructions / cost.seconds / 1e6);
+    let Some(llvm) = bench.peer("llvm-mc") else { return bench.time([ours]).map(|[cost]| (cost, words(cost))) };
+    let [peer, cost] = bench.time([(&llvm, &format!("-triple=amdgcn-- {LLVM} yardstick.s")), ours])?;
+    let ratio = input.instructions / cost.seconds / (bench.yardstick / peer.seconds);
+    Ok((cost, format!("{}, {ratio:.1} times llvm-mc's on GFX6", words(cost))))
 }
 
-/// Assembles `input.s` with both, and gives llvm-mc's cost if it is there.
-fn beside_llvm(bench: &mut Bench, work: &str, triple: &str, goal: &str) -> Result<(Cost, Option<Cost>)> {
-    let ours = assemble(bench, &format!("{GFX6} --triple {triple}"))?;
+/// Assembles `input.s` with both, and leaves our object in `ours.o`.
+fn beside_llvm(bench: &mut Bench, work: &str, triple: &str, goal: &str) -> Result<()> {
+    let gpuas = (&bench.own("gpuas")[..], &*assembling(&format!("{GFX6} --triple {triple}")));
     let Some(llvm) = bench.peer("llvm-mc") else {
+        let [ours] = bench.time([gpuas])?;
         bench.row(work, ours, None, "", goal, Verdict::Agree("not compared".into()));
-        return Ok((ours, None));
+        return Ok(());
     };
-    let peer = bench.time(&llvm, &format!("-triple={triple} {LLVM} input.s"))?;
+    let [ours, peer] = bench.time([gpuas, (&llvm, &format!("-triple={triple} {LLVM} input.s"))])?;
     let verdict = same_bytes(&text_section(bench, "ours.o")?, &text_section(bench, "peer.o")?, "same .text");
     let figure = format!("{}, in {:.2} of the memory", faster(ours, peer), ours.megabytes / peer.megabytes);
     bench.row(work, ours, Some(("llvm-mc", peer)), &figure, goal, verdict);
-    Ok((ours, Some(peer)))
+    Ok(())
 }
 
 fn gfx6(bench: &mut Bench) -> Result<()> {
     let input = workload(bench, "gfx6", bench.args.instructions)?;
-    let (ours, llvm) = beside_llvm(bench, "Assemble GFX6", "amdgcn--", "10 times")?;
-    bench.llvm_rate = llvm.map(|llvm| input.instructions / llvm.seconds);
+    beside_llvm(bench, "Assemble GFX6", "amdgcn--", "10 times")?;
     let code = text_section(bench, "ours.o")?;
-    let plain = disassemble(bench, "GFX6", &input, &code, "")?;
+    disassemble(bench, "GFX6", &input, &code, "")?;
     let Some(clrxdisasm) = bench.peer("clrxdisasm") else { return Ok(()) };
-    bench.folder.run(&bench.own("gpudis"), &format!("{GFX6} --raw --plain code.bin"))?;
+    let gpudis = (&bench.own("gpudis")[..], &*plain_listing(&input));
+    bench.folder.run(gpudis.0, gpudis.1)?;
     let mnemonics = printed(bench, mnemonic)?;
-    let peer = bench.time(&clrxdisasm, "--gpuType=tahiti -r code.bin")?;
+    let [plain, peer] = bench.time([gpudis, (&clrxdisasm, "--gpuType=tahiti -r code.bin")])?;
     let verdict = same_lines(mnemonics, printed(bench, |line| mnemonic(after_address(line)?))?);
     bench.row(
         "`gpudis --plain`, GFX6 (mnemonics compared)",
@@ -139,45 +156,49 @@ fn gfx6(bench: &mut Bench) -> Result<()> {
     let listing = bench.folder.text("stdout")?;
     let lines: Vec<&str> = listing.lines().map(|line| after_address(line).unwrap_or(line)).collect();
     bench.folder.write("clrx.s", lines.join("\n") + "\n")?;
-    let peer = bench.time(&clrxasm, "-w clrx.s -o peer.bin")?;
+    let [ours, peer] = bench.time([(&bench.own("gpuas"), &assembling(GFX6)), (&clrxasm, "-w clrx.s -o peer.bin")])?;
     let verdict = same_bytes(&code, &bench.folder.read("peer.bin")?, "same bytes");
     bench.row("Assemble GFX6", ours, Some(("clrxasm", peer)), &faster(ours, peer), "twice", verdict);
     Ok(())
 }
 
-/// Leaves the code in `code.bin`, and gives the cost of the plain listing.
-fn disassemble(bench: &mut Bench, name: &str, input: &Input, code: &[u8], goal: &str) -> Result<Cost> {
+/// Leaves the code in `code.bin`.
+fn disassemble(bench: &mut Bench, name: &str, input: &Input, code: &[u8], goal: &str) -> Result<()> {
     bench.folder.write("code.bin", code)?;
-    let plain = bench.time(&bench.own("gpudis"), &format!("{} --raw --plain code.bin", input.options))?;
+    let (plain, figure) = rate(bench, input, "gpudis", &plain_listing(input))?;
     let count = printed(bench, |line| Some(line))?.len();
     let verdict = if count as f64 >= input.instructions { Verdict::Agree } else { Verdict::Differ };
-    let figure = rate(bench, input.instructions, plain);
-    bench.row(
-        &format!("`gpudis --plain`, {name}"),
-        plain,
-        None,
-        &figure,
-        goal,
-        verdict(format!("{count} instructions")),
-    );
+    let work = format!("`gpudis --plain`, {name}");
+    bench.row(&work, plain, None, &figure, goal, verdict(format!("{count} instructions")));
+    lossless(bench, name, &format!("{} --raw code.bin", input.options), code)
+}
 
-    let lossless = bench.time(&bench.own("gpudis"), &format!("{} --raw code.bin -o listing.s", input.options))?;
-    let verdict = same_bytes(code, &code_of(bench, "", "listing.s")?, "same bytes back");
+fn lossless(bench: &mut Bench, name: &str, arguments: &str, code: &[u8]) -> Result<()> {
+    let gpudis = bench.own("gpudis");
+    let [plain, lossless] = bench.time([(&gpudis, &format!("{arguments} --plain")), (&gpudis, arguments)])?;
+    bench.folder.write("listing.s", bench.folder.read("stdout")?)?;
+    let again = if arguments.contains("--raw") {
+        code_of(bench, "", "listing.s")?
+    } else {
+        bench.folder.run(&bench.own("gpuas"), "-w listing.s -o again.o")?;
+        text_section(bench, "again.o")?
+    };
     let figure = format!("{:.1} times the time", lossless.seconds / plain.seconds);
+    let verdict = same_bytes(code, &again, "same bytes back");
     bench.row(&format!("`gpudis`, {name}"), lossless, Some(("`--plain`", plain)), &figure, "at most 4", verdict);
-    Ok(plain)
+    Ok(())
 }
 
 fn libclc(bench: &mut Bench) -> Result<()> {
     let Some(path) = &bench.args.libclc else { return Ok(()) };
     std::fs::copy(path, bench.folder.path("input.s"))?;
-    beside_llvm(bench, "Assemble libclc", "amdgcn-mesa-mesa3d", "10 times, in half").map(drop)
+    beside_llvm(bench, "Assemble libclc", "amdgcn-mesa-mesa3d", "10 times, in half")?;
+    lossless(bench, "libclc's object", "ours.o", &text_section(bench, "ours.o")?)
 }
 
 fn other_target(bench: &mut Bench, set: &str, name: &str) -> Result<()> {
     let input = workload(bench, set, bench.args.instructions)?;
-    let ours = assemble(bench, &input.options)?;
-    let figure = rate(bench, input.instructions, ours);
+    let (ours, figure) = rate(bench, &input, "gpuas", &assembling(&input.options))?;
     bench.row(&format!("Assemble {name}"), ours, None, &figure, "6 times", Verdict::Agree("not compared".into()));
     let code = code_of(bench, &input.options, "input.s")?;
     disassemble(bench, name, &input, &code, "15 times")?;
@@ -208,8 +229,10 @@ fn other_target(bench: &mut Bench, set: &str, name: &str) -> Result<()> {
         });
     }
     let Some(envyas) = bench.peer("envyas") else { return Ok(()) };
-    let (ours, peer) =
-        (assemble(bench, &small.options)?, bench.time(&envyas, &format!("{envy} -i input.s -o peer.bin"))?);
+    let [ours, peer] = bench.time([
+        (&bench.own("gpuas"), &assembling(&small.options)),
+        (&envyas, &format!("{envy} -i input.s -o peer.bin")),
+    ])?;
     let verdict = same_bytes(&code, &bench.folder.read("peer.bin")?, "same bytes");
     bench.row(&format!("Assemble {name}, small input"), ours, Some(("envyas", peer)), &faster(ours, peer), "", verdict);
     Ok(())
@@ -228,9 +251,10 @@ fn beside_disassembler(
     part: fn(&str) -> Option<&str>,
 ) -> Result<()> {
     let Some(program) = bench.peer(name) else { return Ok(()) };
-    let ours = bench.time(&bench.own("gpudis"), &format!("{} --raw --plain code.bin", input.options))?;
+    let gpudis = (&bench.own("gpudis")[..], &*plain_listing(input));
+    bench.folder.run(gpudis.0, gpudis.1)?;
     let lines = printed(bench, |line| Some(without_control(line)))?;
-    let peer = bench.time(&program, &format!("{flags} code.bin"))?;
+    let [ours, peer] = bench.time([gpudis, (&program, &format!("{flags} code.bin"))])?;
     let verdict = same_lines(lines, printed(bench, part)?);
     bench.row(work, ours, Some((name, peer)), &faster(ours, peer), "", verdict);
     Ok(())
@@ -272,16 +296,15 @@ step = 0
         bench.args.instructions.div_ceil(20)
     );
     bench.folder.write("input.s", source)?;
-    beside_llvm(bench, "A macro-heavy source", "amdgcn--", "5 times").map(drop)
+    beside_llvm(bench, "A macro-heavy source", "amdgcn--", "5 times")
 }
 
 fn start_up(bench: &mut Bench) -> Result<()> {
     bench.folder.write("empty.rs", "fn main() {}")?;
     bench.folder.run(&["rustc".into()], "-O empty.rs")?;
     bench.folder.write("input.s", "s_endpgm\n")?;
-    let runs = bench.args.runs * 50;
-    let empty = bench.folder.best(runs, &["./empty".into()], "")?;
-    let ours = bench.folder.best(runs, &bench.own("gpuas"), &format!("{GFX6} -Wno-hazards input.s -o ours.o"))?;
+    let commands = [(&["./empty".into()][..], ""), (&bench.own("gpuas"), &assembling(GFX6))];
+    let [empty, ours] = bench.folder.compare(bench.args.runs * 50, commands)?;
     let verdict = same_bytes(&text_section(bench, "ours.o")?, &[0x00, 0x00, 0x81, 0xbf], "right code");
     let figure = format!("{:+.2} ms", (ours.seconds - empty.seconds) * 1e3);
     bench.row("A one-line file", ours, Some(("an empty Rust program", empty)), &figure, "at most 0.5 ms", verdict);
@@ -296,13 +319,12 @@ fn c_api(bench: &mut Bench) -> Result<()> {
     let shader = ["./shader".into()];
 
     let input = workload(bench, "gfx6", bench.args.instructions)?;
-    let large = bench.time(&shader, "input.s 1")?;
     let text = bench.folder.text("input.s")?;
     let straight: Vec<&str> = text.lines().filter(|line| !line.contains(".LBB")).collect();
     let sample: Vec<&str> = straight.iter().step_by((straight.len() / 100).max(1)).take(100).copied().collect();
     bench.folder.write("small.s", sample.join("\n") + "\n")?;
     let count = bench.args.instructions.div_ceil(sample.len());
-    let small = bench.time(&shader, &format!("small.s {count}"))?;
+    let [large, small] = bench.time([(&shader, "input.s 1"), (&shader, &format!("small.s {count}"))])?;
     let verdict = same_bytes(&text_section(bench, "stdout")?, &code_of(bench, GFX6, "small.s")?, "same bytes as gpuas");
 
     let ratio = small.seconds / (count * sample.len()) as f64 / (large.seconds / input.instructions);
@@ -314,12 +336,13 @@ fn c_api(bench: &mut Bench) -> Result<()> {
 
 fn growth(bench: &mut Bench) -> Result<()> {
     workload(bench, "gfx6", bench.args.instructions / 2)?;
-    let small = assemble(bench, GFX6)?;
-    let (text, code) = (bench.folder.text("input.s")?, text_section(bench, "ours.o")?);
+    let text = bench.folder.text("input.s")?;
     let copies: Vec<String> = (0..10).map(|copy| text.replace(".LBB", &format!(".LB{copy}"))).collect();
-    bench.folder.write("input.s", copies.concat())?;
-    let large = assemble(bench, GFX6)?;
-    let verdict = same_bytes(&text_section(bench, "ours.o")?, &code.repeat(10), "same code ten times");
+    bench.folder.write("large.s", copies.concat())?;
+    let (gpuas, tenfold) = (bench.own("gpuas"), format!("{GFX6} -Wno-hazards large.s -o large.o"));
+    let [small, large] = bench.time([(&gpuas, &assembling(GFX6)), (&gpuas, &tenfold)])?;
+    let code = text_section(bench, "ours.o")?.repeat(10);
+    let verdict = same_bytes(&text_section(bench, "large.o")?, &code, "same code ten times");
     let (time, memory) = (large.seconds / small.seconds, large.megabytes / small.megabytes);
     let figure = format!("{time:.1} times the time, {memory:.1} times the memory");
     bench.row("Ten times the input", large, Some(("once", small)), &figure, "at most 11", verdict);
