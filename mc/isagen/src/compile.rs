@@ -59,6 +59,17 @@ impl Tables {
         }
     }
 
+    /// Stores steps. Instructions of one format differ only in their mnemonic, and share the rest.
+    fn sequence(&mut self, ops: &[Op]) -> u32 {
+        match ops.iter().position(|op| matches!(op, Op::Word(_) | Op::Text(..))).filter(|at| ops.len() > at + 3) {
+            Some(at) => {
+                let tail = self.ops.run(&[&ops[at + 1..], &[Op::End]].concat()).0;
+                self.ops.run(&[&ops[..=at], &[Op::Jump(narrow(tail))]].concat()).0
+            }
+            None => self.ops.run(&[ops, &[Op::End]].concat()).0,
+        }
+    }
+
     fn field(&mut self, spec: FieldSpec) -> u16 {
         self.fields.add(FieldSpec { misaligned: u64::from(spec.align).max(1 << spec.shift) - 1, ..spec })
     }
@@ -87,9 +98,7 @@ impl Tables {
             return None;
         }
         let usage = row.usage | if ops.iter().all(|&op| self.is_nullable(op)) { usage::NULLABLE } else { 0 };
-        let mnemonic = ops.iter().position(|op| matches!(op, Op::Word(_) | Op::Text(..)));
-        let ops = self.ops.sharing_tail(&[ops, &[Op::End]].concat(), mnemonic, Op::Jump);
-        Some(Row { ops, pattern: self.patterns.add(pattern), usage, ..row })
+        Some(Row { ops: narrow(self.sequence(ops)), pattern: self.patterns.add(pattern), usage, ..row })
     }
 
     /// A row that serves every use.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
+use std::hash::Hash;
 
 use zerocopy::{Immutable, IntoBytes};
 
@@ -9,7 +10,7 @@ use crate::ast::Syntax;
 use crate::compile::Tables;
 use crate::index;
 use crate::model::Model;
-use crate::pool::Pool;
+use crate::pool::{Pool, narrow};
 use crate::printer::Printer;
 use crate::reader::Reader;
 use gpuas_tables::{Run, Str, word_hash};
@@ -21,8 +22,16 @@ fn list<T: Debug>(items: impl IntoIterator<Item = T>) -> String {
     code_list(items.into_iter().map(|item| format!("{item:?}")))
 }
 
-fn variants<T: Debug>(kind: &str, items: &[T]) -> String {
-    code_list(items.iter().map(|item| format!("{kind}::{item:?}")))
+/// `kind` is the enum of the steps.
+fn interned<T: Clone + Debug + Eq + Hash>(
+    kind: &str,
+    steps: &[T],
+    blob: &mut impl FnMut(&str, (usize, &[u8])) -> String,
+) -> String {
+    let mut distinct = Pool::default();
+    let codes: Vec<u16> = steps.iter().map(|step| distinct.add(step.clone())).collect();
+    let items = code_list(distinct.items.iter().map(|step| format!("{kind}::{step:?}")));
+    format!("Interned {{ codes: {}, items: {items} }}", blob("u16", raw(&codes)))
 }
 
 fn raw<T: IntoBytes + Immutable>(items: &[T]) -> (usize, &[u8]) {
@@ -69,7 +78,7 @@ fn syntax(syntax: &Syntax, readers: Run, printers: Run, tree: u32, mnemonics: &[
         "Syntax {{ name: {name:?}, dialect: gpuas_syntax::Dialect::{dialect}, input_only: {input}, symbol: {symbol:?}, \
          local: {local:?}, commas: {commas}, caseless: {caseless}, keywords: {keywords}, readers: {readers:?}, \
          printers: {printers:?}, tree: {tree}, mnemonics: {}, before_mnemonic: {} }}",
-        list(mnemonics.iter().map(|run| (run.0, run.1))),
+        list(mnemonics.iter().map(|run| (narrow(run.0), narrow(run.1)))),
         list(before),
     )
 }
@@ -136,12 +145,12 @@ pub fn output(name: &str, model: &Model, (mut tables, reader, printer): (Tables,
         ("branches", blob("Branch", raw(&branches))),
         ("candidates", blob("u16", raw(&candidates.items))),
         ("patterns", blob("Pattern", raw(&tables.patterns.items))),
-        ("read_steps", variants("Read", &reader.steps.items)),
+        ("read_steps", interned("Read", &reader.steps.items, &mut blob)),
         ("read_ways", blob("ReadWay", raw(&reader.ways.items))),
         ("names", blob("[u16; 2]", raw(&reader.names.items))),
         ("sorts", blob("u64", raw(&reader.sorts.items))),
         ("filters", blob("Filter", raw(&reader.filters.items))),
-        ("print_steps", variants("Print", &printer.steps.items)),
+        ("print_steps", interned("Print", &printer.steps.items, &mut blob)),
         ("print_ways", blob("PrintWay", raw(&printer.ways.items))),
         ("phrases", list(&printer.phrases.items)),
         ("skips", blob("u8", raw(&printer.skips.items))),
@@ -150,7 +159,7 @@ pub fn output(name: &str, model: &Model, (mut tables, reader, printer): (Tables,
         ("decoder_tree", decoder_tree.to_string()),
         ("numbers", list(&tables.numbers.items)),
         ("fields", code_list(tables.fields.items.iter().map(|field| format!("Field({field:?})")))),
-        ("ops", list(&tables.ops.items)),
+        ("ops", interned("Op", &tables.ops.items, &mut blob)),
         ("tables", list(&tables.tables.items)),
         (
             "codecs",

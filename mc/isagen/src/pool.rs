@@ -29,18 +29,6 @@ impl<T: Clone + Eq + Hash> Pool<T> {
     pub fn add(&mut self, item: T) -> u16 {
         narrow(self.run(&[item]).0)
     }
-
-    /// Stores steps. Instructions of one format differ only in their mnemonic, and jump to the rest.
-    pub fn sharing_tail(&mut self, steps: &[T], mnemonic: Option<usize>, jump: fn(u16) -> T) -> u16 {
-        let run = match mnemonic.filter(|at| steps.len() > at + 4) {
-            Some(at) => {
-                let tail = narrow(self.run(&steps[at + 1..]).0);
-                self.run(&[&steps[..=at], &[jump(tail)]].concat())
-            }
-            None => self.run(steps),
-        };
-        narrow(run.0)
-    }
 }
 
 pub fn narrow(index: u32) -> u16 {

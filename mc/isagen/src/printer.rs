@@ -36,11 +36,14 @@ impl Printer {
             let conditions = self.simplifier.choice(vec![way.bare()]);
             steps.insert(steps.len() - 1, self.choice(tables, conditions));
         }
-        let mnemonic = steps
-            .iter()
-            .position(|step| matches!(step, Print::Text(Phrase { length: 1.., .. }) | Print::Optional { .. }));
-        let mnemonic = mnemonic.filter(|&at| matches!(steps[at], Print::Text(_)));
-        Row { program: self.steps.sharing_tail(&steps, mnemonic, Print::Jump), ..row }
+        let first_text = steps.iter_mut().find_map(|step| match *step {
+            Print::Text(phrase) if phrase.length > 0 => {
+                *step = Print::Mnemonic;
+                Some(phrase)
+            }
+            _ => None,
+        });
+        Row { program: narrow(self.steps.run(&steps).0), key: self.phrases.add(first_text), ..row }
     }
 
     /// Works from the end, since a blank before an optional name is needless where another follows that name.

@@ -90,18 +90,20 @@ impl Reader {
             0 => None,
             _ => Some(Read::Fix(tables.patterns.add(way.pattern))),
         };
-        let steps = [conditions.as_slice(), &self.body(tables, &way), &[Read::Return]].concat();
-        let program =
-            self.steps.sharing_tail(&steps, steps.iter().position(|step| matches!(step, Read::Word(_))), Read::Jump);
-        Row { program, filter: self.filter(tables, &ops), ..row }
+        let mut steps = [conditions.as_slice(), &self.body(tables, &way), &[Read::Return]].concat();
+        let from_mnemonic = &ops[mnemonic_place(tables, &ops)..];
+        if let [Op::Word(word), ..] = *from_mnemonic {
+            steps.iter_mut().filter(|step| **step == Read::Word(word)).for_each(|step| *step = Read::Mnemonic);
+        }
+        Row { program: narrow(self.steps.run(&steps).0), key: self.filter(tables, from_mnemonic), ..row }
     }
 
-    fn filter(&mut self, tables: &Tables, ops: &[Op]) -> u16 {
+    fn filter(&mut self, tables: &Tables, from_mnemonic: &[Op]) -> u16 {
         let mut facts = |ops: &[Op]| {
             let way = self.simplifier.steps(tables, ops).unwrap_or(Way::EMPTY);
             self.sequence_facts(tables, &way.nodes)
         };
-        let filter = match &ops[mnemonic_place(tables, ops)..] {
+        let filter = match from_mnemonic {
             [] => Filter { needs: 0, allows: Vocabulary::ALL },
             [Op::Word(_), operands @ ..] => Filter { needs: facts(operands).needs, allows: facts(operands).allows },
             // An operand that holds the mnemonic may hold more words.

@@ -3,7 +3,7 @@
 use gpuas_syntax::Dialect;
 use gpuas_tables::program::{Filter, Phrase, Print, PrintWay, Read, ReadWay};
 use gpuas_tables::{
-    Argument, Branch, CodecUse, Op, Pattern, Row, Rule, Run, SHORT_WORD, Str, TableSpec, word_hash, word_slot,
+    Argument, Branch, CodecUse, Interned, Op, Pattern, Row, Rule, Run, SHORT_WORD, Str, TableSpec, word_hash, word_slot,
 };
 
 use super::{Check, Codec, Field, Hooks, LineBuffer, Reg, Slot};
@@ -36,12 +36,12 @@ pub struct Isa {
     pub(crate) branches: &'static [Branch],
     pub(crate) candidates: &'static [u16],
     pub(crate) patterns: &'static [Pattern],
-    pub(crate) read_steps: &'static [Read],
+    pub(crate) read_steps: Interned<Read>,
     pub(crate) read_ways: &'static [ReadWay],
     pub(crate) names: &'static [[u16; 2]],
     pub(crate) sorts: &'static [u64],
     pub(crate) filters: &'static [Filter],
-    pub(crate) print_steps: &'static [Print],
+    pub(crate) print_steps: Interned<Print>,
     pub(crate) print_ways: &'static [PrintWay],
     pub(crate) phrases: &'static [Option<Phrase>],
     pub(crate) skips: &'static [u8],
@@ -50,7 +50,7 @@ pub struct Isa {
     pub(crate) decoder_tree: u32,
     pub(crate) numbers: &'static [i64],
     pub(crate) fields: &'static [Field],
-    pub(crate) ops: &'static [Op],
+    pub(crate) ops: Interned<Op>,
     pub(crate) tables: &'static [TableSpec],
     pub(crate) codecs: &'static [&'static Codec],
     pub(crate) codec_uses: &'static [CodecUse],
@@ -76,7 +76,7 @@ pub struct Syntax {
     pub(crate) printers: Run,
     pub(crate) tree: u32,
     /// For each word, the candidates among `readers` that it is the mnemonic of.
-    pub(crate) mnemonics: &'static [(u32, u32)],
+    pub(crate) mnemonics: &'static [(u16, u16)],
     pub(crate) before_mnemonic: &'static [u16],
 }
 
@@ -238,7 +238,7 @@ impl Machine {
     #[inline]
     pub(crate) fn candidates(&self, word: u16) -> &'static [u16] {
         let (start, count) = self.spelling().mnemonics[usize::from(word)];
-        Run(start, count).of(self.isa.candidates)
+        Run(start.into(), count.into()).of(self.isa.candidates)
     }
 
     /// The rows whose mnemonic is `word`.

@@ -31,6 +31,7 @@ pub(super) struct Matcher {
 struct Line<'a> {
     isa: &'static Isa,
     variant: u32,
+    mnemonic: u16,
     atoms: &'a [Atom],
     text: Text<'a>,
 }
@@ -98,15 +99,16 @@ impl Matcher {
         self.warnings.clear();
         self.unplaced.clear();
         self.least_bytes = 0;
-        let line = Line { isa: machine.isa, variant: machine.variant(), atoms, text };
+        let mut line = Line { isa: machine.isa, variant: machine.variant(), mnemonic: 0, atoms, text };
         let rows = machine.spelling().readers.of(line.isa.rows);
         for (position, atom) in atoms.iter().enumerate() {
             let candidates = machine.candidates(atom.word);
+            line.mnemonic = atom.word;
             let summary = (candidates.len() > 2).then(|| summarize(&atoms[position + 1..atoms.len() - 1]));
             for &candidate in candidates {
                 let row = &rows[usize::from(candidate)];
                 let may_fit = |(sorts, vocabulary): &(u64, Vocabulary)| {
-                    let filter = &line.isa.filters[usize::from(row.filter)];
+                    let filter = &line.isa.filters[usize::from(row.key)];
                     filter.needs & !sorts == 0 && filter.allows.includes(vocabulary)
                 };
                 if row.variants & line.variant != 0 && summary.as_ref().is_none_or(may_fit) && self.run(&line, row) {
@@ -153,11 +155,12 @@ impl Matcher {
             at.step += 1;
             // An arm that takes an atom ends, and one that takes none continues.
             match *step {
+                Read::Mnemonic if atom.word == line.mnemonic => {}
                 Read::Word(word) if atom.word == word => {}
                 Read::Constant(number, literal)
                     if reading::constant(isa.numbers[usize::from(number)], literal, atom) => {}
                 Read::Digits(word) if atom.text(line.text) == isa.word_text(word) => {}
-                Read::Word(_) | Read::Constant(..) | Read::Digits(_) => return false,
+                Read::Mnemonic | Read::Word(_) | Read::Constant(..) | Read::Digits(_) => return false,
                 Read::Reg(field) => {
                     let field = isa.field(field);
                     let Ok(value) = reading::register(field, atom) else { return false };
@@ -216,10 +219,6 @@ impl Matcher {
                 Read::UnlessRead(mark) => {
                     at.step += (self.path.marks >> mark & 1) as usize;
                     self.path.marks &= !(1 << mark);
-                    continue;
-                }
-                Read::Jump(to) => {
-                    at.step = to.into();
                     continue;
                 }
                 Read::Return if self.path.depth == 0 => return matches!(atom.value, Value::End),

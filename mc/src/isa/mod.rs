@@ -39,8 +39,8 @@ pub const CODES: &str = include_str!("codes.md");
 #[allow(unused_imports)]
 pub(crate) mod generated {
     pub use gpuas_tables::program::{Filter, Phrase, Print, PrintWay, Read, ReadWay, Window};
-    pub use gpuas_tables::{Access::*, Argument::*, FieldKind::*, FloatKind::*, Op::*, Radix::*, Rule::*};
-    pub use gpuas_tables::{Branch, CodecUse, FieldSpec, Pattern, Pieces, Row, Run, Str, TableSpec};
+    pub use gpuas_tables::{Access::*, Argument::*, FieldKind::*, FloatKind::*, Radix::*, Rule::*};
+    pub use gpuas_tables::{Branch, CodecUse, FieldSpec, Interned, Op, Pattern, Pieces, Row, Run, Str, TableSpec};
 
     pub use super::{Class, Field, Isa, Syntax};
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use arrayvec::ArrayVec;
 use gpuas_tables::program::{MAX_DEPTH, Print, PrintWay};
-use gpuas_tables::{FieldKind, Radix, Rule, usage};
+use gpuas_tables::{FieldKind, Radix, Row, Rule, usage};
 
 use super::{Field, Isa, LineBuffer, Machine, Mode, Shown};
 
@@ -59,7 +59,7 @@ impl Machine {
         for row in isa.rows_for(word, syntax.tree, syntax.printers) {
             (printer.word, printer.bytes) = isa.sized(row, word);
             let is_wanted = row.variants & printer.variant != 0 && row.usage & usage != 0;
-            if is_wanted && isa.pattern(row).fits(printer.word) && printer.run(row.program) {
+            if is_wanted && isa.pattern(row).fits(printer.word) && printer.run(row) {
                 if usize::from(printer.bytes) > available {
                     break;
                 }
@@ -100,11 +100,11 @@ struct Call {
 type Calls = ArrayVec<Call, MAX_DEPTH>;
 
 impl Printer<'_> {
-    /// False if the row that begins at `start` cannot print the word.
+    /// False if the row cannot print the word.
     #[inline(always)]
-    fn run(&mut self, start: u16) -> bool {
-        let (mut at, mut calls) = (usize::from(start), ArrayVec::new());
-        while !self.follow(at, &mut calls) {
+    fn run(&mut self, row: &Row) -> bool {
+        let (mut at, mut calls) = (usize::from(row.program), ArrayVec::new());
+        while !self.follow(row, at, &mut calls) {
             at = loop {
                 let Some(call) = calls.pop() else { return false };
                 self.out.truncate(call.length);
@@ -119,12 +119,15 @@ impl Printer<'_> {
 
     /// Goes on until a step fails, or the row ends.
     #[inline(always)]
-    fn follow(&mut self, mut at: usize, calls: &mut Calls) -> bool {
+    fn follow(&mut self, row: &Row, mut at: usize, calls: &mut Calls) -> bool {
         let (isa, steps) = (self.isa, self.isa.print_steps);
         loop {
             let step = &steps[at];
             at += 1;
             match *step {
+                Print::Mnemonic => {
+                    self.out.push_phrase(isa.strings, isa.phrases[usize::from(row.key)].unwrap_or_default())
+                }
                 Print::Text(phrase) => self.out.push_phrase(isa.strings, phrase),
                 Print::Reg(field) => match isa.field(field).register(self.word) {
                     Some(reg) => (isa.hooks.print_register)(reg, self.syntax, self.out),
@@ -149,7 +152,6 @@ impl Printer<'_> {
                 Print::Check(rule) if isa.excludes(rule, self.word) => return false,
                 Print::Optional { .. } | Print::Number(..) | Print::Codec(_) | Print::Check(_) => {}
                 Print::Bytes(bytes) => self.bytes = self.bytes.max(bytes),
-                Print::Jump(to) => at = to.into(),
                 Print::Return => match calls.pop() {
                     Some(call) => at = call.resume,
                     None => return true,

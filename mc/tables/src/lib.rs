@@ -21,6 +21,22 @@ impl Run {
     }
 }
 
+/// A long list with few different items, each stored once.
+#[derive(Clone, Copy)]
+pub struct Interned<T: 'static> {
+    pub codes: &'static [u16],
+    pub items: &'static [T],
+}
+
+impl<T> std::ops::Index<usize> for Interned<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, at: usize) -> &T {
+        &self.items[usize::from(self.codes[at])]
+    }
+}
+
 pub const MAX_CLASSES: usize = 20;
 pub const MAX_PIECES: usize = 10;
 
@@ -198,9 +214,10 @@ impl Pattern {
 pub struct Row {
     pub variants: u32,
     pub ops: u16,
-    /// For an instruction: where it begins in the program that reads or prints it, and when reading, its filter.
+    /// For an instruction: where its steps begin in the program that reads or prints it.
     pub program: u16,
-    pub filter: u16,
+    /// For an instruction: its filter if it is read, and its phrase if it is printed.
+    pub key: u16,
     pub pattern: u16,
     pub tags: u16,
     pub instruction: u16,

@@ -10,6 +10,8 @@ use crate::Radix;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 pub enum Read {
+    /// The word by which the row was found. Instructions that differ only in that have one program.
+    Mnemonic,
     Word(u16),
     /// `true` if it must be a plain literal.
     Constant(u16, bool),
@@ -46,7 +48,6 @@ pub enum Read {
     Once(u8),
     /// Skips the next step if this member has been read, and clears its mark.
     UnlessRead(u8),
-    Jump(u16),
     Return,
 }
 
@@ -158,6 +159,8 @@ pub struct Phrase {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 pub enum Print {
+    /// The row's own phrase. Instructions that differ only in that have one program.
+    Mnemonic,
     Text(Phrase),
     Reg(u16),
     Number(u16, Radix),
@@ -177,7 +180,6 @@ pub enum Print {
         window: Window,
         skips: u16,
     },
-    Jump(u16),
     Return,
 }
 
