@@ -15,25 +15,24 @@ pub(super) const HOOKS: Hooks = Hooks {
 };
 
 fn register(word: &[u8], syntax: u8) -> Option<Reg> {
-    let (file, rest) = match word {
-        [b'$', b'o', b'f', b's', ..] => word[1..].split_at(3),
-        [b'$', _, ..] => word[1..].split_at(1),
+    let (class, rest) = match (syntax, word.strip_prefix(b"$")?) {
+        (_, [b'r', rest @ ..]) => (class::GENERAL, rest),
+        (syntax::ENVY, [b'c', rest @ ..]) | (syntax::CUDASM, [b'p', rest @ ..]) => (class::FLAGS, rest),
+        (syntax::ENVY, [b'a', rest @ ..]) | (syntax::CUDASM, [b'o', b'f', b's', rest @ ..]) => (class::ADDRESS, rest),
+        (syntax::ENVY, [b't', rest @ ..]) => (class::TEXTURE, rest),
+        (syntax::ENVY, [b's', rest @ ..]) => (class::SAMPLER, rest),
+        (syntax::CUDASM, [b'o', rest @ ..]) => (class::OUTPUT, rest),
         _ => return None,
     };
     let (number, suffix) = register_number(rest)?;
     // A huge number is still a register, and is reported as out of range.
     let number = number.min(u16::MAX / 2);
-    let (class, index, count) = match (syntax, file, suffix) {
-        (_, b"r", b"") => (class::GENERAL, number, 1),
-        (syntax::ENVY, b"r", b"l") => (class::HALVES, number * 2, 1),
-        (syntax::ENVY, b"r", b"h") => (class::HALVES, number * 2 + 1, 1),
-        (syntax::ENVY, b"r", b"d") => (class::GENERAL, number, 2),
-        (syntax::ENVY, b"r", b"q") => (class::GENERAL, number, 4),
-        (syntax::ENVY, b"c", b"") | (syntax::CUDASM, b"p", b"") => (class::FLAGS, number, 1),
-        (syntax::ENVY, b"a", b"") | (syntax::CUDASM, b"ofs", b"") => (class::ADDRESS, number, 1),
-        (syntax::ENVY, b"t", b"") => (class::TEXTURE, number, 1),
-        (syntax::ENVY, b"s", b"") => (class::SAMPLER, number, 1),
-        (syntax::CUDASM, b"o", b"") => (class::OUTPUT, number, 1),
+    let (class, index, count) = match suffix {
+        [] => (class, number, 1),
+        _ if (syntax, class) != (syntax::ENVY, class::GENERAL) => return None,
+        [side @ (b'l' | b'h')] => (class::HALVES, number * 2 + u16::from(*side == b'h'), 1),
+        [b'd'] => (class, number, 2),
+        [b'q'] => (class, number, 4),
         _ => return None,
     };
     Some(Reg::new(class, index, count))
