@@ -12,6 +12,9 @@ use gpuas_tables::{Op, Pattern, Row};
 /// A list has an entry for each value of its window.
 const MAX_WINDOW: u8 = 6;
 
+/// Some bits, and the text for each of their values.
+type Names = (Window, Vec<Option<Phrase>>);
+
 #[derive(Default)]
 pub struct Printer {
     pub steps: Pool<Print>,
@@ -20,7 +23,7 @@ pub struct Printer {
     pub phrases: Pool<Option<Phrase>>,
     pub skips: Pool<u8>,
     simplifier: Simplifier,
-    names: FxHashMap<Choice, Option<(Window, Vec<Option<Phrase>>)>>,
+    names: FxHashMap<Choice, Option<Names>>,
     choices: FxHashMap<Choice, Print>,
 }
 
@@ -81,8 +84,8 @@ impl Printer {
         steps
     }
 
-    /// The text for each value of some bits, if a choice comes down to that.
-    fn names(&mut self, choice: Choice) -> Option<(Window, Vec<Option<Phrase>>)> {
+    /// For a choice that comes down to a list of texts.
+    fn names(&mut self, choice: Choice) -> Option<Names> {
         let ways = self.simplifier.ways(choice);
         let list = || {
             let mask = ways.iter().fold(0, |all, way| all | way.pattern.mask);

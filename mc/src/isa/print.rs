@@ -51,7 +51,6 @@ impl Machine {
             word,
             address,
             bytes: 0,
-
             symbols,
             has_relocations: mode != Mode::Plain && symbols.relocates(u128::MAX),
             out,

@@ -7,17 +7,34 @@ pub mod files;
 
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub use alias::invoked_as;
-use clap::{ColorChoice, ValueEnum};
-use gpuas::{Diagnostic, Error, Target};
+use clap::{ColorChoice, ValueEnum, ValueHint};
+use gpuas::{Assembler, Diagnostic, Error, Target};
 
 /// The code of errors in the command line, which give exit status 2.
 pub const USAGE: &str = "E1000";
 /// The reader has gone, as `head` does. That fails the run but needs no message.
 const CLOSED_PIPE: &str = "E1003";
+
+#[derive(clap::Args)]
+pub struct SourceArgs {
+    /// Look for includes in this folder too
+    #[arg(short = 'I', value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub include: Vec<PathBuf>,
+    /// Set a symbol before the first line [default value: 1]
+    #[arg(short = 'D', long = "defsym", value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+}
+
+impl SourceArgs {
+    pub fn define(&self, assembler: Assembler) -> Assembler {
+        let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+        defines.fold(assembler, |assembler, (name, value)| assembler.define(name, value))
+    }
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Target")]

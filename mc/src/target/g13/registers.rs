@@ -1,6 +1,6 @@
 //! How registers are spelled: `r4`, `r4l`, `u2_u3`, `r1h_r2l_r2h`, `ts0`.
 
-use super::table::class;
+use super::table::{class, syntax};
 use crate::isa::{Hooks, LineBuffer, Reg, register_number};
 
 pub const HOOKS: Hooks = Hooks {
@@ -55,7 +55,7 @@ fn join(run: Reg, next: Reg) -> Option<Reg> {
     full_then_half.then(|| Reg::new(class::FULL_AND_HALF, next.index - 2, 1))
 }
 
-fn print_register(reg: Reg, syntax: u8, out: &mut LineBuffer) {
+fn print_register(reg: Reg, _syntax: u8, out: &mut LineBuffer) {
     for offset in 0..u64::from(reg.count) {
         if offset > 0 {
             out.push('_');
@@ -72,7 +72,7 @@ fn print_register(reg: Reg, syntax: u8, out: &mut LineBuffer) {
                 out.push('r');
                 out.push_decimal(index / 2);
                 out.push('_');
-                return print_register(Reg::new(class::HALF, reg.index.saturating_add(2), 1), syntax, out);
+                return print_register(Reg::new(class::HALF, reg.index.saturating_add(2), 1), syntax::APPLEGPU, out);
             }
             class::PC => return out.push_str("pc"),
             _ => return out.push_str("r0_r2"),

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum, ValueHint};
 use gpuas::Format;
 
-use crate::cli::{self, Generated, Messages, TargetArgs};
+use crate::cli::{self, Generated, Messages, SourceArgs, TargetArgs};
 
 /// The long options that may have one dash, as llvm-mc's do.
 pub const LLVM_OPTIONS: &[&str] =
@@ -27,12 +27,8 @@ pub struct Args {
     /// Where to write, or - for standard output [default: the source's name with the format's extension]
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub output: Option<PathBuf>,
-    /// Look for includes in this folder too
-    #[arg(short = 'I', value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub include: Vec<PathBuf>,
-    /// Set a symbol before the first line [default value: 1]
-    #[arg(short = 'D', long = "defsym", value_name = "NAME[=VALUE]")]
-    pub defines: Vec<String>,
+    #[command(flatten)]
+    pub source: SourceArgs,
 
     #[command(flatten)]
     pub target: TargetArgs,

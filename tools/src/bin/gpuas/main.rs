@@ -41,7 +41,7 @@ fn run(args: &Args) -> Result<(), Error> {
         return files::write(&[(args.output.as_deref().unwrap_or(Path::new("-")), page.as_bytes())], &[]);
     }
     if args.lsp {
-        return gpuas::programs::serve_lsp(&configure(args, Format::ELF)?, &args.include);
+        return gpuas::programs::serve_lsp(&configure(args, Format::ELF)?, &args.source.include);
     }
     if let Some(what) = args.generate {
         return what.print(Args::command());
@@ -82,7 +82,7 @@ fn assemble(args: &Args) -> Result<(), Error> {
     };
     let assembler = configure(args, format)?.statements(show_encoding || args.listing.is_some());
     let output = args.output.clone().unwrap_or_else(|| default_output(args, format));
-    let mut includes = FileIncludes::new(&args.include);
+    let mut includes = FileIncludes::new(&args.source.include);
     let object = assembler.assemble_with(&files::input_name(&args.input), files::read(&args.input)?, &mut includes)?;
     args.messages.report(object.warnings());
     if files::is_standard(&output) {
@@ -114,10 +114,7 @@ fn assemble(args: &Args) -> Result<(), Error> {
 
 fn configure(args: &Args, format: Format) -> Result<Assembler, Error> {
     let mut assembler = Assembler::new(args.target.target()?).format(format).relocatable(args.relocatable);
-    for define in &args.defines {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        assembler = assembler.define(name, value);
-    }
+    assembler = args.source.define(assembler);
     if args.debug_info {
         assembler = assembler.debug_info(&std::env::current_dir().unwrap_or_default().to_string_lossy());
     }

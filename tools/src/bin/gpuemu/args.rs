@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, ValueHint};
 use gpuas::Emulator;
 
-use crate::cli::{self, Generated, Messages, TargetArgs};
+use crate::cli::{self, Generated, Messages, SourceArgs, TargetArgs};
 
 /// Runs an Apple G13 shader with no GPU
 ///
@@ -26,12 +26,8 @@ pub struct Args {
     /// The kernel or label to start at [default: the only kernel, or the start of the code]
     #[arg(long, value_name = "NAME", conflicts_with = "raw")]
     pub kernel: Option<String>,
-    /// Look for includes in this folder too
-    #[arg(short = 'I', value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub include: Vec<PathBuf>,
-    /// Set a symbol before the first line [default value: 1]
-    #[arg(short = 'D', long = "defsym", value_name = "NAME[=VALUE]")]
-    pub defines: Vec<String>,
+    #[command(flatten)]
+    pub source: SourceArgs,
 
     #[command(flatten)]
     pub target: TargetArgs,

@@ -52,13 +52,10 @@ fn run(args: &Args) -> Result<(), Error> {
     files::write(&outputs, &[path])
 }
 
-fn assemble(args: &Args, mut assembler: Assembler, path: &Path, source: Vec<u8>) -> Result<Object, Error> {
-    for define in &args.defines {
-        let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-        assembler = assembler.define(name, value);
-    }
+fn assemble(args: &Args, assembler: Assembler, path: &Path, source: Vec<u8>) -> Result<Object, Error> {
+    let assembler = args.source.define(assembler);
     let assembler = args.warnings.iter().map(String::as_str).try_fold(assembler, Assembler::warnings)?;
-    let mut includes = FileIncludes::new(&args.include);
+    let mut includes = FileIncludes::new(&args.source.include);
     let object = assembler.statements(true).assemble_with(&files::input_name(path), source, &mut includes)?;
     args.messages.report(object.warnings());
     Ok(object)
