@@ -1,3 +1,4 @@
+use gpuas_mc::disassemble::{Lister, Names, Target};
 use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
 
@@ -62,5 +63,29 @@ fn bits_chooses_only_among_encodings_of_one_text() {
             }
         }
         assert!(accepted > 0 && refused > accepted, "{machine:?}: {accepted} accepted, {refused} refused");
+    }
+}
+
+#[test]
+fn a_word_that_was_proven_vouches_for_no_other() {
+    for machine in machines() {
+        let mut random = SmallRng::seed_from_u64(4);
+        let (mut lister, words) = (Lister::new(machine), [(); 400].map(|()| draw(machine, &mut random).0));
+        for _ in 0..DRAWS {
+            // The same words again and again, some with a bit that the text may not show.
+            let flip = u128::from(random.next_u32() & 1) << (random.next_u32() % 64);
+            let word = words[random.next_u32() as usize % words.len()] ^ flip;
+            let code = [[0; 8].as_slice(), &word.to_le_bytes()].concat();
+            let line = |lister: &mut Lister| lister.line(&code, 8, &NoLabels).1.as_str().to_owned();
+            assert_eq!(line(&mut lister), line(&mut Lister::new(machine)), "{machine:?}: {word:#x}");
+        }
+    }
+}
+
+struct NoLabels;
+
+impl Names for NoLabels {
+    fn label(&self, _: Target) -> Option<&str> {
+        None
     }
 }

@@ -111,3 +111,11 @@ fn as_clrxdisasm_it_writes_what_aco_reads() {
         clrx(&format!("--gpuType={chip} -r -")).fails(2, "not a GFX6 chip");
     }
 }
+
+#[test]
+fn a_long_listing_is_whole() {
+    let (once, copies) = ("01050006 000081bf ", 5000);
+    assert_eq!(raw("--plain", &once.repeat(copies)), ADD_AND_END.repeat(copies));
+    let colored = "--plain --color always";
+    assert_eq!(raw(colored, &once.repeat(copies)), raw(colored, once).repeat(copies));
+}
