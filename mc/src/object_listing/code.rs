@@ -74,7 +74,8 @@ impl Listing<'_> {
         let (bytes, bounds) = (self.object.section(id).bytes(), (id, range.clone(), next_symbol));
         let stretch = self.stretches.remove(&bounds).unwrap_or_else(|| self.draft(&bounds));
         let (mut at, mut next_label, mut line) = (range.start, range.start, String::new());
-        let mut drafts = stretch.drafts.lines();
+        let relocations = self.relocations_in(id, at..stretch.drafts.end() as u64).to_vec();
+        let (mut drafts, mut later) = (stretch.drafts.lines(), &relocations[..]);
         while let Some(mut draft) = drafts.next() {
             if draft.0.kind == Kind::Implied {
                 draft = drafts.next().unwrap_or(draft);
@@ -87,8 +88,10 @@ impl Listing<'_> {
                 self.define_ends(id, at);
                 self.define_starts(id, at);
             }
-            let relocations = self.relocations_in(id, at..end).to_vec();
-            if !self.instruction(id, code, draft, &relocations, &mut line) {
+            let relocations;
+            (relocations, later) =
+                later.split_at(later.iter().take_while(|relocation| relocation.offset < end).count());
+            if !self.instruction(id, code, draft, relocations, &mut line) {
                 self.explicit_relocations(id, at..item.offset as u64, ".");
                 let mark = self.mark(id, item.offset as u64).map_or(".".into(), |mark| self.mention(&mark));
                 self.explicit_relocations(id, item.offset as u64..end, &mark);
