@@ -1,7 +1,8 @@
 //! A description as it was written.
 
-use crate::error::Place;
 use gpuas_tables::Access;
+
+use crate::error::Place;
 
 #[derive(Debug)]
 pub enum Expr {

@@ -1,5 +1,6 @@
 //! From the checked model to flat tables: one set to read, one to print, one to decode.
 
+use gpuas_tables::{Argument, CodecUse, FieldKind, FieldSpec, Op, Radix, Row, Rule, Run, Str, TableSpec, usage};
 use rustc_hash::FxHashMap;
 
 use crate::ast::Syntax;
@@ -9,7 +10,6 @@ use crate::pool::{Pool, narrow};
 use crate::printer::Printer;
 use crate::reader::Reader;
 use crate::template::is_word_character;
-use gpuas_tables::{Argument, CodecUse, FieldKind, FieldSpec, Op, Radix, Row, Rule, Run, Str, TableSpec, usage};
 
 #[derive(Default)]
 pub struct Tables {

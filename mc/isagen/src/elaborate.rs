@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use gpuas_tables::{Argument, FieldKind, FieldSpec, MAX_ARGUMENTS, MAX_CLASSES};
 use rustc_hash::FxHashMap;
 
 use crate::ast::{self, Body, Call, Declarations, Definition, Item, Role, Type};
@@ -9,7 +10,6 @@ use crate::error::{Error, Place, Result, bit_list};
 use crate::model::{Codec, Field, Kind, Model, Operand, Pattern, Row, Rule};
 use crate::scope::{Bindings, Bits, Scope, Value};
 use crate::{field, template};
-use gpuas_tables::{Argument, FieldKind, FieldSpec, MAX_ARGUMENTS, MAX_CLASSES};
 
 const MAX_DEPTH: usize = 32;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::hash::Hash;
 
+use gpuas_tables::{Run, Str, word_hash};
 use zerocopy::{Immutable, IntoBytes};
 
 use crate::ast::Syntax;
@@ -13,7 +14,6 @@ use crate::model::Model;
 use crate::pool::{Pool, narrow};
 use crate::printer::Printer;
 use crate::reader::Reader;
-use gpuas_tables::{Run, Str, word_hash};
 
 /// Files for one folder. `NAME.rs` is the module.
 pub type Output = Vec<(String, Vec<u8>)>;

@@ -1,11 +1,12 @@
 //! The types of fields: their options, ranges and names.
 
+use gpuas_tables::{FieldKind, FieldSpec, FloatKind, Radix};
+
 use crate::ast::Expr;
 use crate::error::{Place, Result};
 use crate::lex::integer;
 use crate::model::{Entry, Names, Numbering};
 use crate::scope::{Bits, Scope, Value};
-use gpuas_tables::{FieldKind, FieldSpec, FloatKind, Radix};
 
 /// A field that holds its bits as they are.
 pub fn unsigned(bits: &Bits, kind: FieldKind, place: Place) -> Result<FieldSpec> {

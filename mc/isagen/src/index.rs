@@ -1,9 +1,10 @@
 //! What makes rows quick to find: mnemonics to rows, words to their numbers, and bits to rows.
 
-use crate::compile::Tables;
-use crate::pool::Pool;
 use gpuas_tables::program::Window;
 use gpuas_tables::{Branch, Op, Pattern, Row, Run, word_hash, word_slot};
+
+use crate::compile::Tables;
+use crate::pool::Pool;
 
 /// An open-addressed hash table of word numbers; 0 is an empty slot.
 pub fn word_slots(words: &[String]) -> Vec<u16> {

@@ -1,11 +1,11 @@
 //! From the text of a description to its declarations.
 
+use gpuas_tables::{Access, usage};
 use logos::Logos;
 
 use crate::ast::*;
 use crate::error::{Place, Result, Source};
 use crate::lex::Token;
-use gpuas_tables::{Access, usage};
 
 pub fn files(sources: &[Source]) -> Result<Declarations> {
     let mut declarations = Declarations::default();

@@ -1,13 +1,13 @@
 //! Compiles rows to the printer's program.
 
+use gpuas_tables::program::{MAX_DEPTH, Phrase, Print, PrintWay, Window};
+use gpuas_tables::{Op, Pattern, Row};
 use rustc_hash::FxHashMap;
 
 use crate::compile::Tables;
 use crate::index::best_window;
 use crate::pool::{Pool, narrow};
 use crate::simplify::{Choice, Node, Simplifier, Way};
-use gpuas_tables::program::{MAX_DEPTH, Phrase, Print, PrintWay, Window};
-use gpuas_tables::{Op, Pattern, Row};
 
 /// A list has an entry for each value of its window.
 const MAX_WINDOW: u8 = 6;

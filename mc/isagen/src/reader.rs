@@ -2,14 +2,14 @@
 
 use std::slice::from_ref;
 
+use gpuas_tables::program::{Filter, MAX_DEPTH, Read, ReadWay, Vocabulary, sort};
+use gpuas_tables::{Op, Row, Run};
 use rustc_hash::FxHashMap;
 
 use crate::compile::Tables;
 use crate::index::mnemonic_place;
 use crate::pool::{Pool, narrow};
 use crate::simplify::{Choice, Node, Simplifier, Way};
-use gpuas_tables::program::{Filter, MAX_DEPTH, Read, ReadWay, Vocabulary, sort};
-use gpuas_tables::{Op, Row, Run};
 
 pub struct Reader {
     pub steps: Pool<Read>,

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use gpuas_tables::{FieldKind, FieldSpec, usage};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Source};
 use crate::model::{Field, Kind, Model, Pattern, Row, Rule};
-use gpuas_tables::{FieldKind, FieldSpec, usage};
 
 /// The words that have some bits fixed, on some variants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use gpuas_tables::{MAX_PIECES, Pieces};
+
 use crate::ast::{Declarations, Definition, Expr};
 use crate::error::{Place, Result, bit_list};
 use crate::model::{Field, Pattern};
-use gpuas_tables::{MAX_PIECES, Pieces};
 
 /// Positions in a word, low piece first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use gpuas_tables::{Op, Pattern, Row, usage};
 use rustc_hash::FxHashMap;
 
 use crate::compile::Tables;
-use gpuas_tables::{Op, Pattern, Row, usage};
 
 /// A list of ways, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

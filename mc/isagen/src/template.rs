@@ -1,11 +1,12 @@
 //! Spellings: from a template's text to parts that refer to a row's fields.
 
+use gpuas_tables::{FieldKind, FieldSpec, Radix, usage};
+
 use crate::ast::{self, Declarations, Syntax};
 use crate::error::{Error, Place, Result};
 use crate::model::{Entry, Field, Kind, Names, Part, Pattern, Row, Spelling};
 use crate::scope::{Bindings, Scope, Value};
 use crate::{elaborate, field, parse};
-use gpuas_tables::{FieldKind, FieldSpec, Radix, usage};
 
 pub struct Written<'a> {
     pub place: Place,
