@@ -43,9 +43,7 @@ fn draw(machine: Machine, random: &mut SmallRng) -> (u128, u8) {
 fn text(machine: Machine, word: u128) -> Option<String> {
     let mut line = isa::LineBuffer::default();
     machine.print(word, 16, 0, Mode::Listing, &NoSymbols, &mut line)?;
-    if let Some(finish) = machine.isa.hooks.finish {
-        finish(word, machine.syntax, true, &mut line);
-    }
+    machine.finish(word, true, &mut line);
     Some(line.as_str().into())
 }
 

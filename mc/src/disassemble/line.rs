@@ -137,7 +137,7 @@ impl Lister {
     /// Completes the text that has been printed.
     #[inline]
     fn instruction(&mut self, offset: usize, word: u128, bytes: u8) -> (Item, &LineBuffer) {
-        finish(self.machine, word, true, &mut self.text);
+        self.machine.finish(word, true, &mut self.text);
         (Item { offset, length: bytes.into(), kind: Kind::Instruction, target: None }, &self.text)
     }
 
@@ -148,7 +148,7 @@ impl Lister {
         match (item.kind, word) {
             (Kind::Unknown, Some(word)) => {
                 words(".inst", bytes, self.machine.isa.unit, &mut self.text);
-                finish(self.machine, word, false, &mut self.text);
+                self.machine.finish(word, false, &mut self.text);
             }
             (Kind::Data, _) => words(".byte", bytes, 1, &mut self.text),
             _ => {}
@@ -203,7 +203,7 @@ impl Lister {
     fn assemble(&mut self, other: Option<&str>, wanted: Wanted) -> Option<(u128, u8)> {
         self.trial.clear();
         self.trial.push_str(other.unwrap_or_else(|| self.text.as_str()));
-        finish(self.machine, wanted.word, true, &mut self.trial);
+        self.machine.finish(wanted.word, true, &mut self.trial);
         let text = Text { text: self.trial.as_str(), base: 0 };
         let instruction = self.parser.instruction(self.machine.spelling().dialect, text, &mut self.tree).ok()?;
         self.encoder.encode(&mut self.tree, text, &instruction, &NoNames).ok()?;
@@ -223,13 +223,6 @@ impl Lister {
             encoding.holds(word).then_some((word, encoding.bytes))
         };
         self.encoder.encodings().iter().find_map(resolve)
-    }
-}
-
-#[inline]
-fn finish(machine: Machine, word: u128, known: bool, line: &mut LineBuffer) {
-    if let Some(finish) = machine.isa.hooks.finish {
-        finish(word, machine.syntax, known, line);
     }
 }
 

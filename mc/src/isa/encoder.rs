@@ -8,7 +8,7 @@ use super::lower::Lowering;
 use super::matcher::Matcher;
 use super::miss::Log;
 use super::retrace::retrace;
-use super::{Atom, Encoding, LineBuffer, Machine, Mode, NoSymbols, Reg, Scope, Value, explain};
+use super::{Atom, Encoding, LineBuffer, Machine, Mode, NoSymbols, Reg, Scope, Value, explain, reading};
 
 /// Holds the buffers that are reused from line to line.
 pub struct Encoder {
@@ -87,7 +87,7 @@ impl Encoder {
         };
         let first = &self.matcher.encodings[0];
         let (before, after) = (print(first.word), print(first.word ^ mask));
-        let waiting = first.fixups.iter().fold(0, |all, fixup| all | fixup.field.mask);
+        let waiting = reading::waiting(&first.fixups);
         let error = Diagnostic::error("E0111", span, "these bits would change the instruction");
         let error = match (before, after) {
             (Some((before, _)), Some((after, bytes))) if before == after => {

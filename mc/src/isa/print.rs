@@ -29,7 +29,7 @@ impl Symbols for NoSymbols {
 
 impl Machine {
     /// Makes `out` the text of the instruction that `word` begins with, and returns its length.
-    /// The target's `finish` hook has not yet been applied to it.
+    /// [`Self::finish`] has not yet been applied to it.
     pub fn print(
         &self,
         word: u128,
@@ -71,6 +71,14 @@ impl Machine {
         }
         printer.out.clear();
         None
+    }
+
+    /// Lets the target complete a line: an instruction if `known`, otherwise an `.inst`.
+    #[inline]
+    pub fn finish(&self, word: u128, known: bool, line: &mut LineBuffer) {
+        if let Some(finish) = self.isa.hooks.finish {
+            finish(word, self.syntax, known, line);
+        }
     }
 }
 
