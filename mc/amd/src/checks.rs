@@ -3,10 +3,10 @@
 //! A vector instruction gets scalar values over the constant bus, which carries one for each instruction. The rules
 //! about it take pairs of arguments: a source's code, and its width in registers.
 
-use gpuas_mc::isa::{Chip, Violation};
+use gpuas_mc::isa::{Check, Chip, Violation};
 use gpuas_syntax::diag::Group;
 
-use crate::table::{constant, generation};
+use crate::table::{constant, feature, generation};
 
 pub(super) const LATER_CHIP: Group = Group { name: "later-chip", by_default: true };
 
@@ -18,7 +18,10 @@ const LITERAL: [u64; 2] = [constant::LITERAL, 1];
 fn on_the_bus(arguments: &[u64]) -> impl Iterator<Item = (usize, [u64; 2])> {
     arguments.chunks_exact(2).enumerate().filter_map(|(index, source)| match source[0] {
         code @ 0..constant::INLINE => Some((2 * index, [code, source[1]])),
-        code @ constant::STATUS..=constant::LITERAL if code != constant::LDS_DIRECT => Some((2 * index, [code, 1])),
+        constant::LDS_DIRECT => None,
+        code @ (constant::APERTURE..constant::INLINE_FLOATS | constant::STATUS..=constant::LITERAL) => {
+            Some((2 * index, [code, 1]))
+        }
         _ => None,
     })
 }
@@ -61,6 +64,23 @@ pub fn bus_holds_m0(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
 pub fn bus_holds_literal(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
     let message = "this instruction has a literal, and can read only one scalar value (the constant bus rule)";
     bus_holds(LITERAL, message, arguments)
+}
+
+/// SDWA's sources have one register each, and their top bit is clear for a vector register.
+fn in_sdwa(rule: Check, chip: &Chip, sources: &[u64]) -> Result<(), Violation> {
+    rule(chip, &[sources[0] ^ constant::VGPR, 1, sources[1] ^ constant::VGPR, 1]).map_err(|violation| Violation {
+        blame: (violation.blame.0 / 2, violation.blame.1),
+        other: violation.other.map(|(argument, text)| (argument / 2, text)),
+        ..violation
+    })
+}
+
+pub fn sdwa_bus(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    in_sdwa(constant_bus, chip, arguments)
+}
+
+pub fn sdwa_bus_holds_vcc(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    in_sdwa(bus_holds_vcc, chip, arguments)
 }
 
 /// Takes the codes of the value and the lane. Beside another scalar value, `m0` does not count.
@@ -121,6 +141,39 @@ pub fn integer_result(_: &Chip, _: &[u64]) -> Result<(), Violation> {
     mistake("this instruction does not take this modifier", "its result is not a float", None)
 }
 
+pub fn whole_result(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    match arguments {
+        [constant::DWORD] => Ok(()),
+        _ => mistake("this instruction adds to all of its destination", "only `DWORD` can be selected", None),
+    }
+}
+
+/// Takes the code of a matrix instruction's addend, its first result register, and the length of both.
+pub fn whole_overlap(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    let &[addend, result, length] = arguments else { return Ok(()) };
+    let distance = addend.checked_sub(constant::VGPR).map_or(0, |addend| addend.abs_diff(result));
+    if length <= 4 || !(1..length).contains(&distance) {
+        return Ok(());
+    }
+    let message = "a matrix of more than 4 registers cannot partly overlap the result";
+    mistake(message, "this must be the result's registers, or none of them", Some("the result"))
+}
+
+pub fn matrix_format(_: &Chip, _: &[u64]) -> Result<(), Violation> {
+    let message = "a matrix takes 8 registers in the formats 0 and 1, 6 in the formats 2 and 3, and 4 in the format 4";
+    mistake(message, "wrong number of registers", Some("this is its format"))
+}
+
+pub fn offset_from_base(_: &Chip, _: &[u64]) -> Result<(), Violation> {
+    let message = "with a scalar base, the address is a 32-bit offset from it";
+    mistake(message, "expected one vector register", Some("the base"))
+}
+
+pub fn two_scratch_addresses(_: &Chip, _: &[u64]) -> Result<(), Violation> {
+    let message = "before CDNA3 a scratch address is in a vector register or in a scalar one";
+    mistake(message, "write `off` here, or for the other", Some("the other"))
+}
+
 pub fn half_a_mask(_: &Chip, _: &[u64]) -> Result<(), Violation> {
     mistake("a comparison gives a 64-bit mask", "expected `vcc` or a scalar register pair", None)
 }
@@ -130,12 +183,15 @@ pub fn no_data_with_lds(_: &Chip, _: &[u64]) -> Result<(), Violation> {
 }
 
 /// Takes the number of registers written, the address, and the bits of `offen`, `idxen` and `addr64`.
-pub fn address_mode(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+pub fn address_mode(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
     let (message, label) = match *arguments {
         [_, _, 5..=7] => {
             ("`addr64` cannot go with `offen` or `idxen`", "this holds an address, or an index and an offset")
         }
         [1, _, 0] => ("an address register needs `offen` or `idxen`", "say what this holds, or write `off`"),
+        [_, _, 0 | 3] if chip.generation >= generation::GFX8 => {
+            ("two address registers go with `idxen offen`", "an index and an offset take a pair of vector registers")
+        }
         [_, _, 0] => ("two address registers need `addr64`, or `idxen offen`", "say what these hold, or write `off`"),
         [_, _, 1 | 2] => ("`offen` or `idxen` alone takes one address register", "expected one vector register"),
         _ => ("`addr64`, like `idxen offen`, takes two address registers", "expected a pair of vector registers"),
@@ -152,15 +208,24 @@ pub fn status_register(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
 }
 
 const ONE_FOR_EACH: &str = "the data must have one register for each bit of `dmask`, and one more with `tfe`";
+const OR_HALF: &str = "the data must have one register for each bit of `dmask`, or with `d16` for each two";
 
-/// This and the next three take the data and `dmask`.
-pub fn image_data(_: &Chip, _: &[u64]) -> Result<(), Violation> {
-    mistake(ONE_FOR_EACH, "wrong number of registers", Some("this chooses the components"))
+/// This and the next three take the data, `dmask` and the bit of `d16`.
+pub fn image_data(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    let is_packed = chip.has(feature::PACKED_D16) && arguments.get(2) == Some(&1);
+    mistake(
+        if is_packed { OR_HALF } else { ONE_FOR_EACH },
+        "wrong number of registers",
+        Some("this chooses the components"),
+    )
 }
 
-pub fn gather_data(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+pub fn gather_data(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
     match arguments {
-        [_, 1 | 2 | 4 | 8] => {
+        [_, 1 | 2 | 4 | 8, 1] if chip.has(feature::PACKED_D16) => {
+            mistake("a gather with `d16` has 2 data registers, or 3 with `tfe`", "wrong number of registers", None)
+        }
+        [_, 1 | 2 | 4 | 8, _] => {
             mistake("a gather has 4 data registers, or 5 with `tfe`", "wrong number of registers", None)
         }
         _ => Err(wrong_mask("a gather reads one component", "`dmask` must be 1, 2, 4 or 8")),
@@ -169,14 +234,14 @@ pub fn gather_data(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
 
 pub fn atomic_texel_data(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
     match arguments {
-        [_, 1 | 3] => image_data(chip, arguments),
+        [_, 1 | 3, _] => image_data(chip, arguments),
         _ => Err(wrong_mask("an atomic works on 32 or 64 bits", "`dmask` must be 1 or 3")),
     }
 }
 
 pub fn compared_data(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
     match arguments {
-        [_, 3 | 15] => image_data(chip, arguments),
+        [_, 3 | 15, _] => image_data(chip, arguments),
         _ => Err(wrong_mask("a compare and swap has two values of 32 or 64 bits", "`dmask` must be 3 or 15")),
     }
 }

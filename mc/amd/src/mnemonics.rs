@@ -1,12 +1,24 @@
 //! What the tables do not say about mnemonics: a suffix that means nothing, and which sources can change places.
 
-use gpuas_mc::isa::Atom;
+use gpuas_mc::isa::{Atom, Reg, Value};
 use gpuas_syntax::tree::Text;
 
-use super::table::ISA;
+use super::table::{ISA, class};
+
+pub(super) fn normalize(atoms: &mut [Atom], text: Text) {
+    drop_idle_suffix(atoms, text);
+    // `a16` is a register, except after the operands of an image instruction.
+    let is_a16 = |atom: &Atom| atom.value == Value::Reg(Reg::new(class::AGPR, 16, 1));
+    if let [mnemonic, _, _, _, modifiers @ ..] = atoms
+        && let Some(atom) = modifiers.iter_mut().find(|atom| is_a16(atom))
+        && mnemonic.text(text).get(..6).is_some_and(|start| start.eq_ignore_ascii_case("image_"))
+    {
+        *atom = atom.respelled(&ISA, atom.text(text)).unwrap_or(*atom);
+    }
+}
 
 /// llvm-mc takes `_e32` to mean "not VOP3", so it may end any mnemonic outside the vector ALU.
-pub(super) fn drop_idle_suffix(atoms: &mut [Atom], text: Text) {
+fn drop_idle_suffix(atoms: &mut [Atom], text: Text) {
     let Some(first) = atoms.first_mut().filter(|first| !first.is_known_word()) else { return };
     let name = first.text(text).to_ascii_lowercase();
     let stem = name.strip_suffix("_e32").filter(|stem| !stem.starts_with("v_"));

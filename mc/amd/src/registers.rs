@@ -2,13 +2,13 @@
 
 use gpuas_mc::isa::{Hooks, LineBuffer, Machine, Reg, register_number};
 
-use super::table::class;
+use super::table::{class, generation};
 use super::{codecs, mnemonics};
 
 pub const HOOKS: Hooks = Hooks {
     register_file,
     register_lists: true,
-    normalize: Some(|atoms, text, _| mnemonics::drop_idle_suffix(atoms, text)),
+    normalize: Some(|atoms, text, _| mnemonics::normalize(atoms, text)),
     refine_uses: super::uses::refine,
     misread: Some(|_, read_as, integer| codecs::misread(read_as, integer)),
     exchange: Some(|_, mnemonic| mnemonics::exchange(mnemonic)),
@@ -18,12 +18,13 @@ pub const HOOKS: Hooks = Hooks {
 pub(super) const VCC: Reg = Reg::new(class::VCC, 0, 2);
 pub(super) const EXEC: Reg = Reg::new(class::EXEC, 0, 2);
 pub(super) const VCCZ: Reg = Reg::new(class::STATUS, 0, 1);
+pub(super) const M0: Reg = Reg::new(class::M0, 0, 1);
 
 /// The registers that have a name instead of a number. The first name for each is printed.
-const NAMED: [(&str, Reg); 24] = [
+const NAMED: [(&str, Reg); 32] = [
     ("vcc", VCC),
     ("exec", EXEC),
-    ("m0", Reg::new(class::M0, 0, 1)),
+    ("m0", M0),
     ("vcc_lo", Reg::new(class::VCC, 0, 1)),
     ("vcc_hi", Reg::new(class::VCC, 1, 1)),
     ("exec_lo", Reg::new(class::EXEC, 0, 1)),
@@ -31,6 +32,14 @@ const NAMED: [(&str, Reg); 24] = [
     ("flat_scratch", Reg::new(class::FLAT_SCRATCH, 0, 2)),
     ("flat_scratch_lo", Reg::new(class::FLAT_SCRATCH, 0, 1)),
     ("flat_scratch_hi", Reg::new(class::FLAT_SCRATCH, 1, 1)),
+    ("xnack_mask", Reg::new(class::XNACK_MASK, 0, 2)),
+    ("xnack_mask_lo", Reg::new(class::XNACK_MASK, 0, 1)),
+    ("xnack_mask_hi", Reg::new(class::XNACK_MASK, 1, 1)),
+    ("src_shared_base", Reg::new(class::APERTURE, 0, 1)),
+    ("src_shared_limit", Reg::new(class::APERTURE, 1, 1)),
+    ("src_private_base", Reg::new(class::APERTURE, 2, 1)),
+    ("src_private_limit", Reg::new(class::APERTURE, 3, 1)),
+    ("src_pops_exiting_wave_id", Reg::new(class::APERTURE, 4, 1)),
     ("tba", Reg::new(class::TRAP, 0, 2)),
     ("tba_lo", Reg::new(class::TRAP, 0, 1)),
     ("tba_hi", Reg::new(class::TRAP, 1, 1)),
@@ -47,41 +56,38 @@ const NAMED: [(&str, Reg); 24] = [
     ("lds_direct", Reg::new(class::LDS_DIRECT, 0, 1)),
 ];
 
-/// These would otherwise be taken for external symbols.
-const LATER: [&str; 8] = [
-    "xnack_mask",
-    "xnack_mask_lo",
-    "xnack_mask_hi",
-    "src_shared_base",
-    "src_shared_limit",
-    "src_private_base",
-    "src_private_limit",
-    "src_pops_exiting_wave_id",
-];
+/// Names that later generations took, such as `a0` and `shared_base`, are left to symbols before GFX8.
+fn has_later_names(machine: &Machine) -> bool {
+    machine.chip.generation >= generation::GFX8
+}
 
-fn register(word: &[u8], _: &Machine) -> Option<Reg> {
+fn register(word: &[u8], machine: &Machine) -> Option<Reg> {
     let (class, digits) = match word {
         // A mnemonic.
         [_, b'_', ..] => return None,
         [b'v', b'0'..=b'9', ..] => (class::VGPR, &word[1..]),
         [b's', b'0'..=b'9', ..] => (class::SGPR, &word[1..]),
         [b't', b't', b'm', b'p', digits @ ..] => (class::TTMP, digits),
-        _ => return named(word),
+        [b'a', b'c', b'c', digits @ ..] | [b'a', digits @ ..] if has_later_names(machine) => (class::AGPR, digits),
+        _ => return named(word, machine),
     };
     register_number(digits).filter(|(_, rest)| rest.is_empty()).map(|(index, _)| Reg::new(class, index, 1))
 }
 
 #[inline(never)]
-fn named(word: &[u8]) -> Option<Reg> {
-    let named = NAMED.iter().find(|(name, _)| name.as_bytes() == word).map(|&(_, reg)| reg);
-    named.or_else(|| LATER.iter().any(|name| name.as_bytes() == word).then_some(Reg::new(class::LATER, 0, 1)))
+fn named(word: &[u8], machine: &Machine) -> Option<Reg> {
+    let is_short_for = |name: &str, reg: &Reg| {
+        reg.class == class::APERTURE && has_later_names(machine) && name.as_bytes().strip_prefix(b"src_") == Some(word)
+    };
+    NAMED.iter().find(|(name, reg)| name.as_bytes() == word || is_short_for(name, reg)).map(|&(_, reg)| reg)
 }
 
-fn register_file(word: &str, _: &Machine) -> Option<Reg> {
+fn register_file(word: &str, machine: &Machine) -> Option<Reg> {
     let class = match word {
         "v" => class::VGPR,
         "s" => class::SGPR,
         "ttmp" => class::TTMP,
+        "a" | "acc" if has_later_names(machine) => class::AGPR,
         _ => return None,
     };
     Some(Reg::new(class, 0, 1))
@@ -91,6 +97,7 @@ pub(super) fn print_register(reg: Reg, out: &mut LineBuffer) {
     let first = u64::from(reg.index);
     match reg.class {
         class::VGPR => out.push('v'),
+        class::AGPR => out.push('a'),
         class::SGPR => out.push('s'),
         class::TTMP => out.push_str("ttmp"),
         _ => return print_named(reg, out),

@@ -142,6 +142,8 @@ pub struct Class {
     pub size: Expr,
     pub noun: String,
     pub step: u8,
+    /// Of the first register of a run.
+    pub align: Option<Expr>,
 }
 
 #[derive(Debug)]

@@ -54,9 +54,11 @@ pub fn model<'a>(
 
 fn constants(scope: Scope<'_>) -> Vec<(&str, Value)> {
     let lets = scope.declarations.definitions.iter().filter(|(_, definition)| matches!(definition, Definition::Let(_)));
-    let fixed = lets.filter_map(|(name, _)| match scope.generation.within(0, || scope.named(name)) {
-        (Ok(value), end) if end == scope.generation.count() => Some((name.as_str(), value)),
-        _ => None,
+    let fixed = lets.filter(|(name, _)| !name.contains('.')).filter_map(|(name, _)| {
+        match scope.generation.within(0, || scope.named(name)) {
+            (Ok(value), end) if end == scope.generation.count() => Some((name.as_str(), value)),
+            _ => None,
+        }
     });
     fixed.collect::<std::collections::BTreeMap<_, _>>().into_iter().collect()
 }

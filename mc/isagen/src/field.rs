@@ -39,7 +39,7 @@ pub fn value(
         _ => FieldKind::Unsigned,
     };
     let mut spec = FieldSpec { count: 1, ..unsigned(bits, stored, place)? };
-    let (mut min, mut max, mut class_size) = (None, None, None);
+    let (mut min, mut max, mut align, mut class_size) = (None, None, None, None);
     for (option, argument) in options {
         let name = |expr: &Expr| match (expr, scope.value(expr)?) {
             (_, Value::Name(name)) => Ok(name),
@@ -62,7 +62,7 @@ pub fn value(
             ("max", Some(bound)) => max = Some(scope.int(bound, place)?),
             ("is", Some(only)) => [min, max] = [Some(scope.int(only, place)?); 2],
             ("count", Some(count)) => spec.count = scope.small(count, place)?,
-            ("align", Some(align)) => spec.align = scope.small::<u8>(align, place)?.max(1),
+            ("align", Some(own)) => align = Some(own),
             ("covers", Some(covers)) => spec.covers = scope.small(covers, place)?,
             ("wrap", Some(width)) => spec.wrap = scope.small(width, place)?,
             ("from", Some(origin)) => spec.origin = Some(scope.small(origin, place)?),
@@ -74,6 +74,10 @@ pub fn value(
             ("label", None) => spec.label = true,
             _ => return Err(place.error(format!("`{option}` is no option, or lacks its value"))),
         }
+    }
+    let of_class = || scope.declarations.classes[usize::from(spec.class)].align.as_ref();
+    if let Some(align) = align.or_else(|| (class_size.is_some() && spec.count > 1).then(of_class)?) {
+        spec.align = scope.small::<u8>(align, place)?.max(1);
     }
     if !spec.align.is_power_of_two() {
         return Err(place.error("an alignment is a power of two"));

@@ -18,6 +18,13 @@ pub fn files(sources: &[Source]) -> Result<Declarations> {
     Ok(declarations)
 }
 
+impl Declarations {
+    fn define(&mut self, name: String, definition: Definition, place: Place) -> Result<()> {
+        let earlier = self.definitions.insert(name.clone(), definition);
+        earlier.map_or(Ok(()), |_| Err(place.error(format!("`{name}` is declared twice"))))
+    }
+}
+
 /// `NAME(ARGUMENTS)` inside a template.
 pub fn call(text: &str, place: Place) -> Result<Call> {
     Parser::new(text, |_| place)?.call()
@@ -125,7 +132,7 @@ impl<'a> Parser<'a> {
     fn names(&mut self) -> Result<Vec<String>> {
         let mut names = Vec::new();
         while !self.at(";") {
-            names.push(self.name()?);
+            names.push(self.any_name()?);
             self.eat(",");
         }
         Ok(names)
@@ -152,24 +159,32 @@ impl<'a> Parser<'a> {
             "syntax" => all.syntaxes.push(self.syntax()?),
             "registers" => {
                 let (name, size, noun) = (self.name()?, self.expr()?, self.string()?);
-                all.classes.push(Class {
-                    place,
-                    name,
-                    size,
-                    noun,
-                    step: if self.eat("step") { self.number()? } else { 1 },
-                });
+                let step = if self.eat("step") { self.number()? } else { 1 };
+                all.classes.push(Class { place, name, size, noun, step, align: self.after("align", Self::expr)? });
             }
             "inst" => all.instructions.push(self.instruction(place)?),
-            _ => {
-                let name = self.name()?;
-                if all.definitions.insert(name.clone(), self.definition(&keyword, place)?).is_some() {
-                    return Err(place.error(format!("`{name}` is declared twice")));
-                }
-            }
+            "record" => self.record(all)?,
+            _ => all.define(self.name()?, self.definition(&keyword, place)?, place)?,
         }
         self.eat(";");
         Ok(())
+    }
+
+    /// Each member is a `let` whose name is the record's, a dot and its own.
+    fn record(&mut self, all: &mut Declarations) -> Result<()> {
+        let record = self.name()?;
+        self.expect("{")?;
+        while !self.eat("}") {
+            let (place, member) = (self.place(), self.name()?);
+            self.expect(":")?;
+            all.define(format!("{record}.{member}"), Definition::Let(self.range()?), place)?;
+        }
+        Ok(())
+    }
+
+    /// A name, or one in quotes that is no identifier.
+    fn any_name(&mut self) -> Result<String> {
+        self.optional_string().map_or_else(|| self.name(), Ok)
     }
 
     fn definition(&mut self, keyword: &str, place: Place) -> Result<Definition> {
@@ -187,7 +202,7 @@ impl<'a> Parser<'a> {
     }
 
     fn chip(&mut self, place: Place) -> Result<Chip> {
-        let (name, generation) = (self.name()?, if self.eat("in") { Some(self.name()?) } else { None });
+        let (name, generation) = (self.any_name()?, if self.eat("in") { Some(self.name()?) } else { None });
         let mut properties = Vec::new();
         while !self.at(";") && !self.eat("also") {
             let property = self.name()?;
@@ -228,7 +243,7 @@ impl<'a> Parser<'a> {
     }
 
     fn instruction(&mut self, place: Place) -> Result<Instruction> {
-        let name = self.optional_string().map_or_else(|| self.name(), Ok)?;
+        let name = self.any_name()?;
         let summary = self.string()?.replace("\\\"", "\"");
         let body = if self.at("{") {
             self.body()?

@@ -72,10 +72,19 @@ impl Scope<'_> {
         self.bindings.iter().rev().find(|(bound, _)| bound == name).map(|(_, value)| value)
     }
 
-    /// The name that a parameter holds, or else `name` itself.
+    /// For `T.member`, where the parameter `T` holds the name of a record.
+    fn member(&self, name: &str) -> Option<&Expr> {
+        let (record, member) = name.split_once('.')?;
+        match self.declarations.definitions.get(&format!("{}.{member}", self.resolve(record)))? {
+            Definition::Let(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The name that a parameter or a member of a record holds, or else `name` itself.
     pub fn resolve<'n>(&'n self, name: &'n str) -> &'n str {
-        match self.binding(name) {
-            Some(Value::Name(held)) => held,
+        match (self.binding(name), self.member(name)) {
+            (Some(Value::Name(held)), _) | (_, Some(Expr::Name(held))) => held,
             _ => name,
         }
     }
@@ -87,8 +96,10 @@ impl Scope<'_> {
         if let Some(field) = self.fields.iter().find(|field| field.name == name) {
             return Ok(Value::Bits(field.bits.clone()));
         }
-        match self.declarations.definitions.get(name) {
-            Some(Definition::Let(value)) => Scope { bindings: &[], fields: &[], ..*self }.value(value),
+        match (self.member(name), self.declarations.definitions.get(name)) {
+            (Some(value), _) | (_, Some(Definition::Let(value))) => {
+                Scope { bindings: &[], fields: &[], ..*self }.value(value)
+            }
             _ => Ok(Value::Name(name.into())),
         }
     }

@@ -11,6 +11,7 @@ pub enum Format {
     F16,
     F32,
     F64,
+    Bf16,
 }
 
 impl Format {
@@ -19,11 +20,11 @@ impl Format {
     }
 
     fn exponent_bits(self) -> u32 {
-        [5, 8, 11][self as usize]
+        [5, 8, 11, 8][self as usize]
     }
 
     fn fraction_bits(self) -> u32 {
-        [10, 23, 52][self as usize]
+        [10, 23, 52, 7][self as usize]
     }
 
     fn infinity(self) -> u64 {
@@ -36,6 +37,7 @@ impl Format {
             Self::F16 => half::f16::from_bits(bits as u16).to_f64(),
             Self::F32 => f32::from_bits(bits as u32).into(),
             Self::F64 => f64::from_bits(bits),
+            Self::Bf16 => half::bf16::from_bits(bits as u16).to_f64(),
         }
     }
 }

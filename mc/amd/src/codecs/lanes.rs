@@ -5,14 +5,18 @@ use std::fmt::Write;
 use gpuas_mc::isa::{Codec, Coded, LineBuffer, Operands, Refusal, Shown, Value};
 
 use super::{expect, expected, number, unknown};
+use crate::table::generation;
 
-const KINDS: [&str; 5] = ["QUAD_PERM", "BITMASK_PERM", "SWAP", "REVERSE", "BROADCAST"];
+/// The last two start with GFX9.
+const KINDS: [&str; 7] = ["QUAD_PERM", "BITMASK_PERM", "SWAP", "REVERSE", "BROADCAST", "FFT", "ROTATE"];
 const QUAD: u64 = 0x8000;
+const ROTATE: u64 = 0xc000;
+const FFT: u64 = 0xe000;
 const ALL: u64 = 31;
 
 pub const SWIZZLE: Codec = Codec {
     noun: "a number or a pattern, such as `swizzle(SWAP,1)`",
-    words: &["swizzle", KINDS[0], KINDS[1], KINDS[2], KINDS[3], KINDS[4]],
+    words: &["swizzle", KINDS[0], KINDS[1], KINDS[2], KINDS[3], KINDS[4], KINDS[5], KINDS[6]],
     read: read_swizzle,
     print: print_swizzle,
 };
@@ -32,6 +36,7 @@ fn read_swizzle(line: &mut Operands) -> Result<Coded, Refusal> {
         return number(line, "the offset", 0..=0xffff).map(Coded::all);
     }
     expect(line, "(")?;
+    let has_all = line.chip.generation >= generation::GFX9;
     let pattern = if line.eat("QUAD_PERM") {
         (0..4).try_fold(QUAD, |all, lane| Ok(all | number(line, "a lane of the quad", 0..=3)? << (2 * lane)))?
     } else if line.eat("BITMASK_PERM") {
@@ -46,8 +51,12 @@ fn read_swizzle(line: &mut Operands) -> Result<Coded, Refusal> {
     } else if line.eat("BROADCAST") {
         let size = group_size(line, 2, 32)?;
         masks(32 - size, number(line, "the lane", 0..=size - 1)?, 0)
+    } else if has_all && line.eat("FFT") {
+        FFT | number(line, "the pattern", 0..=ALL)?
+    } else if has_all && line.eat("ROTATE") {
+        ROTATE | number(line, "the direction", 0..=1)? << 10 | number(line, "the distance", 0..=ALL)? << 5
     } else {
-        return Err(unknown(line, "a kind of swizzle", KINDS.into_iter()));
+        return Err(unknown(line, "a kind of swizzle", KINDS.into_iter().take(if has_all { 7 } else { 5 })));
     };
     expect(line, ")")?;
     Ok(Coded::all(pattern))
@@ -71,9 +80,13 @@ fn print_swizzle(shown: &Shown, out: &mut LineBuffer) -> bool {
     let (and, or, xor) = (value & ALL, value >> 5 & ALL, value >> 10 & ALL);
     let letter =
         |bit: u32| letters().iter().find(|(_, does)| value >> bit & masks(1, 1, 1) == *does).map(|found| found.0);
-    let group = 32 - and;
+    let (group, has_all) = (32 - and, shown.chip.generation >= generation::GFX9);
     if value & !0xff == QUAD {
         write!(out, "swizzle(QUAD_PERM,{},{},{},{})", value & 3, value >> 2 & 3, value >> 4 & 3, value >> 6 & 3)
+    } else if has_all && value & !ALL == FFT {
+        write!(out, "swizzle(FFT,{and})")
+    } else if has_all && value & !masks(0, ALL, 1) == ROTATE {
+        write!(out, "swizzle(ROTATE,{},{or})", xor & 1)
     } else if value & QUAD != 0 {
         write!(out, "{value}")
     } else if (and, or) == (ALL, 0) && xor.is_power_of_two() {

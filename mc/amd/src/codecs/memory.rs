@@ -1,8 +1,9 @@
 //! The format of a typed buffer access.
 
-use gpuas_mc::isa::{Codec, Coded, LineBuffer, Operands, Refusal, Shown};
+use gpuas_mc::isa::{Chip, Codec, Coded, LineBuffer, Operands, Refusal, Shown};
 
 use super::{Names, eat_name, name_of, number, unknown};
+use crate::table::generation;
 
 const DATA_FORMATS: &Names = &[
     ("BUF_DATA_FORMAT_INVALID", 0),
@@ -23,24 +24,31 @@ const DATA_FORMATS: &Names = &[
     ("BUF_DATA_FORMAT_RESERVED_15", 15),
 ];
 const NUMBER_FORMATS: &Names = &[
+    // Before GFX8
+    ("BUF_NUM_FORMAT_SNORM_OGL", 6),
     ("BUF_NUM_FORMAT_UNORM", 0),
     ("BUF_NUM_FORMAT_SNORM", 1),
     ("BUF_NUM_FORMAT_USCALED", 2),
     ("BUF_NUM_FORMAT_SSCALED", 3),
     ("BUF_NUM_FORMAT_UINT", 4),
     ("BUF_NUM_FORMAT_SINT", 5),
-    ("BUF_NUM_FORMAT_SNORM_OGL", 6),
     ("BUF_NUM_FORMAT_FLOAT", 7),
+    // From GFX8 on
+    ("BUF_NUM_FORMAT_RESERVED_6", 6),
 ];
 const DEFAULT_DATA: u64 = 1;
 const DEFAULT_NUMBER: u64 = 0;
 
 pub const BUFFER_FORMAT: Codec = Codec {
     noun: "a buffer format, such as `[BUF_DATA_FORMAT_32,BUF_NUM_FORMAT_FLOAT]`",
-    words: &super::words::<24>(&[], &[DATA_FORMATS, NUMBER_FORMATS]),
+    words: &super::words::<25>(&[], &[DATA_FORMATS, NUMBER_FORMATS]),
     read,
     print,
 };
+
+fn number_formats(chip: &Chip) -> &'static Names {
+    if chip.generation < generation::GFX8 { &NUMBER_FORMATS[..8] } else { &NUMBER_FORMATS[1..] }
+}
 
 fn read(line: &mut Operands) -> Result<Coded, Refusal> {
     if !line.eat("[") {
@@ -51,10 +59,10 @@ fn read(line: &mut Operands) -> Result<Coded, Refusal> {
         let span = line.peek().span;
         let (earlier, kind) = if let Some(format) = eat_name(line, DATA_FORMATS) {
             (data.replace(format), "data")
-        } else if let Some(format) = eat_name(line, NUMBER_FORMATS) {
+        } else if let Some(format) = eat_name(line, number_formats(line.chip)) {
             (numbers.replace(format), "number")
         } else {
-            let names = DATA_FORMATS.iter().chain(NUMBER_FORMATS).map(|&(name, _)| name);
+            let names = DATA_FORMATS.iter().chain(number_formats(line.chip)).map(|&(name, _)| name);
             return Err(unknown(line, "a data or number format", names));
         };
         if earlier.is_some() {
@@ -68,7 +76,7 @@ fn read(line: &mut Operands) -> Result<Coded, Refusal> {
 
 fn print(shown: &Shown, out: &mut LineBuffer) -> bool {
     let data = name_of(DATA_FORMATS, shown.value & 15).filter(|_| shown.value & 15 != DEFAULT_DATA);
-    let numbers = name_of(NUMBER_FORMATS, shown.value >> 4).filter(|_| shown.value >> 4 != DEFAULT_NUMBER);
+    let numbers = name_of(number_formats(shown.chip), shown.value >> 4).filter(|_| shown.value >> 4 != DEFAULT_NUMBER);
     let separator = data.and(numbers).map(|_| ",");
     out.extend([Some("["), data, separator, numbers, Some("]")].into_iter().flatten());
     true

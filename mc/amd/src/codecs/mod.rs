@@ -1,6 +1,8 @@
 //! The operands that rows cannot describe.
 
+mod bit_list;
 mod constant;
+mod counters;
 mod lanes;
 mod memory;
 mod program;
@@ -8,12 +10,14 @@ mod reading;
 
 use std::ops::RangeInclusive;
 
+pub use bit_list::BIT_LIST;
 pub use constant::{INLINE, INLINE_ONLY, LITERAL, NOT_INLINE};
+pub use counters::{WAITCNT, counters};
 use gpuas_mc::isa::{Operands, Refusal, Value};
 use gpuas_syntax::suggest;
 pub use lanes::{ATTRIBUTE, SWIZZLE};
 pub use memory::BUFFER_FORMAT;
-pub use program::{COUNTERS, HWREG, HardwareBits, SENDMSG, WAITCNT, is_geometry_done};
+pub use program::{GPR_IDX, HWREG, HardwareBits, SENDMSG, is_geometry_done};
 pub use reading::{MISREAD, misread};
 
 /// Takes a word or mark that must come next.

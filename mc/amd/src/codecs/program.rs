@@ -1,90 +1,11 @@
-//! The operands of program control: counters, hardware registers and messages.
+//! The operands of program control: hardware registers, messages and the indexing of registers.
 
 use std::fmt::Write;
 
-use gpuas_mc::isa::{Codec, Coded, LineBuffer, Mode, Operands, Refusal, Shown, Value};
+use gpuas_mc::isa::{Chip, Codec, Coded, LineBuffer, Operands, Refusal, Shown, Value};
 
 use super::{Names, eat_name, expect, name_of, name_or_number, number, unknown};
-
-/// A field of `s_waitcnt`. At its largest value it waits for nothing.
-#[derive(Clone, Copy)]
-pub struct Counter {
-    pub name: &'static str,
-    /// The spelling that takes a larger number as `max`.
-    saturating: &'static str,
-    pub shift: u8,
-    pub max: u8,
-}
-
-pub const COUNTERS: [Counter; 3] = [
-    Counter { name: "vmcnt", saturating: "vmcnt_sat", shift: 0, max: 15 },
-    Counter { name: "expcnt", saturating: "expcnt_sat", shift: 4, max: 7 },
-    Counter { name: "lgkmcnt", saturating: "lgkmcnt_sat", shift: 8, max: 15 },
-];
-
-impl Counter {
-    const fn mask(self) -> u64 {
-        (self.max as u64) << self.shift
-    }
-
-    pub fn limit(self, operand: u64) -> u8 {
-        (operand >> self.shift) as u8 & self.max
-    }
-}
-
-const NO_WAIT: u64 = COUNTERS[0].mask() | COUNTERS[1].mask() | COUNTERS[2].mask();
-
-pub const WAITCNT: Codec = Codec {
-    noun: "a counter, such as `vmcnt(0)`",
-    words: &["vmcnt", "expcnt", "lgkmcnt", "vmcnt_sat", "expcnt_sat", "lgkmcnt_sat"],
-    read: read_counters,
-    print: print_counters,
-};
-
-fn read_counters(line: &mut Operands) -> Result<Coded, Refusal> {
-    if matches!(line.peek().value, Value::Int { .. } | Value::End) {
-        return Err(Refusal::Other);
-    }
-    let (mut value, mut given) = (NO_WAIT, 0);
-    loop {
-        let (word, span) = (line.peek_text(), line.peek().span);
-        let Some(counter) = COUNTERS.iter().find(|counter| word == counter.name || word == counter.saturating) else {
-            return Err(unknown(line, "a counter", COUNTERS.iter().map(|counter| counter.name)));
-        };
-        if given & counter.mask() != 0 {
-            return Err(line.wrong(span, || format!("`{}` is given twice", counter.name)));
-        }
-        line.take();
-        expect(line, "(")?;
-        let max = u64::from(counter.max);
-        let limit = number(line, word, 0..=if word == counter.name { max } else { i64::MAX as u64 })?.min(max);
-        expect(line, ")")?;
-        value = value & !counter.mask() | limit << counter.shift;
-        given |= counter.mask();
-        if !line.eat("&") && line.peek().value == Value::End {
-            return Ok(Coded::all(value));
-        }
-    }
-}
-
-fn print_counters(shown: &Shown, out: &mut LineBuffer) -> bool {
-    // A listing keeps the spare bits with `@bits`.
-    if shown.value & !NO_WAIT != 0 && shown.mode == Mode::Plain {
-        return write!(out, "{:#x}", shown.value).is_ok();
-    }
-    let mut separator = "";
-    for counter in COUNTERS {
-        let limit = counter.limit(shown.value);
-        if limit != counter.max || shown.value & NO_WAIT == NO_WAIT {
-            out.extend([separator, counter.name]);
-            out.push('(');
-            out.push_decimal(limit);
-            out.push(')');
-            separator = " ";
-        }
-    }
-    true
-}
+use crate::table::generation;
 
 /// Some bits of a hardware register.
 #[derive(Clone, Copy)]
@@ -112,11 +33,31 @@ const HARDWARE_REGISTERS: &Names = &[
     ("HW_REG_GPR_ALLOC", 5),
     ("HW_REG_LDS_ALLOC", 6),
     ("HW_REG_IB_STS", 7),
+    // From GFX9 on
+    ("HW_REG_SH_MEM_BASES", 15),
+    ("HW_REG_TBA_LO", 16),
+    ("HW_REG_TBA_HI", 17),
+    ("HW_REG_TMA_LO", 18),
+    ("HW_REG_TMA_HI", 19),
+    // From CDNA3 on
+    ("HW_REG_XCC_ID", 20),
+    ("HW_REG_SQ_PERF_SNAPSHOT_DATA", 21),
+    ("HW_REG_SQ_PERF_SNAPSHOT_DATA1", 22),
+    ("HW_REG_SQ_PERF_SNAPSHOT_PC_LO", 23),
+    ("HW_REG_SQ_PERF_SNAPSHOT_PC_HI", 24),
 ];
+
+fn hardware_registers(chip: &Chip) -> &'static Names {
+    match chip.generation {
+        ..generation::GFX9 => &HARDWARE_REGISTERS[..7],
+        ..generation::CDNA3 => &HARDWARE_REGISTERS[..12],
+        _ => HARDWARE_REGISTERS,
+    }
+}
 
 pub const HWREG: Codec = Codec {
     noun: "a hardware register, such as `hwreg(HW_REG_MODE)`",
-    words: &super::words::<11>(&["hwreg", "id", "offset", "size"], &[HARDWARE_REGISTERS]),
+    words: &super::words::<21>(&["hwreg", "id", "offset", "size"], &[HARDWARE_REGISTERS]),
     read: read_hardware_bits,
     print: print_hardware_bits,
 };
@@ -125,7 +66,7 @@ pub const HWREG: Codec = Codec {
 fn read_hardware_bits(line: &mut Operands) -> Result<Coded, Refusal> {
     const PARTS: [&str; 3] = ["id", "offset", "size"];
     let read = |line: &mut Operands, part| match part {
-        0 => name_or_number(line, "a hardware register", HARDWARE_REGISTERS, 63),
+        0 => name_or_number(line, "a hardware register", hardware_registers(line.chip), 63),
         1 => number(line, "the bit offset", 0..=31),
         _ => number(line, "the width", 1..=32),
     };
@@ -155,7 +96,7 @@ fn read_hardware_bits(line: &mut Operands) -> Result<Coded, Refusal> {
 
 fn print_hardware_bits(shown: &Shown, out: &mut LineBuffer) -> bool {
     let HardwareBits { register, offset, width } = HardwareBits::of(shown.value);
-    let _ = match name_of(HARDWARE_REGISTERS, register.into()) {
+    let _ = match name_of(hardware_registers(shown.chip), register.into()) {
         Some(name) => write!(out, "hwreg({name}"),
         None => write!(out, "hwreg({register}"),
     };
@@ -166,24 +107,37 @@ fn print_hardware_bits(shown: &Shown, out: &mut LineBuffer) -> bool {
     true
 }
 
-const INTERRUPT: u64 = 1;
 const GEOMETRY: u64 = 2;
 const GEOMETRY_DONE: u64 = 3;
 const SYSTEM: u64 = 15;
 
-const MESSAGES: &Names =
-    &[("MSG_INTERRUPT", INTERRUPT), ("MSG_GS", GEOMETRY), ("MSG_GS_DONE", GEOMETRY_DONE), ("MSG_SYSMSG", SYSTEM)];
+const MESSAGES: &Names = &[
+    ("MSG_INTERRUPT", 1),
+    ("MSG_GS", GEOMETRY),
+    ("MSG_GS_DONE", GEOMETRY_DONE),
+    ("MSG_SYSMSG", SYSTEM),
+    // From GFX8 on
+    ("MSG_SAVEWAVE", 4),
+    // From GFX9 on
+    ("MSG_STALL_WAVE_GEN", 5),
+    ("MSG_HALT_WAVES", 6),
+    ("MSG_ORDERED_PS_DONE", 7),
+    ("MSG_EARLY_PRIM_DEALLOC", 8),
+    ("MSG_GS_ALLOC_REQ", 9),
+    ("MSG_GET_DOORBELL", 10),
+];
 const GEOMETRY_OPERATIONS: &Names = &[("GS_OP_NOP", 0), ("GS_OP_CUT", 1), ("GS_OP_EMIT", 2), ("GS_OP_EMIT_CUT", 3)];
 const SYSTEM_OPERATIONS: &Names = &[
     ("SYSMSG_OP_ECC_ERR_INTERRUPT", 1),
     ("SYSMSG_OP_REG_RD", 2),
-    ("SYSMSG_OP_HOST_TRAP_ACK", 3),
     ("SYSMSG_OP_TTRACE_PC", 4),
+    // Before GFX9
+    ("SYSMSG_OP_HOST_TRAP_ACK", 3),
 ];
 
 pub const SENDMSG: Codec = Codec {
     noun: "a message, such as `sendmsg(MSG_INTERRUPT)`",
-    words: &super::words::<13>(&["sendmsg"], &[MESSAGES, GEOMETRY_OPERATIONS, SYSTEM_OPERATIONS]),
+    words: &super::words::<20>(&["sendmsg"], &[MESSAGES, GEOMETRY_OPERATIONS, SYSTEM_OPERATIONS]),
     read: read_message,
     print: print_message,
 };
@@ -195,10 +149,19 @@ pub fn is_geometry_done(operand: u64) -> bool {
     operand & MESSAGE_MASK == GEOMETRY_DONE
 }
 
-fn operations(message: u64) -> &'static Names {
+fn messages(chip: &Chip) -> &'static Names {
+    match chip.generation {
+        ..generation::GFX8 => &MESSAGES[..4],
+        generation::GFX8 => &MESSAGES[..5],
+        _ => MESSAGES,
+    }
+}
+
+fn operations(chip: &Chip, message: u64) -> &'static Names {
     match message {
         GEOMETRY => &GEOMETRY_OPERATIONS[1..],
         GEOMETRY_DONE => GEOMETRY_OPERATIONS,
+        SYSTEM if chip.generation >= generation::GFX9 => &SYSTEM_OPERATIONS[..3],
         SYSTEM => SYSTEM_OPERATIONS,
         _ => &[],
     }
@@ -214,9 +177,9 @@ fn read_message(line: &mut Operands) -> Result<Coded, Refusal> {
         return Err(Refusal::Other);
     }
     expect(line, "(")?;
-    let (name, named) = (line.peek_text(), eat_name(line, MESSAGES));
-    let message = named.map_or_else(|| name_or_number(line, "a message", MESSAGES, MESSAGE_MASK), Ok)?;
-    let (names, span) = (operations(message), line.peek().span);
+    let (name, named) = (line.peek_text(), eat_name(line, messages(line.chip)));
+    let message = named.map_or_else(|| name_or_number(line, "a message", messages(line.chip), MESSAGE_MASK), Ok)?;
+    let (names, span) = (operations(line.chip, message), line.peek().span);
     let operation = match line.peek_text() {
         ")" => None,
         _ if named.is_some() && names.is_empty() => {
@@ -247,11 +210,45 @@ fn print_message(shown: &Shown, out: &mut LineBuffer) -> bool {
     if shown.value != message | operation << 4 | stream << 8 {
         return false;
     }
-    match (name_of(MESSAGES, message), name_of(operations(message), operation)) {
-        (Some(name), None) if shown.value == INTERRUPT => write!(out, "sendmsg({name})"),
+    let operations = operations(shown.chip, message);
+    match (name_of(messages(shown.chip), message), name_of(operations, operation)) {
+        (Some(name), None) if shown.value == message && operations.is_empty() => write!(out, "sendmsg({name})"),
         (Some(name), Some(does)) if has_stream(message, operation) => write!(out, "sendmsg({name}, {does}, {stream})"),
         (Some(name), Some(does)) if stream == 0 => write!(out, "sendmsg({name}, {does})"),
         _ => write!(out, "sendmsg({message}, {operation}, {stream})"),
     }
     .is_ok()
+}
+
+const INDEXED: &Names = &[("SRC0", 1), ("SRC1", 2), ("SRC2", 4), ("DST", 8)];
+
+pub const GPR_IDX: Codec = Codec {
+    noun: "the operands to index, such as `gpr_idx(SRC0,DST)`",
+    words: &super::words::<5>(&["gpr_idx"], &[INDEXED]),
+    read: read_indexed,
+    print: print_indexed,
+};
+
+fn read_indexed(line: &mut Operands) -> Result<Coded, Refusal> {
+    if matches!(line.peek().value, Value::Int { .. }) {
+        return number(line, "the mask of operands", 0..=15).map(Coded::all);
+    }
+    if !line.eat("gpr_idx") {
+        return Err(Refusal::Other);
+    }
+    expect(line, "(")?;
+    let mut mask = 0;
+    while !line.eat(")") {
+        let missing = INDEXED.iter().filter(|&&(_, bit)| mask & bit == 0);
+        let Some((_, bit)) = missing.clone().find(|(name, _)| line.eat(name)) else {
+            return Err(unknown(line, "an operand that is not yet given", missing.map(|&(name, _)| name)));
+        };
+        mask |= bit;
+    }
+    Ok(Coded::all(mask))
+}
+
+fn print_indexed(shown: &Shown, out: &mut LineBuffer) -> bool {
+    let names: Vec<_> = INDEXED.iter().filter(|(_, bit)| shown.value & bit != 0).map(|&(name, _)| name).collect();
+    write!(out, "gpr_idx({})", names.join(",")).is_ok()
 }

@@ -22,26 +22,41 @@ pub(super) enum Type {
     U24,
     /// A source of `v_cndmask_b32`, which takes a float's modifiers and need not be a float.
     Selected,
+    /// Held in 32 bits, with its sign.
+    B16,
+    Bf16,
+    /// A float is the low half of these two, and an integer gives both halves.
+    PackedF16,
+    PackedBf16,
 }
 
 impl Type {
     /// As operands.isa numbers them.
     pub fn numbered(number: i32) -> Self {
         use Type::*;
-        [B32, B64, F16, F32, F64, I64, I16, I24, U24, Selected][number as usize]
+        [B32, B64, F16, F32, F64, I64, I16, I24, U24, Selected, B16, Bf16, PackedF16, PackedBf16][number as usize]
     }
 
-    /// Of the constants that the operand takes.
+    /// Of the integers that the operand takes.
     pub fn width(self) -> u32 {
         match self {
-            Self::F16 | Self::I16 => 16,
-            Self::B32 | Self::F32 | Self::I24 | Self::U24 | Self::Selected => 32,
+            Self::F16 | Self::I16 | Self::B16 | Self::Bf16 => 16,
             Self::B64 | Self::F64 | Self::I64 => 64,
+            _ => 32,
         }
     }
 
+    /// Of the bit patterns that stand for its constants.
+    pub fn held_width(self) -> u32 {
+        if self == Self::B16 { 32 } else { self.width() }
+    }
+
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::Bf16) || self.is_packed()
+    }
+
+    pub fn is_packed(self) -> bool {
+        matches!(self, Self::PackedF16 | Self::PackedBf16)
     }
 
     pub fn is_long_integer(self) -> bool {
@@ -54,10 +69,11 @@ impl Type {
 
     /// The format of a float that is written for it.
     pub fn format(self) -> Format {
-        match self.width() {
-            16 => Format::F16,
-            32 => Format::F32,
-            _ => Format::F64,
+        match self {
+            Self::F16 | Self::PackedF16 => Format::F16,
+            Self::Bf16 | Self::PackedBf16 => Format::Bf16,
+            Self::B64 | Self::F64 | Self::I64 => Format::F64,
+            _ => Format::F32,
         }
     }
 
@@ -101,10 +117,11 @@ impl Type {
     }
 
     fn may_be_float_bits(self, Integer { value, spelling }: Integer) -> bool {
-        let smallest_normal = match self {
-            Self::F16 => 1 << 10,
-            Self::F32 => 1 << 23,
-            _ => 1 << 20,
+        let smallest_normal = match self.format() {
+            Format::Bf16 => 1 << 7,
+            Format::F16 => 1 << 10,
+            Format::F32 => 1 << 23,
+            Format::F64 => 1 << 20,
         };
         match spelling {
             Spelling::Bits => true,

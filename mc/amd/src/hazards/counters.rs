@@ -5,12 +5,12 @@
 
 use gpuas_mc::flow::{NodeId, Step};
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Remedy};
-use gpuas_mc::isa::Reg;
+use gpuas_mc::isa::{Chip, Reg};
 
 use super::facts::{Facts, Touch, describe, overlap, stand_in};
 use super::fences::Fence;
 use super::queues::{ALL_QUEUES, EXP, Event, LGKM, NO_WAIT, QUEUES, Queue, QueueSet, VM, Wait, draining, wait_for};
-use crate::codecs::COUNTERS;
+use crate::codecs::counters;
 use crate::table::{class, name};
 
 /// Registers that an operation has yet to write, or to read.
@@ -60,12 +60,12 @@ impl Outstanding {
     }
 
     /// Gives the number of instructions that the remedy adds before this one, as does [`Self::check_fence`].
-    pub fn check_operands(&mut self, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
+    pub fn check_operands(&mut self, chip: &Chip, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
         let meets = |pending: &Pending| step.facts.uses.iter().any(|used| overlap(used.reg, pending.reg).is_some());
-        if self.pending.iter().any(meets) { self.resolve(self.conflicts(step.facts), step, found) } else { 0 }
+        if self.pending.iter().any(meets) { self.resolve(chip, self.conflicts(step.facts), step, found) } else { 0 }
     }
 
-    pub fn check_fence(&mut self, fence: &Fence, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
+    pub fn check_fence(&mut self, chip: &Chip, fence: &Fence, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
         let busy = self.busy & fence.queues;
         if busy == 0 {
             return 0;
@@ -75,7 +75,7 @@ impl Outstanding {
         queues.sort_by_key(|&queue| self.last[queue as usize]);
         queues.dedup_by_key(|queue| self.last[*queue as usize]);
         let cause = |queue: Queue| {
-            let counter = COUNTERS[queue.counter()].name;
+            let counter = counters(chip)[queue.counter()].name;
             (self.last[queue as usize], format!("this finishes some time later, counted by {counter}"))
         };
         found.push(Hazard {
@@ -85,7 +85,7 @@ impl Outstanding {
             message: format!("an operation may still be in flight {}", fence.place),
             label: fence.label.into(),
             causes: queues.into_iter().map(cause).collect(),
-            remedy: Remedy::Insert(vec![wait_for(draining(busy))]),
+            remedy: Remedy::Insert(vec![wait_for(chip, draining(busy))]),
         });
         let is_binding = fence.agreed || step.mode.automatic;
         if is_binding {
@@ -112,7 +112,7 @@ impl Outstanding {
         }
     }
 
-    pub fn start(&mut self, event: Event, step: &Step<Facts>) {
+    pub fn start(&mut self, chip: &Chip, event: Event, step: &Step<Facts>) {
         for queue in event.queues() {
             let (counter, is_data) = (queue.counter(), queue.counter() == EXP);
             let holds = |used: &&Touch| match queue {
@@ -122,7 +122,7 @@ impl Outstanding {
                 _ => used.writes,
             };
             let held = || step.facts.uses.iter().filter(holds);
-            let max = COUNTERS[counter].max;
+            let max = counters(chip)[counter].max;
             self.busy |= queue.bit();
             self.last[queue as usize] = step.node;
             self.pending.retain_mut(|pending| {
@@ -170,7 +170,13 @@ impl Outstanding {
         conflicts
     }
 
-    fn resolve(&mut self, mut conflicts: Vec<Conflict>, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
+    fn resolve(
+        &mut self,
+        chip: &Chip,
+        mut conflicts: Vec<Conflict>,
+        step: &Step<Facts>,
+        found: &mut Vec<Hazard>,
+    ) -> u8 {
         // Automatic mode keeps to every rule.
         let binding = |conflict: &Conflict| !conflict.disputed || step.mode.automatic;
         let is_binding = conflicts.iter().any(binding);
@@ -184,7 +190,7 @@ impl Outstanding {
             wait[counter] = if self.is_mixed(counter) { 0 } else { pending.later };
         }
         let Some(main) = conflicts.iter().min_by_key(|conflict| !conflict.reads) else { return 0 };
-        found.push(hazard(step.node, main, &conflicts, wait));
+        found.push(hazard(chip, step.node, main, &conflicts, wait));
         if is_binding {
             self.wait(wait);
         } else {
@@ -218,7 +224,7 @@ impl Outstanding {
     }
 }
 
-fn hazard(node: NodeId, main: &Conflict, all: &[Conflict], wait: Wait) -> Hazard {
+fn hazard(chip: &Chip, node: NodeId, main: &Conflict, all: &[Conflict], wait: Wait) -> Hazard {
     let register = describe(main.reg);
     let is_lds = main.reg.class == stand_in::LDS;
     let (code, message) = match () {
@@ -232,7 +238,8 @@ fn hazard(node: NodeId, main: &Conflict, all: &[Conflict], wait: Wait) -> Hazard
     let cause = |conflict: &Conflict| {
         let counter = conflict.pending.queue.counter();
         let does = if conflict.pending.is_read() { "reads" } else { "writes" };
-        let text = format!("{does} {} some time later, counted by {}", describe(conflict.reg), COUNTERS[counter].name);
+        let text =
+            format!("{does} {} some time later, counted by {}", describe(conflict.reg), counters(chip)[counter].name);
         (conflict.pending.node, text)
     };
     Hazard {
@@ -251,6 +258,6 @@ fn hazard(node: NodeId, main: &Conflict, all: &[Conflict], wait: Wait) -> Hazard
             }
         ),
         causes: all.iter().map(cause).collect(),
-        remedy: Remedy::Insert(vec![wait_for(wait)]),
+        remedy: Remedy::Insert(vec![wait_for(chip, wait)]),
     }
 }

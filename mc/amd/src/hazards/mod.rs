@@ -14,7 +14,6 @@ use gpuas_mc::flow::{Dataflow, Flow, Graph, Step, Transfer, solve};
 use gpuas_mc::hazard::{DISPUTED, Hazard, Program, Remedy, Report};
 use gpuas_mc::isa::{Chip, Inst};
 
-use super::codecs::COUNTERS;
 use super::registers::VCC;
 use super::table::tag;
 
@@ -70,13 +69,13 @@ impl Model<'_> {
         let loses_sight = self.loses_sight(step);
         let fences = [loses_sight.then_some(&fences::LEAVING), Fence::before(facts), state.fence];
         for fence in fences.into_iter().flatten().filter(|fence| fence.agreed || keeps_all) {
-            state.recent.pass(state.counters.check_fence(fence, step, found));
+            state.recent.pass(state.counters.check_fence(self.chip, fence, step, found));
         }
-        if let inserted @ 1.. = state.vccz.check(&mut state.counters, step, found) {
+        if let inserted @ 1.. = state.vccz.check(self.chip, &mut state.counters, step, found) {
             state.recent.pass(inserted);
             state.recent.note_scalar_write(self.chip, VCC, step.node);
         }
-        if let inserted @ 1.. = state.counters.check_operands(step, found) {
+        if let inserted @ 1.. = state.counters.check_operands(self.chip, step, found) {
             state.recent.pass(inserted);
         }
         state.recent.step(self.chip, step, loses_sight || keeps_all && facts.has(tag::CALL | tag::INDIRECT), found);
@@ -95,12 +94,12 @@ impl<'a> Dataflow for Model<'a> {
             state.fence = Some(&fences::ENTERING);
         }
         if facts.has(tag::WAIT) {
-            state.counters.wait(COUNTERS.map(|counter| counter.limit(facts.number.into())));
+            state.counters.wait(crate::codecs::counters(self.chip).map(|counter| counter.limit(facts.number.into())));
             state.recent.pass(1);
         } else {
             self.check_waits(state, &step, found);
             if let Some(event) = facts.event {
-                state.counters.start(event, &step);
+                state.counters.start(self.chip, event, &step);
             }
             state.vccz.update(&state.counters, &step);
             state.fence = Fence::after(facts);

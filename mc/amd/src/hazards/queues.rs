@@ -4,7 +4,7 @@ use gpuas_mc::hazard::Insertion;
 use gpuas_mc::isa::{Chip, Inst, OperandValue};
 
 use super::facts::is_global;
-use crate::codecs::COUNTERS;
+use crate::codecs::counters;
 use crate::table::{generation, inst, name, tag};
 
 pub const VM: usize = 0;
@@ -117,14 +117,14 @@ impl Event {
 
 /// A limit for each counter.
 pub type Wait = [u8; 3];
-pub const NO_WAIT: Wait = [COUNTERS[VM].max, COUNTERS[EXP].max, COUNTERS[LGKM].max];
+pub const NO_WAIT: Wait = [u8::MAX; 3];
 
 /// The weakest wait after which these queues are empty.
 pub fn draining(queues: QueueSet) -> Wait {
     [VM, EXP, LGKM].map(|counter| if queues & QUEUES[counter] == 0 { NO_WAIT[counter] } else { 0 })
 }
 
-pub fn wait_for(wait: Wait) -> Insertion {
-    let bits = COUNTERS.iter().zip(wait).fold(0, |bits, (counter, limit)| bits | u64::from(limit) << counter.shift);
+pub fn wait_for(chip: &Chip, wait: Wait) -> Insertion {
+    let bits = counters(chip).iter().zip(wait).map(|(counter, limit)| counter.place(limit.min(counter.max))).sum();
     Insertion(inst::S_WAITCNT, vec![(name::COUNTERS, OperandValue::Coded(bits))])
 }

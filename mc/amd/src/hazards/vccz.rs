@@ -2,7 +2,7 @@
 
 use gpuas_mc::flow::{NodeId, Step};
 use gpuas_mc::hazard::{DISPUTED, Hazard, Insertion, Remedy};
-use gpuas_mc::isa::OperandValue;
+use gpuas_mc::isa::{Chip, OperandValue};
 
 use super::counters::Outstanding;
 use super::facts::Facts;
@@ -22,13 +22,19 @@ pub struct Staleness(Option<(Cause, NodeId)>);
 
 impl Staleness {
     /// Gives the number of instructions that automatic mode adds before this one. The last of them writes `vcc`.
-    pub fn check(&mut self, counters: &mut Outstanding, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
+    pub fn check(
+        &mut self,
+        chip: &Chip,
+        counters: &mut Outstanding,
+        step: &Step<Facts>,
+        found: &mut Vec<Hazard>,
+    ) -> u8 {
         let Some((cause, node)) = self.0.take_if(|_| step.facts.uses.iter().any(|used| used.reg == VCCZ)) else {
             return 0;
         };
         let wait = counters.last(Queue::Scalar).map(|_| draining(Queue::Scalar.bit()));
         let rewrite = Insertion(inst::S_MOV_B64, [name::D, name::A].map(|name| (name, OperandValue::Reg(VCC))).into());
-        let lines: Vec<_> = wait.map(wait_for).into_iter().chain([rewrite]).collect();
+        let lines: Vec<_> = wait.map(|wait| wait_for(chip, wait)).into_iter().chain([rewrite]).collect();
         let inserted = if step.mode.automatic { lines.len() as u8 } else { 0 };
         if let Some(wait) = wait.filter(|_| step.mode.automatic) {
             counters.wait(wait);

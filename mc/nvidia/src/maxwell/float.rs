@@ -43,11 +43,7 @@ impl Layout {
     }
 
     fn value(self, bits: u64) -> f64 {
-        match self.format {
-            Format::F16 => half::f16::from_bits(bits as u16).to_f64(),
-            Format::F32 => f32::from_bits(bits as u32).into(),
-            Format::F64 => f64::from_bits(bits),
-        }
+        self.format.value(bits)
     }
 }
 
