@@ -15,12 +15,13 @@ const MOST_GROWTH: u64 = 256;
 
 /// A family's format for several objects in one.
 pub struct Bundle {
-    pub magic: &'static [u8],
+    pub magics: &'static [&'static [u8]],
     /// Where a host file keeps them.
     pub sections: &'static [&'static str],
     pub read: for<'a> fn(&'a [u8], &mut Vec<Member<'a>>) -> Result<(), Error>,
     pub profile: Profile,
-    pub is_kernel: fn(&Symbol) -> bool,
+    /// The name of the kernel that a symbol stands for.
+    pub kernel: fn(&Symbol) -> Option<&str>,
 }
 
 pub struct Member<'a> {
@@ -31,7 +32,16 @@ pub struct Member<'a> {
     /// Once it is unpacked.
     pub size: u64,
     pub stored: &'a [u8],
-    pub compression: Option<Compression>,
+    pub packing: Option<Packing>,
+}
+
+/// How a member is compressed, perhaps together with others.
+#[derive(Clone, Copy)]
+pub struct Packing {
+    pub compression: Compression,
+    /// The size of everything that unpacks with it, and where in that it starts.
+    pub whole: u64,
+    pub start: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,16 +53,17 @@ pub enum Kind {
 
 impl<'a> Member<'a> {
     pub fn bytes(&self) -> Result<Cow<'a, [u8]>, Error> {
-        match self.compression {
-            Some(compression) => compression.unpack(self.stored, self.size, "the member").map(Cow::Owned),
-            None => Ok(Cow::Borrowed(self.stored)),
-        }
+        let Some(Packing { compression, whole, start }) = self.packing else { return Ok(Cow::Borrowed(self.stored)) };
+        let mut bytes = compression.unpack(self.stored, whole, "the member")?;
+        bytes.drain(..start.min(whole) as usize);
+        bytes.truncate(self.size as usize);
+        Ok(Cow::Owned(bytes))
     }
 
     /// The names of its kernels.
     pub fn kernels(&self) -> Result<Vec<String>, Error> {
-        let symbols = crate::elf::read(&self.bytes()?, &[self.bundle.profile])?.symbols.into_iter();
-        Ok(symbols.filter(self.bundle.is_kernel).map(|symbol| symbol.name).collect())
+        let symbols = crate::elf::read(&self.bytes()?, &[self.bundle.profile])?.symbols;
+        Ok(symbols.iter().filter_map(self.bundle.kernel).map(str::to_owned).collect())
     }
 }
 
@@ -69,16 +80,23 @@ pub fn members<'a>(file: &'a [u8], bundles: &[&Bundle]) -> Result<Vec<Member<'a>
         }
         Err(_) => add_all(file)?,
     }
-    let total = members.iter().fold(0, |total: u64, member| total.saturating_add(member.size));
-    if total > MOST_UNPACKED + MOST_GROWTH * file.len() as u64 {
-        return Err(Error::new(format!("the members would unpack to {total} bytes, from a file of {}", file.len())));
+    let total = members.iter().fold(0, |total: u64, member| {
+        total.saturating_add(member.packing.map_or(member.size, |packing| packing.whole))
+    });
+    check_growth(total, file.len()).map(|()| members)
+}
+
+/// Refuses to unpack `total` bytes from `stored`, if that is out of all proportion.
+pub fn check_growth(total: u64, stored: usize) -> Result<(), Error> {
+    if total > MOST_UNPACKED + MOST_GROWTH * stored as u64 {
+        return Err(Error::new(format!("the members would unpack to {total} bytes, from a file of {stored}")));
     }
-    Ok(members)
+    Ok(())
 }
 
 /// Those of a bundle, or of the bundles in a host's object, library or program.
 fn add<'a>(bundle: &Bundle, file: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
-    if file.starts_with(bundle.magic) {
+    if bundle.magics.iter().any(|magic| file.starts_with(magic)) {
         return (bundle.read)(file, members);
     }
     let Ok(host) = object::File::parse(file) else { return Ok(()) };

@@ -31,6 +31,8 @@ pub static LISTERS: Listers = Listers {
 
 /// The formats that hold objects for several chips.
 pub static BUNDLES: &[&gpuas_objfmt::container::Bundle] = &[
+    #[cfg(feature = "amd")]
+    &gpuas_amd::OFFLOAD_BUNDLE,
     #[cfg(feature = "nvidia")]
     &gpuas_nvidia::fatbin::FATBIN,
 ];

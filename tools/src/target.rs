@@ -24,7 +24,7 @@ impl Target {
         Self::default()
     }
 
-    /// The chip, such as `gfx600`, `g80`, `sm_50` or `g13`.
+    /// The chip, such as `gfx600`, `g80`, `sm_50` or `g13`. An AMD chip may have settings, as in `gfx90a:xnack-`.
     #[must_use]
     pub fn cpu(mut self, name: &str) -> Self {
         self.0.cpu = Some(name.into());
@@ -71,7 +71,7 @@ impl Target {
 
     pub(crate) fn of(selection: &Selection) -> Self {
         Self(Flags {
-            cpu: Some(selection.cpu().into()),
+            cpu: Some(selection.full_cpu()),
             syntax: Some(selection.syntax().into()),
             stage: selection.stage().map(Into::into),
             triple: selection.triple.map(Into::into),

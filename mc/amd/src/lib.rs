@@ -1,4 +1,4 @@
-//! AMD's GPUs: GFX6 (Southern Islands) and GFX7 (Sea Islands).
+//! AMD's GPUs: GCN from GFX6 to GFX9, and the CDNA accelerators.
 
 mod checks;
 mod codecs;
@@ -8,6 +8,7 @@ mod later;
 pub mod metadata;
 mod mnemonics;
 mod object;
+mod offload_bundle;
 mod registers;
 mod uses;
 mod table {
@@ -16,6 +17,7 @@ mod table {
 
 use gpuas_mc::backend::{Target, common};
 pub use object::LISTERS;
+pub use offload_bundle::OFFLOAD_BUNDLE;
 
 pub const CODES: &[&str] = &[include_str!("hazards/codes.md"), object::CODES];
 

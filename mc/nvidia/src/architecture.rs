@@ -42,7 +42,7 @@ impl Architecture {
     }
 
     pub fn selection(&self, machine: Machine) -> Selection {
-        Selection { target: self.target, machine, triple: None }
+        Selection { target: self.target, machine, triple: None, settings: Default::default() }
     }
 
     pub fn is_control_word(&self, offset: u64) -> bool {

@@ -1,7 +1,7 @@
 //! NVIDIA's fatbins: a header, then entries that each have a header of their own.
 
 use gpuas_objfmt::compression::Compression;
-use gpuas_objfmt::container::{Bundle, Kind, Member};
+use gpuas_objfmt::container::{Bundle, Kind, Member, Packing};
 use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Error, Place, Symbol};
 use zerocopy::FromBytes;
@@ -10,12 +10,12 @@ use zerocopy::little_endian::{U16, U32, U64};
 const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
 
 pub static FATBIN: Bundle = Bundle {
-    magic: &MAGIC,
+    magics: &[&MAGIC],
     // For code to load and code to link; and the same cut to the eight letters that a Windows library keeps.
     sections: &[".nv_fatbin", "__nv_relfatbin", ".nv_fatb", "__nv_rel"],
     read,
     profile: crate::elf::PROFILE,
-    is_kernel,
+    kernel: |symbol| is_kernel(symbol).then_some(&symbol.name),
 };
 
 #[derive(FromBytes)]
@@ -108,5 +108,6 @@ fn entry<'a>(rest: &mut &'a [u8]) -> Result<Member<'a>, Error> {
         _ => Kind::Other("an unknown kind of entry"),
     };
     let suffix = CHIP_SUFFIXES.into_iter().find(|&(flag, _)| has(flag)).map_or("", |(_, suffix)| suffix);
-    Ok(Member { bundle: &FATBIN, kind, chip: format!("sm_{}{suffix}", entry.chip), size, stored, compression })
+    let packing = compression.map(|compression| Packing { compression, whole: size, start: 0 });
+    Ok(Member { bundle: &FATBIN, kind, chip: format!("sm_{}{suffix}", entry.chip), size, stored, packing })
 }

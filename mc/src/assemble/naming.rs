@@ -10,7 +10,7 @@ use gpuas_syntax::{Span, literal};
 
 use super::run::{Outcome, Run};
 use super::{Arguments, recognize};
-use crate::backend::{Flags, Key, Selection, Targets, Unresolved};
+use crate::backend::{Flags, Key, Selection, Targets, Unresolved, split_cpu};
 use crate::{Assembly, Options};
 
 /// More than enough, since each reading can only change what a condition on the target lets through.
@@ -73,6 +73,13 @@ impl Naming {
         for (key, value) in Key::ALL.into_iter().zip(self.values()) {
             let flag = flags.value_mut(key);
             *flag = flag.take().or(value.map(str::to_owned));
+        }
+        // Flags that name a chip and none of its settings leave those to the source.
+        let settings =
+            self.values().into_iter().flatten().map(|value| split_cpu(value).1).find(|rest| !rest.is_empty());
+        let has_own = [&flags.cpu, &flags.triple].into_iter().flatten().any(|name| name.contains(':'));
+        if let Some((cpu, settings)) = flags.cpu.as_mut().zip(settings).filter(|_| !has_own) {
+            cpu.push_str(settings);
         }
         flags
     }

@@ -5,10 +5,12 @@ pub mod common;
 mod hooks;
 mod image;
 mod select;
+mod settings;
 mod target;
 
 pub use hooks::{Addend, Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Site};
 pub use image::{Image, Loader, Resolve};
 pub use select::{Flags, Selection};
 pub(crate) use select::{Key, Unresolved};
+pub use settings::{Setting, Settings, split_cpu};
 pub use target::{Format, Function, Missing, Specifier, Target, Targets, Triples};

@@ -3,7 +3,7 @@
 use gpuas_syntax::Dialect;
 use gpuas_syntax::suggest::{is_slip, nearest};
 
-use super::{Target, Targets};
+use super::{Settings, Target, Targets, split_cpu};
 use crate::assemble::{list_of, quoted, suggest_among};
 use crate::isa::{Chip, Machine};
 
@@ -70,11 +70,12 @@ pub struct Selection {
     pub machine: Machine,
     /// One of the target's [`super::Triples::names`], if it has any.
     pub triple: Option<&'static str>,
+    pub settings: Settings,
 }
 
 impl PartialEq for Selection {
     fn eq(&self, other: &Self) -> bool {
-        (self.machine, self.triple) == (other.machine, other.triple)
+        (self.machine, self.triple, self.settings) == (other.machine, other.triple, other.settings)
     }
 }
 
@@ -121,7 +122,15 @@ fn is_same_chip(written: &str, known: &str) -> bool {
     has_same_number && (is_slip(&letters, &known_letters) || is_word && nearest(&letters, [known]).is_some())
 }
 
-fn find_cpu(targets: Targets, name: &str) -> Result<(&'static Target, &'static Chip), Unresolved> {
+fn find_cpu(targets: Targets, cpu: &str) -> Result<(&'static Target, &'static Chip, Settings), Unresolved> {
+    let (name, rest) = split_cpu(cpu);
+    let (target, chip) = find_chip(targets, name)?;
+    let refuse =
+        |(message, choices)| Unresolved { key: Key::Cpu, value: Some(cpu.into()), message, choices, nearest: None };
+    Ok((target, chip, Settings::parse(target, chip, rest).map_err(refuse)?))
+}
+
+fn find_chip(targets: Targets, name: &str) -> Result<(&'static Target, &'static Chip), Unresolved> {
     targets
         .iter()
         .find_map(|target| Some((target, target.isa.chips.iter().find(|chip| chip.is_named(name))?)))
@@ -180,7 +189,10 @@ impl Flags {
                 ..Unresolved::new(Key::Cpu, "", None, targets.iter().flat_map(Target::cpus).collect())
             })?,
         };
-        let (target, chip) = find_cpu(targets, name)?;
+        let (target, chip, mut settings) = find_cpu(targets, name)?;
+        if let Some((_, own)) = self.triple.as_deref().map(split_cpu).filter(|_| settings == Settings::default()) {
+            settings = find_cpu(targets, &format!("{}{own}", chip.name))?.2;
+        }
         let syntax = self.syntax.as_ref().map_or(Ok(0), |syntax| target.find(Key::Syntax, syntax))?;
         let stage =
             self.stage.as_deref().or(target.default_stage).map_or(Ok(0), |stage| target.find(Key::Stage, stage))?;
@@ -188,13 +200,18 @@ impl Flags {
             Some(triple) => Some(target.parse_triple(triple)?.0),
             None => target.default_triple(),
         };
-        Ok(Selection { target, machine: Machine { isa: target.isa, chip, stage, syntax }, triple })
+        Ok(Selection { target, machine: Machine { isa: target.isa, chip, stage, syntax }, triple, settings })
     }
 }
 
 impl Selection {
     pub fn cpu(&self) -> &'static str {
         self.machine.chip.name
+    }
+
+    /// With its settings.
+    pub fn full_cpu(&self) -> String {
+        format!("{}{}", self.cpu(), self.settings.display(self.target))
     }
 
     pub fn syntax(&self) -> &'static str {
@@ -220,7 +237,9 @@ impl Selection {
     }
 
     fn lines(&self, with_syntax: bool, with_stage: bool) -> String {
-        let values = [Some(self.cpu()), with_syntax.then(|| self.syntax()), self.stage().filter(|_| with_stage)];
+        let cpu =
+            if self.settings == Settings::default() { self.cpu().into() } else { format!("\"{}\"", self.full_cpu()) };
+        let values = [Some(cpu.as_str()), with_syntax.then(|| self.syntax()), self.stage().filter(|_| with_stage)];
         Key::ALL
             .into_iter()
             .zip(values)
@@ -237,7 +256,12 @@ impl Selection {
         let machines = move |syntax| {
             isa.chips.iter().flat_map(move |chip| stages().map(move |stage| Machine { isa, chip, stage, syntax }))
         };
-        (0..isa.syntaxes.len() as u8).flat_map(machines).map(move |machine| Self { target, machine, triple })
+        (0..isa.syntaxes.len() as u8).flat_map(machines).map(move |machine| Self {
+            target,
+            machine,
+            triple,
+            settings: Settings::default(),
+        })
     }
 
     /// Something to read a source with while its target is unknown.
@@ -252,15 +276,20 @@ impl Selection {
         targets: Targets,
         key: Key,
         value: &str,
-    ) -> Result<Option<(Key, String, &'static str)>, Unresolved> {
+    ) -> Result<Option<(Key, String, String)>, Unresolved> {
         let (agrees, selected) = match key {
-            Key::Cpu => (find_cpu(targets, value)?.1 == self.machine.chip, self.cpu()),
-            Key::Syntax => (self.target.find(key, value)? == self.machine.syntax, self.syntax()),
-            Key::Stage => (self.target.find(key, value)? == self.machine.stage, self.stage().unwrap_or_default()),
+            Key::Cpu => {
+                let (_, chip, settings) = find_cpu(targets, value)?;
+                (chip == self.machine.chip && [Settings::default(), self.settings].contains(&settings), self.full_cpu())
+            }
+            Key::Syntax => (self.target.find(key, value)? == self.machine.syntax, self.syntax().into()),
+            Key::Stage => {
+                (self.target.find(key, value)? == self.machine.stage, self.stage().unwrap_or_default().into())
+            }
             Key::Triple => {
                 return match self.target.parse_triple(value)? {
                     (triple, _) if Some(triple) != self.triple => {
-                        Ok(Some((key, triple.into(), self.triple.unwrap_or_default())))
+                        Ok(Some((key, triple.into(), self.triple.unwrap_or_default().into())))
                     }
                     (_, Some(cpu)) => self.disagreement(targets, Key::Cpu, cpu),
                     (_, None) => Ok(None),

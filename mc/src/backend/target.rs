@@ -3,7 +3,7 @@
 use gpuas_objfmt::Object;
 use gpuas_syntax::diag::Group;
 
-use super::{Backend, Image, Loader, Resolve, Selection};
+use super::{Backend, Image, Loader, Resolve, Selection, Setting};
 use crate::flow::Flow;
 use crate::isa::{Chip, Inst, Isa};
 use crate::{Assembly, Options};
@@ -35,6 +35,8 @@ pub struct Target {
     /// The stage when none is named; otherwise the first.
     pub default_stage: Option<&'static str>,
     pub triples: Option<Triples>,
+    /// At most two, in the order in which they are printed.
+    pub settings: &'static [Setting],
     /// Those that [`super::Emitter::directive`] takes, in a list for each part of the target.
     pub directives: &'static [&'static [&'static str]],
     /// As written: `@rel32@lo`, `32@lo`.
@@ -82,6 +84,7 @@ impl Target {
             backend,
             default_stage: None,
             triples: None,
+            settings: &[],
             directives: &[],
             specifiers: &[],
             functions: &[],

@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 /// The options of llvm-mc that gpuas lacks, each with what to do. With one dash they would be read as a run of short
 /// options: `-output-asm-variant=1` as `-o utput-asm-variant=1`.
 const LACKING: &[(&[&str], &str)] = &[
-    (&["mattr"], "the cpu decides the features; leave it out"),
+    (&["mattr"], "the cpu decides the features, and takes its settings, as in `-mcpu=gfx90a:xnack+`"),
     (&["dwarf-version", "dwarf64"], "gpuas writes 32-bit DWARF 4, or DWARF 5 for a source with `.file 0`"),
     (&["amdhsa-code-object-version"], "write `.amdhsa_code_object_version N` in the source"),
     (&["disassemble", "mdis", "cdis"], "`gpudis --cpu NAME --hex` disassembles hex text"),

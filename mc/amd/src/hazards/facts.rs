@@ -5,10 +5,11 @@ use bumpalo::Bump;
 use gpuas_mc::isa::{Chip, Inst, LineBuffer, Machine, OperandValue, Reg};
 
 use super::queues::Event;
-use super::wait_states::{self, RuleSet};
+use super::rules::{RuleSet, Rules};
 use crate::codecs::HardwareBits;
-use crate::registers::{EXEC, VCCZ, print_register};
-use crate::table::{class, name, tag};
+use crate::registers::{EXEC, M0, VCCZ, print_register};
+use crate::table::{class, generation, inst, name, tag};
+use crate::uses::is_global;
 
 /// Classes for what the rules treat as a register, and the tables do not.
 pub mod stand_in {
@@ -23,18 +24,22 @@ pub mod stand_in {
     pub const MEMORY: u8 = FIRST + 4;
     /// The part of GDS that orders wavefronts.
     pub const WAVE_SYNC: u8 = FIRST + 5;
+    /// What multiplies doubles.
+    pub const DOUBLE_UNIT: u8 = FIRST + 6;
 }
 
 const MODE: u8 = 1;
+pub const TRAPSTS: Reg = Reg::new(stand_in::HARDWARE, 3, 1);
 const VSKIP_BIT: u8 = 28;
 /// Where a trap handler finds the queue, by HSA's convention.
 const TRAP_ARGUMENT: Reg = Reg::new(class::SGPR, 0, 2);
 
 pub struct Facts<'a> {
+    pub id: u16,
     pub tags: u64,
     /// In an arena, since a large program has a million of them.
     pub uses: &'a [Touch],
-    /// The operand of `s_waitcnt`, `s_nop` or `s_sendmsg`.
+    /// The operand of `s_waitcnt`, `s_nop` or `s_sendmsg`, or the passes of a matrix instruction.
     pub number: u16,
     pub bytes: u8,
     pub event: Option<Event>,
@@ -68,25 +73,35 @@ impl Touch {
     const fn uncertain(self) -> Self {
         Self { certain: false, ..self }
     }
+
+    pub fn is_vector(&self) -> bool {
+        matches!(self.reg.class, class::VGPR | class::AGPR)
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        !self.is_vector() && self.reg.class < stand_in::FIRST
+    }
 }
 
 impl<'a> Facts<'a> {
-    /// Unless it `keeps_all` rules, it leaves out what only a disputed one needs.
-    pub fn of(machine: &Machine, inst: &Inst, keeps_all: bool, arena: &'a Bump) -> Self {
+    pub fn of(machine: &Machine, inst: &Inst, rules: &Rules, arena: &'a Bump) -> Self {
         let mut found = Gathered { inst, uses: ArrayVec::new(), number: 0 };
         found.add_operands(machine);
-        if keeps_all && inst.has(tag::VALU | tag::VMEM | tag::DS | tag::EXPORT) {
+        if rules.keeps_all && inst.has(tag::VALU | tag::VMEM | tag::DS | tag::EXPORT) {
             found.uses.push(Touch::of_stand_in(stand_in::VSKIP, 0, true, false));
         }
-        found.add_implied();
+        // Only LLVM counts exec among the scalar operands of a memory instruction.
+        if rules.keeps_all && inst.has(tag::VMEM) && machine.chip.generation >= generation::GFX8 {
+            found.uses.push(Touch::new(EXEC, name::LANES, true, false).uncertain());
+        }
+        found.add_implied(machine.chip);
         let (uses, mut opens, mut closes) = (arena.alloc_slice_copy(&found.uses), 0, 0);
-        let kept = wait_states::rules(machine.chip, keeps_all);
         for used in &mut *uses {
-            (used.opens, used.closes) = wait_states::roles(kept, inst, used);
+            (used.opens, used.closes) = rules.roles(inst, used);
             (opens, closes) = (opens | used.opens, closes | used.closes);
         }
         let event = Event::of(machine.chip, inst);
-        Self { tags: inst.tags, uses, number: found.number, bytes: inst.bytes, event, opens, closes }
+        Self { id: inst.id, tags: inst.tags, uses, number: found.number, bytes: inst.bytes, event, opens, closes }
     }
 
     pub fn has(&self, tags: u64) -> bool {
@@ -97,7 +112,7 @@ impl<'a> Facts<'a> {
 struct Gathered<'a> {
     inst: &'a Inst,
     /// The most are those of a line such as `v_div_fmas_f32 v0, lds_direct, vccz, v1`.
-    uses: ArrayVec<Touch, 10>,
+    uses: ArrayVec<Touch, 12>,
     number: u16,
 }
 
@@ -107,17 +122,23 @@ impl Gathered<'_> {
             // Only exports and GDS read exec late.
             let is_idle =
                 used.name == name::LANES && !used.writes || used.reg.class == class::STATUS && used.reg != VCCZ;
+            // A load of half a register merges it when it arrives.
+            let reads = used.reads && !(used.writes && self.inst.has(tag::MERGES_HALF));
             if !is_idle {
-                self.add_register(machine.chip, Touch::new(used.reg, used.name, used.reads, used.writes));
+                self.add_register(machine.chip, Touch::new(used.reg, used.name, reads, used.writes));
             }
         }
         for operand in &self.inst.operands {
             match (operand.value, operand.name) {
                 (OperandValue::Coded(code), name::HARDWARE) => self.add_hardware(HardwareBits::of(code)),
                 (OperandValue::Coded(code), name::COUNTERS | name::CODE) => self.number = code as u16,
-                (OperandValue::Int(value), name::VALUE | name::CODE) => self.number = value as u16,
+                (OperandValue::Int(value), name::VALUE | name::CODE | name::LATENCY) => self.number = value as u16,
                 _ => {}
             }
+        }
+        let has_bytes = |format| matches!(self.inst.operand(format), Some(OperandValue::Int(0 | 1)));
+        if self.inst.has(tag::MATRIX) && (has_bytes(name::FORMAT_OF_A) || has_bytes(name::FORMAT_OF_B)) {
+            self.number *= 2;
         }
     }
 
@@ -149,15 +170,30 @@ impl Gathered<'_> {
         }
     }
 
-    fn add_implied(&mut self) {
-        let uses_lds = self.inst.has(tag::DS) && self.inst.operand(name::PATTERN).is_none()
-            || self.inst.has(tag::FLAT)
-            || self.uses.iter().any(|used| used.reg.class == class::LDS_DIRECT);
-        let loads_lds = self.inst.operand(name::LDS).is_some();
-        if self.inst.has(tag::EXPORT) || is_global(self.inst) {
+    fn add_implied(&mut self, chip: &Chip) {
+        const WATCHES_EXEC: u64 =
+            tag::DPP | tag::MATRIX | tag::MOVES_ACCUMULATOR | tag::SWAPS_LANES | tag::READS_LANE | tag::WRITES_LANE;
+        let reads_directly = self.uses.iter().any(|used| used.reg.class == class::LDS_DIRECT);
+        let uses_lds = self.inst.has(tag::DS | tag::FLAT) && !self.inst.has(tag::PERMUTES)
+            || reads_directly
+            || self.inst.has(tag::BARRIER)
+            || self.inst.id == inst::BUFFER_STORE_LDS_DWORD;
+        let loads_lds = self.inst.has(tag::LOADS_LDS);
+        if self.inst.has(tag::EXPORT | WATCHES_EXEC) || is_global(self.inst) {
             self.uses.push(Touch::new(EXEC, name::LANES, true, false));
-        } else if uses_lds || loads_lds {
+        }
+        if (uses_lds || loads_lds) && !is_global(self.inst) {
             self.uses.push(Touch::of_stand_in(stand_in::LDS, 0, uses_lds, loads_lds).uncertain());
+        }
+        if reads_directly && chip.generation >= generation::GFX9 {
+            self.uses.push(Touch::new(M0, name::IMPLICIT_M0, true, false));
+        }
+        if self.inst.id == inst::S_SET_GPR_IDX_ON {
+            let halves = [0, 128].map(|first| Touch::new(Reg::new(class::VGPR, first, 128), name::D, true, true));
+            self.uses.extend(halves.map(Touch::uncertain));
+        }
+        if self.inst.has(tag::LEAVES_TRAP) {
+            self.uses.push(Touch::new(TRAPSTS, name::LANES, false, false));
         }
         if self.inst.has(tag::ORDERED | tag::WAVE_SYNC | tag::EXIT) {
             self.uses.push(Touch::of_stand_in(stand_in::WAVE_SYNC, 0, false, false));
@@ -166,10 +202,6 @@ impl Gathered<'_> {
             self.uses.push(Touch::new(TRAP_ARGUMENT, name::A, true, false).uncertain());
         }
     }
-}
-
-pub fn is_global(inst: &Inst) -> bool {
-    inst.operand(name::GDS) == Some(OperandValue::Choice(1))
 }
 
 /// The registers that two runs share.
@@ -187,6 +219,7 @@ pub fn describe(reg: Reg) -> String {
         stand_in::LDS => "LDS".into(),
         stand_in::MEMORY => format!("the memory that `s{}` leads to", reg.index),
         stand_in::WAVE_SYNC => "GDS".into(),
+        stand_in::DOUBLE_UNIT => "the unit for doubles".into(),
         _ => {
             let mut text = LineBuffer::default();
             print_register(reg, &mut text);

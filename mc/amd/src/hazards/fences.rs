@@ -1,9 +1,11 @@
 //! The places where operations must have finished, whatever registers they use.
 
+use gpuas_mc::isa::Chip;
+
 use super::facts::Facts;
 use super::queues::{ALL_QUEUES, Queue, QueueSet};
 use crate::codecs::is_geometry_done;
-use crate::table::tag;
+use crate::table::{generation, inst, tag};
 
 pub struct Fence {
     pub queues: QueueSet,
@@ -20,6 +22,10 @@ const BARRIER: Fence = Fence {
     place: "at this barrier",
     label: "the other wavefronts go on from here",
 };
+
+/// From CDNA2 on, loads from memory may stay in flight, which is how a loop fetches its next tile.
+const LOCAL_BARRIER: Fence =
+    Fence { queues: Queue::Local.bit() | Queue::Global.bit() | Queue::FlatLocal.bit(), ..BARRIER };
 
 const INVALIDATION: Fence = Fence {
     queues: Queue::Memory.bit(),
@@ -67,10 +73,11 @@ pub const ENTERING: Fence = Fence {
 };
 
 impl Fence {
-    pub fn before(facts: &Facts) -> Option<&'static Self> {
+    pub fn before(chip: &Chip, facts: &Facts) -> Option<&'static Self> {
         Some(match () {
+            _ if facts.has(tag::BARRIER) && chip.generation >= generation::CDNA2 => &LOCAL_BARRIER,
             _ if facts.has(tag::BARRIER) => &BARRIER,
-            _ if facts.has(tag::INVALIDATES) => &INVALIDATION,
+            _ if facts.has(tag::INVALIDATES) && facts.id != inst::BUFFER_WBL2 => &INVALIDATION,
             _ if facts.has(tag::MESSAGE) && is_geometry_done(facts.number.into()) => &GEOMETRY_DONE,
             _ if facts.has(tag::ORDERED | tag::WAVE_SYNC) => &BEFORE_WAVE_SYNC,
             _ if facts.has(tag::INDIRECT) => &LEAVING,

@@ -1,10 +1,13 @@
 //! AMD's hazards: the counters that `s_waitcnt` waits on, and the wait states between some pairs of instructions.
 
+mod clauses;
 mod counters;
 mod facts;
 mod fences;
 mod functions;
+mod matrix;
 mod queues;
+mod rules;
 mod vccz;
 mod wait_states;
 
@@ -13,7 +16,11 @@ use fences::Fence;
 use gpuas_mc::flow::{Dataflow, Flow, Graph, Step, Transfer, solve};
 use gpuas_mc::hazard::{DISPUTED, Hazard, Program, Remedy, Report};
 use gpuas_mc::isa::{Chip, Inst};
+use rules::Rules;
+use wait_states::Shortfall;
 
+use super::codecs::counters;
+use super::object::may_replay;
 use super::registers::VCC;
 use super::table::tag;
 
@@ -32,24 +39,30 @@ pub fn check(program: &Program, report: &mut Report) {
     let automatic = program.instructions.iter().any(|placed| placed.mode.automatic);
     let (machine, wants_disputed) = (&program.selection.machine, program.options.warnings.enabled(DISPUTED));
     let arena = bumpalo::Bump::new();
-    let graph = program.graph(|inst| Facts::of(machine, inst, automatic || wants_disputed, &arena));
+    let rules = Rules::of(machine.chip, automatic || wants_disputed);
+    let graph = program.graph(|inst| Facts::of(machine, inst, &rules, &arena));
     let functions = if automatic { functions::entries(program, &graph) } else { Vec::new() };
-    let model = Model { chip: machine.chip, graph: &graph, functions, wants_disputed };
+    let may_replay = may_replay(program.selection);
+    let model = Model { chip: machine.chip, graph: &graph, rules, functions, wants_disputed, may_replay };
     report.add(program, &graph, solve(&graph, &model));
 }
 
 struct Model<'a> {
     chip: &'a Chip,
     graph: &'a Graph<Facts<'a>>,
+    rules: Rules,
     /// For each node, whether a function begins there.
     functions: Vec<bool>,
     wants_disputed: bool,
+    may_replay: bool,
 }
 
 #[derive(Clone, Default)]
 struct State {
     counters: counters::Outstanding,
     recent: wait_states::Recent,
+    matrix: matrix::InFlight,
+    clause: clauses::Clause,
     vccz: vccz::Staleness,
     /// What holds for the next instruction that is no wait.
     fence: Option<&'static Fence>,
@@ -64,21 +77,60 @@ impl Model<'_> {
         step.mode.automatic && step.written && (step.facts.has(tag::CALL) || is_far_branch())
     }
 
+    /// For wait states that no instruction of the graph gives.
+    fn pass(&self, state: &mut State, wait_states: u8) {
+        if wait_states != 0 {
+            state.recent.pass(&self.rules, wait_states);
+            state.matrix.pass(self.graph, wait_states);
+            state.clause = Default::default();
+        }
+    }
+
     fn check_waits(&self, state: &mut State, step: &Step<Facts>, found: &mut Vec<Hazard>) {
         let (facts, keeps_all) = (step.facts, self.wants_disputed || step.mode.automatic);
         let loses_sight = self.loses_sight(step);
-        let fences = [loses_sight.then_some(&fences::LEAVING), Fence::before(facts), state.fence];
+        let fences = [loses_sight.then_some(&fences::LEAVING), Fence::before(self.chip, facts), state.fence];
         for fence in fences.into_iter().flatten().filter(|fence| fence.agreed || keeps_all) {
-            state.recent.pass(state.counters.check_fence(self.chip, fence, step, found));
+            let inserted = state.counters.check_fence(self.chip, fence, step, found);
+            self.pass(state, inserted);
         }
         if let inserted @ 1.. = state.vccz.check(self.chip, &mut state.counters, step, found) {
-            state.recent.pass(inserted);
-            state.recent.note_scalar_write(self.chip, VCC, step.node);
+            self.pass(state, inserted);
+            state.recent.note_scalar_write(&self.rules, VCC, step.node);
         }
-        if let inserted @ 1.. = state.counters.check_operands(self.chip, step, found) {
-            state.recent.pass(inserted);
+        let inserted = state.counters.check_operands(self.chip, step, found);
+        self.pass(state, inserted);
+        self.check_wait_states(state, step, loses_sight || keeps_all && facts.has(tag::CALL | tag::INDIRECT), found);
+        if let Some((hazard, agreed)) = state.clause.check(self.chip, self.graph, step) {
+            found.push(hazard);
+            self.pass(state, (agreed || step.mode.automatic).into());
         }
-        state.recent.step(self.chip, step, loses_sight || keeps_all && facts.has(tag::CALL | tag::INDIRECT), found);
+    }
+
+    fn check_wait_states(&self, state: &mut State, step: &Step<Facts>, leaves: bool, found: &mut Vec<Hazard>) {
+        // Automatic mode keeps to every rule.
+        let weight = |shortfall: &Shortfall| (shortfall.agreed || step.mode.automatic, shortfall.missing());
+        let mut worst: Option<Shortfall> = None;
+        let mut note = |new: Shortfall| {
+            if new.missing() > 0 && worst.is_none_or(|old| weight(&new) > weight(&old)) {
+                worst = Some(new);
+            }
+        };
+        state.recent.check(&self.rules, step.facts, leaves, &mut note);
+        state.matrix.check(self.chip, self.graph, step.facts, leaves, &mut note);
+        let Some(worst) = worst else { return };
+        found.push(worst.hazard(self.chip, step.node));
+        if let (true, missing) = weight(&worst) {
+            self.pass(state, missing);
+        }
+    }
+
+    fn wait_states(&self, step: &Step<Facts>) -> u8 {
+        match step.facts.has(tag::NOP) {
+            true if !step.written && step.mode.automatic => 0,
+            true => step.facts.number as u8 % wait_states::longest_nop(self.chip) + 1,
+            false => 1,
+        }
     }
 }
 
@@ -94,14 +146,20 @@ impl<'a> Dataflow for Model<'a> {
             state.fence = Some(&fences::ENTERING);
         }
         if facts.has(tag::WAIT) {
-            state.counters.wait(crate::codecs::counters(self.chip).map(|counter| counter.limit(facts.number.into())));
-            state.recent.pass(1);
+            state.counters.wait(counters(self.chip).map(|counter| counter.limit(facts.number.into())));
+            self.pass(state, 1);
         } else {
             self.check_waits(state, &step, found);
+            let wait_states = self.wait_states(&step);
+            state.recent.step(&self.rules, &step, wait_states);
+            state.matrix.step(self.chip, self.graph, &step, wait_states);
+            if self.may_replay {
+                state.clause.step(self.graph, &step);
+            }
             if let Some(event) = facts.event {
                 state.counters.start(self.chip, event, &step);
             }
-            state.vccz.update(&state.counters, &step);
+            state.vccz.update(self.chip, &state.counters, &step);
             state.fence = Fence::after(facts);
         }
         if state.offset_adds > 0 && facts.has(tag::SALU) && facts.bytes == 8 {
@@ -126,6 +184,8 @@ impl<'a> Dataflow for Model<'a> {
             | is_longer
             | into.counters.join(&from.counters)
             | into.recent.join(&from.recent)
+            | into.matrix.join(&from.matrix)
+            | into.clause.join(from.clause)
             | into.vccz.join(from.vccz)
     }
 }

@@ -3,9 +3,9 @@
 use gpuas_mc::hazard::Insertion;
 use gpuas_mc::isa::{Chip, Inst, OperandValue};
 
-use super::facts::is_global;
 use crate::codecs::counters;
 use crate::table::{generation, inst, name, tag};
+use crate::uses::is_global;
 
 pub const VM: usize = 0;
 pub const EXP: usize = 1;

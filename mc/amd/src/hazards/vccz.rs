@@ -8,10 +8,11 @@ use super::counters::Outstanding;
 use super::facts::Facts;
 use super::queues::{Queue, draining, wait_for};
 use crate::registers::{VCC, VCCZ};
-use crate::table::{class, inst, name, tag};
+use crate::table::{class, generation, inst, name, tag};
 
 #[derive(Clone, Copy)]
 enum Cause {
+    /// Before GFX8.
     ScalarLoad,
     HalfWrite,
 }
@@ -58,10 +59,12 @@ impl Staleness {
     }
 
     /// `counters` is as the instruction leaves it.
-    pub fn update(&mut self, counters: &Outstanding, step: &Step<Facts>) {
+    pub fn update(&mut self, chip: &Chip, counters: &Outstanding, step: &Step<Facts>) {
         let written = step.facts.uses.iter().find(|used| used.writes && used.reg.class == class::VCC);
         if written.is_some_and(|used| used.reg != VCC) {
             self.0 = Some((Cause::HalfWrite, step.node));
+        } else if chip.generation >= generation::GFX8 {
+            self.0 = self.0.filter(|_| written.is_none());
         } else if written.is_some() || step.facts.has(tag::SMEM) {
             self.0 = counters.last(Queue::Scalar).map(|load| (Cause::ScalarLoad, load));
         }

@@ -9,11 +9,13 @@ use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 
 use super::super::table::{class, inst, name, property};
-use super::descriptor::{self, Descriptor, DescriptorBlock};
-use super::flavour::{CODE_OBJECT_VERSIONS, Flavour};
+use super::descriptor::{self, Descriptor};
+use super::descriptor_block::{COUNTS, DescriptorBlock};
+use super::flavour::{CODE_OBJECT_VERSIONS, Flavour, GENERIC_SINCE};
 use super::kernel::{CODE_ALIGNMENT, Kernels};
 use super::metadata::Yaml;
 use super::notes::Notes;
+use super::preload::Preload;
 use super::record::Block;
 use super::{code_header, radeonsi, relocations};
 use crate::elf::{self, LDS};
@@ -25,7 +27,7 @@ pub(super) fn padding(machine: &Machine) -> [u8; 4] {
     (nop.expect("every chip has `s_nop`").word.at(0) as u32).to_le_bytes()
 }
 
-const OWN_DIRECTIVES: [&str; 16] = [
+const OWN_DIRECTIVES: [&str; 17] = [
     ".amd_amdgpu_isa",
     ".amd_amdgpu_pal_metadata",
     ".amd_kernel_code_t",
@@ -34,6 +36,7 @@ const OWN_DIRECTIVES: [&str; 16] = [
     ".amdgpu_lds",
     ".amdgpu_metadata",
     ".amdgpu_pal_metadata",
+    ".amdgpu_preload",
     ".amdgpu_shared",
     ".amdgpu_stage",
     ".amdhsa_code_object_version",
@@ -44,24 +47,23 @@ const OWN_DIRECTIVES: [&str; 16] = [
     ".end_amdhsa_kernel",
 ];
 
-pub(super) const DIRECTIVES: [&str; OWN_DIRECTIVES.len() + descriptor::COUNTS.len() + descriptor::FIELDS.len()] = {
+pub(super) const DIRECTIVES: [&str; OWN_DIRECTIVES.len() + COUNTS.len() + descriptor::FIELDS.len()] = {
     let mut names = [""; _];
     let (own, rest) = names.split_at_mut(OWN_DIRECTIVES.len());
-    let (counts, fields) = rest.split_at_mut(descriptor::COUNTS.len());
     own.copy_from_slice(&OWN_DIRECTIVES);
-    counts.copy_from_slice(&descriptor::COUNTS);
     let mut index = 0;
-    while index < fields.len() {
-        fields[index] = descriptor::FIELDS[index].directive;
+    while index < rest.len() {
+        rest[index] =
+            if index < COUNTS.len() { COUNTS[index] } else { descriptor::FIELDS[index - COUNTS.len()] }.directive;
         index += 1;
     }
     names
 };
 
-const HSA_COUNTERS: [(u8, &str); 2] =
-    [(class::VGPR, ".amdgcn.next_free_vgpr"), (class::SGPR, ".amdgcn.next_free_sgpr")];
+const HSA_COUNTERS: &[(u8, &str)] = &[(class::VGPR, ".amdgcn.next_free_vgpr"), (class::SGPR, ".amdgcn.next_free_sgpr")];
 /// These start again at each `.amdgpu_hsa_kernel`.
-const KERNEL_COUNTERS: [(u8, &str); 2] = [(class::VGPR, ".kernel.vgpr_count"), (class::SGPR, ".kernel.sgpr_count")];
+const KERNEL_COUNTERS: &[(u8, &str)] =
+    &[(class::VGPR, ".kernel.vgpr_count"), (class::SGPR, ".kernel.sgpr_count"), (class::AGPR, ".kernel.agpr_count")];
 const HSA_VERSION: [&str; 3] =
     [".amdgcn.gfx_generation_number", ".amdgcn.gfx_generation_minor", ".amdgcn.gfx_generation_stepping"];
 const OPTION_VERSION: [&str; 3] =
@@ -74,7 +76,7 @@ enum Open {
 
 struct Amd {
     flavour: Flavour,
-    chip: &'static Chip,
+    selection: Selection,
     /// The word of `s_nop 0`.
     padding: [u8; 4],
     code_object_version: Option<(u8, Span)>,
@@ -95,7 +97,7 @@ struct Amd {
 pub(super) fn new(selection: &Selection, _: &Options) -> Box<dyn Backend> {
     Box::new(Amd {
         flavour: Flavour::named(selection.triple),
-        chip: selection.machine.chip,
+        selection: *selection,
         padding: padding(&selection.machine),
         code_object_version: None,
         open: None,
@@ -113,11 +115,10 @@ impl Emitter for Amd {
     fn start(&mut self, cx: &mut Context) {
         let (counters, version) =
             if self.flavour == Flavour::Hsa { (HSA_COUNTERS, HSA_VERSION) } else { (KERNEL_COUNTERS, OPTION_VERSION) };
-        counters.into_iter().for_each(|(class, name)| cx.symbols.define_counter(class, name));
-        version
-            .into_iter()
-            .zip([self.chip.get(property::MAJOR), 0, self.chip.get(property::STEPPING)])
-            .for_each(|(name, value)| cx.symbols.predefine(name, value.into()));
+        self.define_counters(cx, counters);
+        for (name, part) in version.into_iter().zip([property::MAJOR, property::MINOR, property::STEPPING]) {
+            cx.symbols.predefine(name, self.chip().get(part).into());
+        }
     }
 
     fn directive(&mut self, cx: &mut Context, name: &str, arguments: &mut Arguments) -> Option<Result<()>> {
@@ -149,6 +150,7 @@ impl Emitter for Amd {
             ".amdgpu_pal_metadata" => self.read_metadata(arguments, name, Flavour::Pal),
             ".amd_amdgpu_pal_metadata" => self.read_pal_registers(cx, arguments),
             ".amdgpu_stage" => self.kernels.set_stage(cx, arguments, self.flavour),
+            ".amdgpu_preload" => self.preload(cx, arguments),
             ".amdgpu_shared" => {
                 self.shared = Some(span);
                 Ok(())
@@ -225,17 +227,17 @@ impl ObjectWriter for Amd {
 
     fn finish(&mut self, cx: &mut Finished, object: &mut Object) -> Result<()> {
         let version = self.code_object_version.map_or(*CODE_OBJECT_VERSIONS.end() as u8, |(version, _)| version);
-        object.header = self.flavour.header(self.chip, version);
+        object.header = self.flavour.header(&self.selection, version);
         for block in &self.closed {
             match block {
-                Open::Descriptor(block) => block.finish(cx, object),
-                Open::Header(block) => code_header::finish(block, cx, object, self.chip),
+                Open::Descriptor(block) => block.finish(cx, object, &self.selection),
+                Open::Header(block) => code_header::finish(block, cx, object, self.chip()),
             }
         }
         if cx.options.output != Output::Object {
             return Ok(());
         }
-        if let Some(document) = self.kernels.take_document(&self.flavour.target_id(self.chip), version) {
+        if let Some(document) = self.kernels.take_document(&self.flavour.target_id(&self.selection), version) {
             self.notes.merge(document);
         }
         self.notes.add_to(object, self.flavour);
@@ -266,6 +268,21 @@ impl Open {
 }
 
 impl Amd {
+    fn chip(&self) -> &'static Chip {
+        self.selection.machine.chip
+    }
+
+    fn define_counters(&self, cx: &mut Context, counters: &[(u8, &str)]) {
+        let own = counters.iter().filter(|&&(class, _)| self.chip().class(class).size != 0);
+        own.for_each(|&(class, name)| cx.symbols.define_counter(class, name));
+    }
+
+    fn preload(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
+        self.require(Flavour::Hsa, ".amdgpu_preload", arguments.span)?;
+        self.kernels.preload = Some(Preload::begin(cx, arguments)?);
+        cx.align_code(self, CODE_ALIGNMENT, arguments.span)
+    }
+
     fn open(&mut self, cx: &mut Context, block: Open) {
         if let Some(earlier) = self.open.replace(block) {
             cx.messages.report(earlier.never_closed());
@@ -283,7 +300,7 @@ impl Amd {
             return Err(error.label("it can hold only its fields").also(span, "it ends here"));
         }
         if let Open::Descriptor(descriptor) = &open {
-            descriptor.close()?;
+            descriptor.close(self.chip())?;
         }
         self.closed.push(open);
         Ok(())
@@ -295,11 +312,15 @@ impl Amd {
         }
         Err(Diagnostic::error("E0558", span, format!("`{name}` needs the triple {}", flavour.triple()))
             .label(format!("this object is for {}", self.flavour.triple()))
-            .note(format!("name the target with `.amdgcn_target \"{}\"`", flavour.target_id(self.chip))))
+            .note(format!("name the target with `.amdgcn_target \"{}\"`", flavour.target_id(&self.selection))))
     }
 
     fn set_version(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
         let version = arguments.bounded(cx, CODE_OBJECT_VERSIONS)? as u8;
+        if version < GENERIC_SINCE && self.flavour == Flavour::Hsa && self.chip().get(property::GENERIC_VERSION) != 0 {
+            let message = format!("a code object of version {version} cannot be for {}", self.chip().name);
+            return Err(Diagnostic::error("E0552", arguments.span, message).label("generic targets need version 6"));
+        }
         match *self.code_object_version.get_or_insert((version, arguments.span)) {
             (first, span) if first != version => {
                 let error =
@@ -327,7 +348,7 @@ impl Amd {
         let symbol = cx.symbols.mention(&name, span);
         cx.symbols.attributes_mut(symbol).kind = code_header::SYMBOL_TYPE;
         if self.flavour != Flavour::Hsa {
-            KERNEL_COUNTERS.into_iter().for_each(|(class, name)| cx.symbols.define_counter(class, name));
+            self.define_counters(cx, KERNEL_COUNTERS);
         }
         Ok(())
     }
@@ -335,7 +356,7 @@ impl Amd {
     /// `.amdgpu_lds name, size[, alignment]`
     fn define_lds(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
         let (name, span) = arguments.name()?;
-        let size = arguments.bounded(cx, 0..=self.chip.get(property::LDS_BYTES).into())?;
+        let size = arguments.bounded(cx, 0..=self.chip().get(property::LDS_BYTES).into())?;
         let (align, align_span) = if arguments.is_empty() { (4, span) } else { arguments.constant(cx)? };
         if !(1..1 << 31).contains(&align) || align.count_ones() != 1 {
             let error = Diagnostic::error("E0552", align_span, format!("the alignment cannot be {align}"));

@@ -17,6 +17,7 @@ pub(super) const SIZE: usize = 256;
 pub(super) const SYMBOL_TYPE: u8 = 10;
 
 const MAJOR: Bits = bits(10, 0, 16);
+const MINOR: Bits = bits(12, 0, 16);
 const STEPPING: Bits = bits(14, 0, 16);
 const CALL_CONVENTION: Bits = bits(104, 0, 32);
 /// A field of later chips, which compilers write as 0.
@@ -29,7 +30,7 @@ const FIELDS: [(&str, &str, Bits, u64); 67] = [
     ("amd_code_version_minor", "kernel_code_version_minor", bits(4, 0, 32), 2),
     ("amd_machine_kind", "machine_kind", bits(8, 0, 16), 1),
     ("amd_machine_version_major", "machine_version_major", MAJOR, 0),
-    ("amd_machine_version_minor", "machine_version_minor", bits(12, 0, 16), 0),
+    ("amd_machine_version_minor", "machine_version_minor", MINOR, 0),
     ("amd_machine_version_stepping", "machine_version_stepping", STEPPING, 0),
     ("kernel_code_entry_byte_offset", "", bits(16, 0, 64), SIZE as u64),
     ("kernel_code_prefetch_byte_size", "", bits(32, 0, 64), 0),
@@ -98,6 +99,7 @@ fn defaults(chip: &Chip) -> [u8; SIZE] {
     let mut header = [0; SIZE];
     FIELDS.iter().for_each(|&(_, _, bits, default)| bits.set(&mut header, default));
     MAJOR.set(&mut header, chip.get(property::MAJOR).into());
+    MINOR.set(&mut header, chip.get(property::MINOR).into());
     STEPPING.set(&mut header, chip.get(property::STEPPING).into());
     header
 }

@@ -1,11 +1,10 @@
 //! The four kinds of object, and how triples and ELF headers name them.
 
-use gpuas_mc::backend::Triples;
-use gpuas_mc::isa::Chip;
+use gpuas_mc::backend::{Selection, Triples};
 use gpuas_objfmt::elf::em;
 use gpuas_objfmt::{Class, Header};
 
-use crate::table::property;
+use super::settings::elf_flags;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Flavour {
@@ -20,6 +19,7 @@ const NAMES: [&str; 4] = ["amdgcn--", "amdgcn-amd-amdhsa", "amdgcn-mesa-mesa3d",
 const OS_ABIS: [u8; 4] = [0, 64, 66, 65];
 
 pub(super) const CODE_OBJECT_VERSIONS: std::ops::RangeInclusive<i64> = 4..=6;
+pub(super) const GENERIC_SINCE: u8 = 6;
 /// The ABI version in the header is this much less than the code object version.
 pub(super) const ABI_VERSION_BIAS: u8 = 2;
 
@@ -57,17 +57,17 @@ impl Flavour {
     }
 
     /// As `.amdgcn_target` takes it.
-    pub fn target_id(self, chip: &Chip) -> String {
-        format!("{}--{}", self.triple(), chip.name)
+    pub fn target_id(self, selection: &Selection) -> String {
+        format!("{}--{}", self.triple(), selection.full_cpu())
     }
 
-    pub fn header(self, chip: &Chip, code_object_version: u8) -> Header {
+    pub fn header(self, selection: &Selection, code_object_version: u8) -> Header {
         Header {
             class: Class::Elf64,
             os_abi: OS_ABIS[self as usize],
             abi_version: if self == Flavour::Hsa { code_object_version - ABI_VERSION_BIAS } else { 0 },
             machine: em::AMDGPU,
-            flags: chip.get(property::ELF_FLAGS),
+            flags: elf_flags(self, selection.machine.chip, selection.settings),
             ..Header::default()
         }
     }

@@ -2,16 +2,21 @@
 
 use gpuas_mc::backend::Function;
 
+use super::allocation::{extra_sgprs, total_vgprs};
+
 pub const FUNCTIONS: &[Function] = &[
     Function { name: "max", arguments: None, call: |_, values| Ok(values.iter().copied().max().unwrap_or(0)) },
     Function { name: "or", arguments: None, call: |_, values| Ok(values.iter().fold(0, |all, value| all | value)) },
     Function { name: "alignto", arguments: Some(2), call: |_, values| align_to(values[0], values[1]) },
-    // These chips have no accumulator registers to add to the vector ones.
-    Function { name: "totalnumvgprs", arguments: Some(2), call: |_, values| Ok(values[0].max(values[1])) },
+    Function {
+        name: "totalnumvgprs",
+        arguments: Some(2),
+        call: |chip, values| Ok(total_vgprs(chip, values[1] as u64, values[0] as u64) as i64),
+    },
     Function {
         name: "extrasgprs",
         arguments: Some(3),
-        call: |_, values| Ok(extra_sgprs(values[0] != 0, values[1] != 0)),
+        call: |chip, values| Ok(extra_sgprs(chip, values[0] != 0, values[1] != 0, values[2] != 0) as i64),
     },
     Function { name: "occupancy", arguments: Some(7), call: |_, values| occupancy(values) },
 ];
@@ -21,25 +26,18 @@ fn align_to(value: i64, align: i64) -> Result<i64, &'static str> {
     aligned.map(|aligned| aligned as i64).ok_or("the alignment is zero, or the result does not fit 64 bits")
 }
 
-fn extra_sgprs(uses_vcc: bool, uses_flat_scratch: bool) -> i64 {
-    match (uses_vcc, uses_flat_scratch) {
-        (_, true) => 4,
-        (true, false) => 2,
-        (false, false) => 0,
-    }
-}
-
 /// How many waves fit one SIMD.
 fn occupancy(values: &[i64]) -> Result<i64, &'static str> {
-    const SGPR_FILE: i64 = 512;
-    const LEAST_WAVES_BY_SGPRS: i64 = 5;
-    let &[most_waves, granule, vgpr_file, _generation, limit, sgprs, vgprs] = values else {
+    /// LLVM's number for GFX8.
+    const VOLCANIC_ISLANDS: i64 = 7;
+    let &[most_waves, granule, vgpr_file, generation, limit, sgprs, vgprs] = values else {
         return Err("expected 7 arguments");
     };
     let fitting = |file: i64, used: i64, granule: i64| {
         Ok::<_, &str>(file.checked_div(align_to(used, granule)?).unwrap_or(i64::MAX))
     };
-    let by_sgprs = fitting(SGPR_FILE, sgprs, 8)?.max(LEAST_WAVES_BY_SGPRS);
+    let (sgpr_file, sgpr_granule, least) = if generation < VOLCANIC_ISLANDS { (512, 8, 5) } else { (800, 1, 7) };
+    let by_sgprs = fitting(sgpr_file, sgprs, sgpr_granule)?.max(least);
     let by_vgprs = fitting(vgpr_file, vgprs, granule)?.max(1);
     Ok(limit.min(most_waves).min(by_sgprs).min(by_vgprs))
 }

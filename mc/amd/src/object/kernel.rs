@@ -6,11 +6,14 @@ use gpuas_objfmt::elf::{shf, sht};
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::{Span, suggest};
 
-use super::descriptor::{self as d, RSRC1, RSRC2};
+use super::allocation::has_one_file;
+use super::descriptor::{self as d, RSRC1, RSRC2, RSRC3};
 use super::flavour::Flavour;
+use super::preload::Preload;
 use super::resources::{Resources, WAVE};
 use super::stage::{COMPUTE, CONFIG_SECTION, PIXEL, PS_INPUT_ADDR, PS_INPUT_ENA, STAGES, Stage};
 use crate::metadata::{Node, Value};
+use crate::table::{class, feature};
 
 /// The hardware takes a program's address without its low 8 bits.
 pub(super) const CODE_ALIGNMENT: u64 = 256;
@@ -19,6 +22,7 @@ pub(super) const CODE_ALIGNMENT: u64 = 256;
 pub(super) struct Kernels {
     /// Of the open kernel.
     stage: Option<Stage>,
+    pub preload: Option<Preload>,
     /// The items of `amdhsa.kernels`.
     hsa: Vec<Node>,
     pal_stages: Vec<(Stage, Span, Node)>,
@@ -27,7 +31,7 @@ pub(super) struct Kernels {
 
 impl Kernels {
     pub fn begin(&mut self, cx: &mut Context) {
-        self.stage = None;
+        (self.stage, self.preload) = (None, None);
         common::enter_code(cx, 4);
     }
 
@@ -45,6 +49,10 @@ impl Kernels {
                 .label("put it after `.kernel NAME`"));
         }
         self.stage = Some(stage);
+        if stage != COMPUTE && !cx.selection.machine.chip.has(feature::GRAPHICS) {
+            let message = format!("{} runs only compute kernels", cx.selection.cpu());
+            return Err(Diagnostic::error("E0557", span, message).label("expected `cs`"));
+        }
         if flavour == Flavour::Hsa && stage != COMPUTE {
             return Err(Diagnostic::error("E0557", span, "an amdhsa object holds only compute kernels")
                 .label("expected `cs`")
@@ -55,7 +63,9 @@ impl Kernels {
 
     pub fn end(&mut self, cx: &mut Context, kernel: &mut Kernel, flavour: Flavour) -> Result<()> {
         let stage = self.stage.take().unwrap_or(COMPUTE);
-        let resources = Resources::of(cx, kernel, flavour, stage)?;
+        let resources = Resources::of(cx, kernel, flavour, stage, self.preload.take())?;
+        let chip = cx.selection.machine.chip;
+        let agprs = (chip.class(class::AGPR).size != 0).then_some(resources.agprs);
         kernel.facts.extend([
             ("sgprs", resources.sgprs),
             ("vgprs", resources.vgprs),
@@ -64,9 +74,11 @@ impl Kernels {
             ("rsrc1", resources.register(RSRC1)),
             ("rsrc2", resources.register(RSRC2)),
         ]);
+        kernel.facts.extend(agprs.map(|count| ("agprs", count)));
+        kernel.facts.extend(has_one_file(chip).then(|| ("rsrc3", resources.register(RSRC3))));
         match flavour {
             Flavour::Hsa => {
-                self.hsa.push(hsa_kernel(kernel, &resources));
+                self.hsa.push(hsa_kernel(kernel, &resources, agprs));
                 let rodata = cx.sections.get_or_add(".rodata", sht::PROGBITS, shf::ALLOC, 1);
                 cx.sections.enter(rodata);
                 cx.align(d::SIZE as u64, kernel.span)?;
@@ -136,7 +148,7 @@ fn registers(resources: &Resources, stage: Stage) -> impl Iterator<Item = (u32, 
     [(stage.rsrc1, resources.register(RSRC1)), (stage.rsrc2(), resources.register(RSRC2))].into_iter().chain(inputs)
 }
 
-fn hsa_kernel(kernel: &Kernel, resources: &Resources) -> Node {
+fn hsa_kernel(kernel: &Kernel, resources: &Resources, agprs: Option<u64>) -> Node {
     let align = kernel.parameters.iter().map(|parameter| u64::from(parameter.align)).fold(4, u64::max);
     let mut entries = vec![
         (".name", kernel.name.as_str().into()),
@@ -151,6 +163,7 @@ fn hsa_kernel(kernel: &Kernel, resources: &Resources) -> Node {
         (".vgpr_count", resources.vgprs.into()),
         (".max_flat_workgroup_size", resources.work_items.into()),
     ];
+    entries.extend(agprs.map(|count| (".agpr_count", count.into())));
     entries.extend(kernel.workgroup_size.map(|(size, _)| (".reqd_workgroup_size", Node::list(size.map(u64::from)))));
     entries.extend((resources.descriptor.get(d::DYNAMIC_STACK) != 0).then(|| (".uses_dynamic_stack", true.into())));
     Node::map(entries)

@@ -70,6 +70,7 @@ const KERNEL: Shape = Map(
         (".vec_type_hint", Text),
         (".device_enqueue_symbol", Text),
         (".uses_dynamic_stack", Flag),
+        (".agpr_count", Integer),
         (".sgpr_spill_count", Integer),
         (".vgpr_spill_count", Integer),
         (".uniform_work_group_size", Integer),

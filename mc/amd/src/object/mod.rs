@@ -1,8 +1,10 @@
 //! AMD's object files: everything that the family adds to the shared language apart from its instructions.
 
+mod allocation;
 mod backend;
 mod code_header;
 mod descriptor;
+mod descriptor_block;
 mod flavour;
 mod functions;
 mod kernel;
@@ -10,11 +12,13 @@ mod listing;
 mod metadata;
 mod notes;
 mod pixel_inputs;
+mod preload;
 mod radeonsi;
 mod record;
 mod relocations;
 mod reserved;
 mod resources;
+mod settings;
 mod stage;
 
 use gpuas_mc::Assembly;
@@ -22,6 +26,7 @@ use gpuas_mc::backend::{Format, Image, Resolve, Target};
 use gpuas_mc::isa::Isa;
 use gpuas_objfmt::{Error, Object};
 pub use radeonsi::RADEONSI;
+pub use settings::may_replay;
 
 use crate::elf;
 
@@ -31,6 +36,7 @@ pub const CODES: &str = include_str!("codes.md");
 pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
     Target {
         triples: Some(flavour::TRIPLES),
+        settings: &settings::SETTINGS,
         directives: &[&backend::DIRECTIVES],
         specifiers: relocations::SPECIFIERS,
         functions: functions::FUNCTIONS,

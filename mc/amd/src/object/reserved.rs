@@ -1,8 +1,11 @@
-//! The scalar registers after a kernel's own, which hold `vcc` and then `flat_scratch`.
+//! The scalar registers after a kernel's own, which hold `vcc`, `xnack_mask` and `flat_scratch`.
 
+use gpuas_mc::backend::Selection;
 use gpuas_mc::isa::{Chip, Inst, Machine, Slot, Use};
 use gpuas_mc::{Context, Kernel};
 
+use super::allocation::extra_sgprs;
+use super::settings::may_replay;
 use crate::table::{class, name, tag};
 
 /// The last of them that is used.
@@ -10,12 +13,14 @@ use crate::table::{class, name, tag};
 pub(super) enum Reserved {
     None,
     Vcc,
+    XnackMask,
     FlatScratch,
 }
 
 impl Reserved {
-    pub const fn sgprs(self) -> u64 {
-        2 * self as u64
+    pub fn sgprs(self, selection: &Selection) -> u64 {
+        let xnack = self == Self::XnackMask || may_replay(selection);
+        extra_sgprs(selection.machine.chip, self >= Self::Vcc, self == Self::FlatScratch, xnack)
     }
 
     pub fn most(chip: &Chip) -> Self {
@@ -42,6 +47,7 @@ impl Reserved {
         }
         let by_use = |used: &Use| match used.reg.class {
             class::VCC => Self::Vcc,
+            class::XNACK_MASK => Self::XnackMask,
             // A FLAT access can reach scratch only if other instructions have set the pair.
             class::FLAT_SCRATCH if used.name != name::SCRATCH => Self::FlatScratch,
             _ => Self::None,

@@ -2,14 +2,17 @@
 
 use gpuas_mc::backend::bits::{Bits, bits};
 use gpuas_mc::backend::common::RESOURCES;
+use gpuas_mc::isa::Chip;
 use gpuas_mc::{Context, Kernel};
 use gpuas_syntax::diag::{Diagnostic, Result};
 
-use super::descriptor::{
-    self as d, Descriptor, FIELDS, MOST_SGPRS, MOST_USER_SGPRS, MOST_VGPRS, PREFIX, RSRC1, RSRC2, Setting,
+use super::allocation::{
+    ACCUMULATOR_GRANULE, given_sgprs, has_architected_scratch, has_one_file, most_sgprs, total_vgprs,
 };
+use super::descriptor::{self as d, Descriptor, FIELDS, MOST_USER_SGPRS, PREFIX, RSRC1, RSRC2, Setting, fields};
 use super::flavour::Flavour;
 use super::pixel_inputs::PixelInputs;
+use super::preload::Preload;
 use super::reserved::Reserved;
 use super::stage::{COMPUTE, PIXEL, Stage};
 use crate::table::{class, property};
@@ -24,8 +27,10 @@ const MOST_SCRATCH_BYTES: u64 = 0x1fff * 1024 / WAVE;
 const COMPUTE_LDS_BLOCKS: Bits = bits(52, 15, 9);
 const PIXEL_LDS_BLOCKS: Bits = bits(52, 8, 8);
 
-const OWN_OVERRIDES: [&str; 10] = [
+const OWN_OVERRIDES: [&str; 12] = [
     "vgprs",
+    "agprs",
+    "accum_offset",
     "sgprs",
     "shared_bytes",
     "scratch_bytes",
@@ -59,7 +64,9 @@ const fn override_name(field: Setting) -> &'static str {
 pub(super) struct Resources {
     /// Its `rsrc1` and `rsrc2` serve the flavours that have no descriptor too.
     pub descriptor: Descriptor,
+    /// With the accumulator registers.
     pub vgprs: u64,
+    pub agprs: u64,
     /// With those that are reserved.
     pub sgprs: u64,
     pub work_items: u64,
@@ -67,32 +74,51 @@ pub(super) struct Resources {
 }
 
 impl Resources {
-    pub fn of(cx: &mut Context, kernel: &Kernel, flavour: Flavour, stage: Stage) -> Result<Self> {
-        refuse_idle_settings(kernel, flavour, stage)?;
-        let mut descriptor = launch_state(kernel, flavour, stage)?;
+    pub fn of(
+        cx: &mut Context,
+        kernel: &Kernel,
+        flavour: Flavour,
+        stage: Stage,
+        preload: Option<Preload>,
+    ) -> Result<Self> {
+        let chip = cx.selection.machine.chip;
+        refuse_idle_settings(chip, kernel, flavour, stage)?;
+        let mut descriptor = launch_state(chip, kernel, flavour, stage, preload.map_or(0, |preload| preload.dwords))?;
         let pixel_inputs = PixelInputs::of(cx, kernel)?;
 
         // The hardware fills these at launch, whether or not the code names them.
         let system =
-            d::GROUP_IDS.into_iter().chain([d::GROUP_INFO, d::SCRATCH_OFFSET]).map(|field| descriptor.get(field));
+            d::GROUP_IDS.into_iter().chain([d::GROUP_INFO, d::SCRATCH_OFFSET]).filter(|field| field.is_on(chip));
+        let system = system.map(|field| descriptor.get(field));
         let filled_sgprs = descriptor.get(d::USER_SGPR_COUNT) + system.sum::<u64>() + u64::from(stage == PIXEL);
         let filled_vgprs = match stage {
             PIXEL => pixel_inputs.vgprs(),
+            // There the three numbers of a work-item share a register.
+            _ if has_one_file(chip) => 1,
             _ => descriptor.get(d::ITEM_IDS) + 1,
         };
         let registers = cx.registers_of(kernel);
         let named = |class: u8| u64::from(registers.of(class));
-        let vgprs = at_least(cx, kernel, "vgprs", named(class::VGPR).max(filled_vgprs), MOST_VGPRS)?;
-        let sgprs = at_least(cx, kernel, "sgprs", named(class::SGPR).max(filled_sgprs), MOST_SGPRS)?;
+        let size = |class: u8| u64::from(chip.class(class).size);
+        let mut vgprs = at_least(cx, kernel, "vgprs", named(class::VGPR).max(filled_vgprs), size(class::VGPR))?;
+        let agprs = at_least(cx, kernel, "agprs", named(class::AGPR), size(class::AGPR))?;
+        if has_one_file(chip) {
+            let offset = accum_offset(cx, kernel, vgprs)?;
+            descriptor.set_accum_offset(offset);
+            vgprs = if agprs == 0 { vgprs.max(offset + 1 - ACCUMULATOR_GRANULE) } else { offset };
+        }
+        let vgprs = total_vgprs(chip, vgprs, agprs);
+        let sgprs = at_least(cx, kernel, "sgprs", named(class::SGPR).max(filled_sgprs), size(class::SGPR))?;
         let sgprs = with_reserved(cx, kernel, flavour, sgprs);
-        descriptor.set_registers(vgprs, sgprs);
+        descriptor.set_registers(chip, vgprs, sgprs);
 
-        let [most_shared, granule] =
-            [property::LDS_BYTES, property::LDS_GRANULE].map(|size| cx.selection.machine.chip.get(size).into());
+        let [most_shared, granule] = [property::LDS_BYTES, property::LDS_GRANULE].map(|size| chip.get(size).into());
         let shared_bytes = at_least(cx, kernel, "shared_bytes", kernel.shared_bytes.into(), most_shared)?;
         descriptor.set(d::SHARED_BYTES, shared_bytes);
         let parameter_bytes = at_least(cx, kernel, "parameter_bytes", kernel.parameter_bytes.into(), u32::MAX.into())?;
-        descriptor.set(d::PARAMETER_BYTES, parameter_bytes);
+        // Preloading reads whole dwords.
+        descriptor.set(d::PARAMETER_BYTES, parameter_bytes.max(preload.map_or(0, |preload| 4 * preload.dwords)));
+        Preload::check(preload, cx, kernel, &descriptor)?;
         match stage {
             // HSA's loader fills this field in from the size.
             COMPUTE if flavour == Flavour::Hsa => {}
@@ -111,7 +137,7 @@ impl Resources {
             let value = kernel.setting(name, bits.get(&descriptor.0), bits.max())?;
             bits.set(&mut descriptor.0, value);
         }
-        Ok(Resources { descriptor, vgprs, sgprs, work_items: work_items(kernel)?, pixel_inputs })
+        Ok(Resources { descriptor, vgprs, agprs, sgprs, work_items: work_items(kernel)?, pixel_inputs })
     }
 
     pub fn register(&self, bits: Bits) -> u64 {
@@ -119,33 +145,54 @@ impl Resources {
     }
 }
 
+/// Where the accumulator registers begin, after so many vector registers.
+fn accum_offset(cx: &mut Context, kernel: &Kernel, vgprs: u64) -> Result<u64> {
+    let most = cx.selection.machine.chip.class(class::VGPR).size.into();
+    let offset = at_least(cx, kernel, "accum_offset", vgprs.max(1).next_multiple_of(ACCUMULATOR_GRANULE), most)?;
+    match kernel.overrides.iter().find(|given| given.name == "accum_offset") {
+        Some(given) if offset == 0 || !offset.is_multiple_of(ACCUMULATOR_GRANULE) => {
+            let error = Diagnostic::error("E0552", given.span, format!("`accum_offset` cannot be {offset}"));
+            Err(error.label(format!("expected a multiple of 4, from 4 to {most}")))
+        }
+        _ => Ok(offset),
+    }
+}
+
 /// For HSA they are counted as clang does: `vcc` takes room only if it is used, and then within the limit.
 fn with_reserved(cx: &mut Context, kernel: &Kernel, flavour: Flavour, numbered: u64) -> u64 {
     // An override is there for code outside the block.
     let given = kernel.overrides.iter().find(|given| given.name == "sgprs");
-    let reserved = if given.is_some() { Reserved::most(cx.selection.machine.chip) } else { Reserved::by(cx, kernel) };
-    if flavour != Flavour::Hsa {
-        return numbered + reserved.max(Reserved::Vcc).sgprs();
-    }
-    let (count, total) = (reserved.sgprs(), numbered + reserved.sgprs());
-    if total > MOST_SGPRS {
-        let message = format!("kernel `{}` needs {total} scalar registers, and the limit is {MOST_SGPRS}", kernel.name);
+    let chip = cx.selection.machine.chip;
+    let reserved = if given.is_some() { Reserved::most(chip) } else { Reserved::by(cx, kernel) };
+    let count = if flavour == Flavour::Hsa { reserved } else { reserved.max(Reserved::Vcc) }.sgprs(&cx.selection);
+    let (total, most) = (numbered + count, most_sgprs(chip, count));
+    if numbered > most && (flavour == Flavour::Hsa || total > given_sgprs(chip, total)) {
+        let message =
+            format!("kernel `{}` needs {total} scalar registers, and the limit is {}", kernel.name, most + count);
         let takers = if reserved == Reserved::Vcc { "`vcc` takes" } else { "`vcc` and `flat_scratch` take" };
-        let label = format!("{takers} {count} of them, so `s{}` is the last", MOST_SGPRS - count - 1);
+        let label = format!("{takers} {count} of them, so `s{}` is the last", most - 1);
         let span = given.map_or(kernel.span, |given| given.span);
         cx.messages.report(Diagnostic::warning("W0585", RESOURCES, span, message).label(label));
     }
-    total
+    given_sgprs(chip, total)
 }
 
 /// Which registers are filled at launch, and the float modes.
-fn launch_state(kernel: &Kernel, flavour: Flavour, stage: Stage) -> Result<Descriptor> {
+pub(super) fn launch_state(
+    chip: &Chip,
+    kernel: &Kernel,
+    flavour: Flavour,
+    stage: Stage,
+    preloaded: u64,
+) -> Result<Descriptor> {
     let mut descriptor = Descriptor::default();
     let scratch_bytes = kernel.setting("scratch_bytes", 0, MOST_SCRATCH_BYTES)?;
     let has_scratch = scratch_bytes != 0 || kernel.setting(override_name(d::DYNAMIC_STACK), 0, 1)? != 0;
     descriptor.set(d::SCRATCH_BYTES, scratch_bytes);
     descriptor.set(d::SCRATCH_OFFSET, has_scratch.into());
-    descriptor.set(d::SCRATCH_BUFFER, (has_scratch && flavour == Flavour::Hsa).into());
+    descriptor
+        .set(d::SCRATCH_BUFFER, (has_scratch && flavour == Flavour::Hsa && !has_architected_scratch(chip)).into());
+    descriptor.set(d::PRELOAD_LENGTH, preloaded);
     descriptor.set(d::PARAMETER_POINTER, 1);
     descriptor.set(d::IEEE_MODE, (stage == COMPUTE).into());
     let size = kernel.workgroup_size.map_or([1; 3], |(size, _)| size);
@@ -154,7 +201,7 @@ fn launch_state(kernel: &Kernel, flavour: Flavour, stage: Stage) -> Result<Descr
     for (dimension, field) in d::GROUP_IDS.into_iter().enumerate() {
         descriptor.set(field, (stage == COMPUTE && dimension <= last_dimension).into());
     }
-    for &field in &FIELDS[SIZE_FIELDS..] {
+    for field in fields(chip).skip(SIZE_FIELDS) {
         descriptor.set(field, kernel.setting(override_name(field), descriptor.get(field), field.bits.max())?);
     }
 
@@ -201,7 +248,7 @@ fn idle(span: gpuas_syntax::Span, what: &str, why: &str) -> Diagnostic {
 }
 
 /// A setting that would reach no loader is refused, not dropped.
-fn refuse_idle_settings(kernel: &Kernel, flavour: Flavour, stage: Stage) -> Result<()> {
+fn refuse_idle_settings(chip: &Chip, kernel: &Kernel, flavour: Flavour, stage: Stage) -> Result<()> {
     if let Some((_, span)) = kernel.workgroup_size.filter(|_| stage != COMPUTE) {
         return Err(idle(span, "a workgroup size", "only a compute kernel has one"));
     }
@@ -210,7 +257,14 @@ fn refuse_idle_settings(kernel: &Kernel, flavour: Flavour, stage: Stage) -> Resu
         let past_registers = field.is_some_and(|field| field.bits.byte > RSRC2.byte);
         let in_compute_rsrc2 =
             field.is_some_and(|field| field.bits.byte == RSRC2.byte && field.bits.shift >= d::GROUP_IDS[0].bits.shift);
-        let why = if given.name.starts_with("ps_") && stage != PIXEL {
+        let is_lacking = match given.name {
+            "agprs" => chip.class(class::AGPR).size == 0,
+            "accum_offset" => !has_one_file(chip),
+            _ => field.is_some_and(|field| !field.is_on(chip)),
+        };
+        let why = if is_lacking {
+            "this chip has no such setting"
+        } else if given.name.starts_with("ps_") && stage != PIXEL {
             "only a pixel shader has it: add `.amdgpu_stage ps`"
         } else if (past_registers || given.name == "max_flat_workgroup_size") && flavour != Flavour::Hsa {
             "only an amdhsa kernel has it"

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use gpuas::programs::BUNDLES;
 use gpuas::{Error, Target};
+use gpuas_mc::backend::split_cpu;
 use gpuas_objfmt::container::{self, Kind, Member};
 
 /// How many kernels a row names, and how much of each name.
@@ -50,9 +51,14 @@ impl<'a> Members<'a> {
         // A chip has several names, and a listing's header gives the usual one.
         let name = |cpu: &str| gpuas::Disassembler::new(&Target::new().cpu(cpu)).ok().map(|own| own.header());
         let wanted = cpu.map(name);
+        // A chip with no settings stands for it with any.
+        let is_wanted = |chip: &str| {
+            wanted.is_none() || [chip, split_cpu(chip).0].into_iter().any(|chip| Some(name(chip)) == wanted)
+        };
+        let width = self.0.iter().map(|member| member.chip.len()).fold(8, usize::max).min(NAME_LENGTH);
         let mut rows = String::new();
         for (number, member) in self.numbered() {
-            if wanted.as_ref().is_some_and(|wanted| *wanted != name(&member.chip)) {
+            if !is_wanted(&member.chip) {
                 continue;
             }
             let kernels = match member.kind {
@@ -63,7 +69,7 @@ impl<'a> Members<'a> {
             if kernel.is_none_or(|kernel| kernels.iter().flatten().any(|name| name == kernel)) {
                 let number = number.map_or("-".into(), |number| number.to_string());
                 let contents = kernels.map_or_else(|why| format!("{:>7}  ({why})", "-"), |names| summary(&names));
-                _ = writeln!(rows, "{number:>6}  {:8} {:>9}  {contents}", member.chip, member.size);
+                _ = writeln!(rows, "{number:>6}  {:width$} {:>9}  {contents}", member.chip, member.size);
             }
         }
         if rows.is_empty() {
@@ -72,7 +78,7 @@ impl<'a> Members<'a> {
             let message = format!("the file has no member{}{}", cpu.unwrap_or_default(), kernel.unwrap_or_default());
             return Err(Error::new("E1022", message));
         }
-        Ok(format!("member  chip         bytes  kernels\n{rows}"))
+        Ok(format!("member  {:width$}     bytes  kernels\n{rows}", "chip"))
     }
 }
 

@@ -5,8 +5,8 @@ mod losses;
 mod notes;
 mod pieces;
 
-use gpuas_mc::backend::Flags;
-use gpuas_mc::isa::Chip;
+use gpuas_mc::backend::{Flags, Selection};
+use gpuas_mc::isa::{Chip, Machine};
 use gpuas_mc::object_listing::{Lister, Listing, Piece, Relocated, compare_objects};
 use gpuas_objfmt::elf::{em, et, stt};
 use gpuas_objfmt::{Class, Header, Object, Relocation, SectionId, SymbolId};
@@ -14,6 +14,8 @@ use gpuas_objfmt::{Class, Header, Object, Relocation, SectionId, SymbolId};
 use super::super::later::chip_of_flags;
 use super::code_header;
 use super::flavour::{ABI_VERSION_BIAS, CODE_OBJECT_VERSIONS, Flavour};
+use super::settings::{CHIP_MASK, settings_of};
+use crate::TARGET;
 use crate::elf::LDS;
 use crate::elf::relocation::{self as r, Base, Part, Type};
 use crate::table::{ISA, property};
@@ -29,7 +31,8 @@ fn code_object_version(header: &Header) -> i64 {
 }
 
 fn chip(header: &Header) -> Result<&'static Chip, String> {
-    let is_named = |chip: &&Chip| chip.get(property::ELF_FLAGS) == header.flags && header.class == Class::Elf64;
+    let is_named =
+        |chip: &&Chip| chip.get(property::ELF_FLAGS) == header.flags & CHIP_MASK && header.class == Class::Elf64;
     ISA.chips.iter().find(is_named).ok_or_else(|| {
         let chip = chip_of_flags(header.flags)
             .map_or_else(|| format!("an AMD GPU with the flags {:#x}", header.flags), str::to_owned);
@@ -45,7 +48,11 @@ fn flags(header: &Header) -> Result<Flags, String> {
     if flavour == Flavour::Hsa && !CODE_OBJECT_VERSIONS.contains(&version) {
         return Err(format!("the file is a code object of version {version}; versions 4 to 6 are supported"));
     }
-    Ok(Flags { cpu: Some(chip.name.into()), triple: Some(flavour.triple().into()), ..Flags::default() })
+    let settings = settings_of(flavour, chip, header).ok_or_else(|| {
+        format!("the file is for {} with the flags {:#x}, which are not supported", chip.name, header.flags)
+    })?;
+    let selection = Selection { target: &TARGET, machine: Machine::of(&ISA, chip), triple: None, settings };
+    Ok(Flags { cpu: Some(selection.full_cpu()), triple: Some(flavour.triple().into()), ..Flags::default() })
 }
 
 /// llvm-mc leaves one beside the right value when a constant is defined after its use.
@@ -70,7 +77,7 @@ impl Lister for AmdLister {
 
     fn write(&self, listing: &mut Listing) -> Result<(), String> {
         let object = listing.object;
-        listing.line(format_args!(".amdgcn_target \"{}\"", flavour(listing).target_id(listing.selection.machine.chip)));
+        listing.line(format_args!(".amdgcn_target \"{}\"", flavour(listing).target_id(&listing.selection)));
         if flavour(listing) == Flavour::Hsa {
             listing.line(format_args!(".amdhsa_code_object_version {}", code_object_version(&object.header)));
         }

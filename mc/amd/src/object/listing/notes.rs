@@ -28,9 +28,9 @@ pub(super) fn as_directives(listing: &Listing) -> Option<(SectionId, String)> {
             (ISA_NAME, _) => {
                 let name = str::from_utf8(note.data)
                     .ok()
-                    .filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))?;
-                let cpu = listing.selection.cpu();
-                (TRIPLES.parse)(name).filter(|&named| named == (flavour.triple(), Some(cpu)))?;
+                    .filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || "-:+".contains(c)))?;
+                let cpu = listing.selection.full_cpu();
+                (TRIPLES.parse)(name).filter(|&named| named == (flavour.triple(), Some(&cpu)))?;
                 _ = writeln!(text, "\t.amd_amdgpu_isa \"{name}\"");
                 rebuilt.isa_names.push(note.data.to_vec());
             }

@@ -7,6 +7,7 @@ use gpuas_objfmt::{Place, SectionId, SymbolId};
 use super::super::backend::padding;
 use super::super::code_header;
 use super::super::descriptor::{self, Descriptor, ENTRY_OFFSET};
+use super::super::descriptor_block::to_source;
 use super::super::flavour::Flavour;
 use super::super::kernel::CODE_ALIGNMENT;
 use super::super::stage::{CONFIG_SECTION, describe_register};
@@ -97,7 +98,7 @@ fn kernel_descriptor(listing: &mut Listing, id: SectionId, symbol_id: SymbolId) 
         && symbol.binding == code.binding
         && (becomes_protected || symbol.other == code.other && code.other != stv::DEFAULT)
         && listing.name(symbol_id).replacen(".kd", "", 1) == listing.name(code_id);
-    let block = descriptor.to_source(&listing.name(code_id)).filter(|_| is_usual)?;
+    let block = to_source(&descriptor, listing.selection.machine.chip, &listing.name(code_id)).filter(|_| is_usual)?;
     listing.omit(symbol_id);
     if becomes_protected {
         listing.omit_visibility(code_id);
