@@ -4,11 +4,11 @@ mod checks;
 mod codecs;
 pub mod elf;
 mod hazards;
-mod later;
 pub mod metadata;
 mod mnemonics;
 mod object;
 mod offload_bundle;
+mod other_chips;
 mod registers;
 mod uses;
 mod table {
@@ -24,7 +24,8 @@ pub const CODES: &[&str] = &[include_str!("hazards/codes.md"), object::CODES];
 pub static TARGET: Target = Target {
     waits_are_instructions: true,
     flow: hazards::flow,
-    missing: later::missing,
+    missing: other_chips::missing,
+    misplaced: other_chips::misplaced,
     groups: &[checks::LATER_CHIP, codecs::MISREAD, object::RADEONSI, common::RESOURCES],
     ..object::target("AMD GCN", &table::ISA)
 };

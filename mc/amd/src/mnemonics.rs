@@ -25,42 +25,41 @@ fn drop_idle_suffix(atoms: &mut [Atom], text: Text) {
     *first = stem.and_then(|stem| first.respelled(&ISA, stem)).unwrap_or(*first);
 }
 
-/// A mnemonic without its `_e32` or `_e64`, and that.
+/// A mnemonic without the suffix that names its encoding, and that.
 pub(super) fn split_encoding(mnemonic: &str) -> (&str, &str) {
-    let stem = mnemonic.strip_suffix("_e32").or(mnemonic.strip_suffix("_e64")).unwrap_or(mnemonic);
-    mnemonic.split_at(stem.len())
+    let stem = ["_e32", "_e64", "_sdwa", "_dpp"].into_iter().find_map(|suffix| mnemonic.strip_suffix(suffix));
+    mnemonic.split_at(stem.unwrap_or(mnemonic).len())
 }
 
-/// The legacy minimum and maximum are not here: with a NaN they give their second source.
-const COMMUTATIVE: [&str; 19] = [
-    "v_add_f32",
-    "v_add_i32",
-    "v_and_b32",
-    "v_mac_f32",
-    "v_mac_legacy_f32",
-    "v_max_f32",
-    "v_max_i32",
-    "v_max_u32",
-    "v_min_f32",
-    "v_min_i32",
-    "v_min_u32",
-    "v_mul_f32",
-    "v_mul_hi_i32_i24",
-    "v_mul_hi_u32_u24",
-    "v_mul_i32_i24",
-    "v_mul_legacy_f32",
-    "v_mul_u32_u24",
-    "v_or_b32",
-    "v_xor_b32",
+/// The operations whose two sources can change places, whatever their type. The legacy minimum and maximum are not
+/// among them: with a NaN they give their second source.
+const COMMUTATIVE: [&str; 22] = [
+    "add",
+    "add_co",
+    "and",
+    "dot2c_f32",
+    "dot2c_i32",
+    "dot4c_i32",
+    "dot8c_i32",
+    "fmac",
+    "mac",
+    "mac_legacy",
+    "max",
+    "min",
+    "mul",
+    "mul_hi_i32",
+    "mul_hi_u32",
+    "mul_i32",
+    "mul_legacy",
+    "mul_lo",
+    "mul_u32",
+    "or",
+    "xnor",
+    "xor",
 ];
 
-const TWINS: [[&str; 2]; 5] = [
-    ["v_sub_f32", "v_subrev_f32"],
-    ["v_sub_i32", "v_subrev_i32"],
-    ["v_lshl_b32", "v_lshlrev_b32"],
-    ["v_lshr_b32", "v_lshrrev_b32"],
-    ["v_ashr_i32", "v_ashrrev_i32"],
-];
+const TWINS: [[&str; 2]; 5] =
+    [["sub", "subrev"], ["sub_co", "subrev_co"], ["lshl", "lshlrev"], ["lshr", "lshrrev"], ["ashr", "ashrrev"]];
 
 /// The other relations are symmetric, but for `class`.
 const MIRRORED_RELATIONS: [[&str; 2]; 4] = [["lt", "gt"], ["le", "ge"], ["nlt", "ngt"], ["nle", "nge"]];
@@ -70,12 +69,13 @@ pub(super) fn exchange(mnemonic: &str) -> Option<String> {
     let other_of = |pairs: &[[&'static str; 2]], one| {
         pairs.iter().find(|pair| pair.contains(&one)).map(|pair| pair[usize::from(pair[0] == one)])
     };
-    let twin = match name.split('_').collect::<Vec<_>>()[..] {
-        ["v", compare, relation, kind] if compare.starts_with("cmp") && relation != "class" => {
-            format!("v_{compare}_{}_{kind}", other_of(&MIRRORED_RELATIONS, relation).unwrap_or(relation))
+    let (operation, kind) = name.strip_prefix("v_")?.rsplit_once('_')?;
+    let twin = match operation.split_once('_') {
+        Some((compare, relation)) if compare.starts_with("cmp") && relation != "class" => {
+            format!("{compare}_{}", other_of(&MIRRORED_RELATIONS, relation).unwrap_or(relation))
         }
-        _ if COMMUTATIVE.contains(&name) => name.into(),
-        _ => other_of(&TWINS, name)?.into(),
+        _ if COMMUTATIVE.contains(&operation) => operation.into(),
+        _ => other_of(&TWINS, operation)?.into(),
     };
-    Some(twin + encoding)
+    Some(format!("v_{twin}_{kind}{encoding}"))
 }

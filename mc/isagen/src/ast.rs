@@ -67,6 +67,7 @@ pub enum Item {
     Since(String),
     Before(String),
     First,
+    Note(String),
     Check(Call),
     Tag(Vec<String>),
     Spelling(Spelling),

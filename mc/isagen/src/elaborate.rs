@@ -277,6 +277,7 @@ impl<'a> Elaborator<'a> {
                 }
             }
             Item::First => draft.row.first = true,
+            Item::Note(text) => draft.row.notes.push(scope.fill(text, place)?),
             Item::Tag(names) => {
                 for name in names.iter().map(|name| scope.resolve(name)) {
                     let number = scope.declarations.tags.iter().position(|tag| tag == name);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use databake::{Bake, CrateEnv};
-use gpuas_tables::{Run, word_hash};
+use gpuas_tables::{Run, Variants, word_hash};
 use zerocopy::{Immutable, IntoBytes};
 
 use crate::ast::{Class, Definition, Syntax};
@@ -101,6 +101,23 @@ fn all_constants(model: &Model) -> String {
     .concat()
 }
 
+/// In the order of the rows, each with the variants on which it holds.
+fn notes(model: &Model, tables: &mut Tables) -> String {
+    let mut notes: Vec<(u16, Variants, &str)> = Vec::new();
+    for (row, text) in model.rows.iter().flat_map(|row| row.notes.iter().map(move |text| (row, text))) {
+        let id = row.instruction as u16;
+        match notes.iter_mut().rev().take_while(|note| note.0 == id).find(|note| note.2 == text) {
+            Some(note) => note.1 |= row.variants,
+            None => notes.push((id, row.variants, text)),
+        }
+    }
+    slice(
+        notes
+            .into_iter()
+            .map(|(id, variants, text)| literal(&(id, tables.variants.add(variants), tables.string(text)))),
+    )
+}
+
 /// A module for each, with the names of its first list.
 fn choices(model: &Model) -> String {
     let module = |(name, definition): (&String, &Definition)| {
@@ -168,7 +185,8 @@ fn syntax(syntax: &Syntax, readers: Run, printers: Run, tree: u32, mnemonics: St
 }
 
 /// The members that hold text. They add it to the one string, after all that a row points into.
-fn texts(model: &Model, tables: &mut Tables) -> [(&'static str, String); 5] {
+fn texts(model: &Model, tables: &mut Tables) -> [(&'static str, String); 7] {
+    let notes = notes(model, tables);
     let clashes =
         model.rows.iter().flat_map(|row| row.clashes.iter().map(|(mask, why)| (row.instruction as u16, *mask, why)));
     let clashes = clashes.collect::<BTreeSet<_>>().into_iter();
@@ -177,6 +195,8 @@ fn texts(model: &Model, tables: &mut Tables) -> [(&'static str, String); 5] {
     let mut strings = |texts: &mut dyn Iterator<Item = &str>| slice(texts.map(|text| literal(&tables.string(text))));
     [
         ("clashes", clashes),
+        ("notes", notes),
+        ("generations", names(&model.declarations.generations)),
         ("words", strings(&mut words.iter().map(String::as_str))),
         ("field_names", strings(&mut model.field_names.0.iter().map(String::as_str))),
         ("instruction_names", strings(&mut model.instructions.iter().map(|(name, _)| *name))),

@@ -92,6 +92,7 @@ pub struct Row {
     pub shared: Word,
     /// What to say when the owners of shared bits disagree.
     pub clashes: Vec<(Word, String)>,
+    pub notes: Vec<String>,
     pub fields: Vec<Field>,
     pub bytes: u8,
     /// The long length, and the bit that selects it.

@@ -309,6 +309,7 @@ impl<'a> Parser<'a> {
             "since" => Item::Since(self.name()?),
             "before" => Item::Before(self.name()?),
             "first" => Item::First,
+            "note" => Item::Note(self.string()?),
             "check" => Item::Check(self.call()?),
             "tag" => Item::Tag(self.separated(Self::name)?),
             _ => {

@@ -163,6 +163,15 @@ impl Scope<'_> {
         }
     }
 
+    /// `text`, with the number that each `{name}` in it stands for.
+    pub fn fill(&self, text: &str, place: Place) -> Result<String> {
+        let piece = |(index, piece): (usize, &str)| match index % 2 {
+            0 => Ok(piece.to_owned()),
+            _ => self.int(&Expr::Name(piece.into()), place).map(|number| number.to_string()),
+        };
+        text.split(['{', '}']).enumerate().map(piece).collect()
+    }
+
     pub fn small<T: TryFrom<i128>>(&self, expr: &Expr, place: Place) -> Result<T> {
         let value = self.int(expr, place)?;
         T::try_from(value).map_err(|_| place.error(format!("{value} is out of range here")))

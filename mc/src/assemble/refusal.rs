@@ -64,8 +64,13 @@ impl Session {
             }
         } else if error.code == "E0109" {
             let Selection { target, machine, .. } = &self.cx.selection;
-            let missing = (target.missing)(machine.chip, line.text.at(error.primary.span));
-            error.notes.extend(missing.map(|missing| missing.why));
+            let missing = |word| (target.missing)(machine.chip, word);
+            if let Some(Missing { why, renamed }) = missing(line.text.at(error.primary.span)) {
+                error.fix = renamed.map(|replacement| Fix { span: error.primary.span, replacement });
+                error.notes.push(why);
+            } else if let Some((mnemonic, _)) = names(line.text.slice(instruction.span)).next() {
+                error.notes.extend(missing(mnemonic).map(|missing| missing.why));
+            }
         } else if !error.code.is_empty() && text.text.len() <= LONGEST_LINE {
             if let Some(error) = self.cx.values().mistyped_alias(text, error.primary.span) {
                 return error;

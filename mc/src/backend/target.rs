@@ -57,7 +57,8 @@ pub struct Target {
     pub relocations: &'static [(&'static str, u32)],
     /// Lays an object out at an address, and applies its relocations.
     pub load: fn(&Object, u64, Resolve) -> Result<Image, gpuas_objfmt::Error>,
-    /// Knows the mnemonics of related chips, which are no slips and so get no guess from their spelling.
+    /// Knows the mnemonics and modifiers of related chips, which are no slips and so get no guess from their spelling.
+    /// It is also asked about a mnemonic that the chip has, for a line that only another chip takes.
     pub missing: fn(chip: &Chip, mnemonic: &str) -> Option<Missing>,
     /// The mnemonic that does the same with a longer immediate. It need not exist.
     pub wider: fn(chip: &Chip, mnemonic: &str) -> Option<String>,

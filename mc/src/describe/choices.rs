@@ -154,7 +154,7 @@ impl Walker {
 
     /// Each way to write a table, with an empty one if it may be left out. Parts too long to write out go to `parts`.
     pub fn choices(self, table: u16, parts: &mut Vec<OperandNote>) -> Vec<String> {
-        let mut all = Vec::new();
+        let (isa, mut all) = (self.machine.isa, Vec::<(String, Variants)>::new());
         for row in self.rows(table) {
             let inner = self.inside(row);
             let texts = match self.steps(row)[..] {
@@ -162,18 +162,18 @@ impl Walker {
                 [op] if self.field(op).is_some() => self.values(op),
                 ref steps => vec![self.join(steps.iter().map(|&op| inner.part(op, parts)))],
             };
-            let only = variants::only(self.machine.isa, row, self.variants);
             for text in texts {
-                let text = match &only {
-                    Some(only) if !text.is_empty() => format!("{text} (only {only})"),
-                    _ => text,
-                };
-                if !all.contains(&text) {
-                    all.push(text);
+                match all.iter_mut().find(|known| known.0 == text) {
+                    Some(known) => known.1 |= isa.variants_of(row),
+                    None => all.push((text, isa.variants_of(row))),
                 }
             }
         }
-        numbered_runs(all)
+        let limited = |(text, variants): (String, Variants)| match variants::only(isa, variants, self.variants) {
+            Some(only) if !text.is_empty() => format!("{text} (only {only})"),
+            _ => text,
+        };
+        numbered_runs(all.into_iter().map(limited).collect())
     }
 
     fn part(self, op: Op, parts: &mut Vec<OperandNote>) -> String {

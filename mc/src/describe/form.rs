@@ -3,8 +3,8 @@
 use super::bits::{self, Footprint};
 use super::choices::{Walker, add_operand, alternatives, name_for, take_empty};
 use super::{Catalog, Form, OperandNote, variants};
-use crate::isa::Word;
 use crate::isa::tables::{FieldKind, Op, Row, Variants, usage};
+use crate::isa::{Access, Word};
 
 /// How long a list of modifiers may be, and still be written out in a form's text.
 const LONGEST_LIST: usize = 20;
@@ -23,9 +23,16 @@ pub fn forms(catalog: Catalog, id: u16) -> Vec<Form> {
     let decoders = own(isa.decoders.of(isa.rows), u8::MAX);
     let mut forms: Vec<Form> = Vec::new();
     for row in rows {
-        let mut builder = FormWriter { names: Vec::new(), operands: Vec::new(), parts: Vec::new(), fields: Vec::new() };
-        for decoder in decoders.iter().filter(|decoder| isa.pattern(decoder).and(*isa.pattern(row)).is_some()) {
+        let mut builder = FormWriter::default();
+        let is_same = |decoder: &&&Row| {
+            isa.pattern(decoder).and(*isa.pattern(row)).is_some()
+                && isa.variants_of(decoder).overlaps(isa.variants_of(row))
+        };
+        for (index, decoder) in decoders.iter().filter(is_same).enumerate() {
             builder.learn_names(Walker { printed: false, ..walker }, decoder, None);
+            if index == 0 {
+                builder.implicit = implicit(walker, decoder, row);
+            }
         }
         let form = builder.form(walker, row);
         // Rows that differ only in spelling are one form, and those that differ only in what an operand takes.
@@ -36,6 +43,30 @@ pub fn forms(catalog: Catalog, id: u16) -> Vec<Form> {
         }
     }
     forms
+}
+
+/// Generations that are not described count as having a form if they have one like it, whatever its bits.
+fn availability(walker: Walker, row: &Row) -> Variants {
+    let isa = walker.machine.isa;
+    let kind = |row: &Row| (row.instruction, row.bytes, row.tags);
+    let alike =
+        isa.decoders.of(isa.rows).iter().filter(|other| kind(other) == kind(row)).map(|other| isa.variants_of(other));
+    alike.filter(|other| !other.overlaps(walker.variants)).fold(isa.variants_of(row), |all, other| all | other)
+}
+
+/// The registers that a form uses and does not show, as in "reads exec".
+fn implicit(walker: Walker, decoder: &Row, written: &Row) -> Vec<String> {
+    let (machine, shown) = (walker.machine, walker.steps(written));
+    let unnamed = machine.isa.steps(decoder).filter(|op| matches!(op, Op::Reg(_)) && !shown.contains(op));
+    let describe = |op| {
+        let verb = match walker.field(op)?.access {
+            Access::Out => "writes",
+            Access::InOut => "reads and writes",
+            Access::In | Access::Inherit => "reads",
+        };
+        Some(format!("{verb} {}", walker.constant(op)?))
+    };
+    unnamed.filter_map(describe).collect()
 }
 
 fn merge(known: &mut Vec<OperandNote>, more: Vec<OperandNote>) {
@@ -50,7 +81,9 @@ fn merge(known: &mut Vec<OperandNote>, more: Vec<OperandNote>) {
     }
 }
 
+#[derive(Default)]
 struct FormWriter {
+    implicit: Vec<String>,
     /// The fields of the instruction. Only the rows for decoding keep their names, so parts are named by their bits.
     names: Vec<(&'static str, Word)>,
     operands: Vec<OperandNote>,
@@ -99,7 +132,8 @@ impl FormWriter {
             text,
             bytes: row.bytes,
             long_bytes: (longest > row.bytes).then_some(longest),
-            only: variants::only(walker.machine.isa, row, Variants::ALL),
+            only: variants::only(walker.machine.isa, availability(walker, row), Variants::ALL),
+            implicit: self.implicit,
             operands: self.operands,
             bits: bits::layout(whole, &self.fields, length_bit, longest),
         }

@@ -8,6 +8,8 @@ mod words;
 
 use std::collections::BTreeMap;
 
+pub(crate) use variants::chips_in_words;
+
 use crate::isa::tables::{Row, Variants, usage};
 use crate::isa::{Isa, Machine};
 
@@ -18,6 +20,8 @@ pub struct Instruction {
     /// Its name in the tables, which need not be a mnemonic.
     pub name: &'static str,
     pub summary: &'static str,
+    /// Sentences, such as the unit of an offset.
+    pub notes: Vec<String>,
     pub mnemonics: Vec<&'static str>,
     pub forms: Vec<Form>,
 }
@@ -33,6 +37,8 @@ pub struct Form {
     /// The cpus and stages that have it, unless all do.
     pub only: Option<String>,
     pub operands: Vec<OperandNote>,
+    /// What it does with registers that it does not name, as in "reads exec".
+    pub implicit: Vec<String>,
     /// Every bit of the longest encoding, lowest first.
     pub bits: Vec<Bits>,
 }
@@ -84,6 +90,14 @@ impl Catalog {
         Self { machine, variants: Variants::bit(machine.variant().bit) }
     }
 
+    /// For every cpu and stage of `machine`'s generation.
+    pub fn of_generation(machine: Machine) -> Self {
+        let (isa, stages) = (machine.isa, machine.isa.stages.len().max(1) as u8);
+        let chips = isa.chips.iter().filter(|chip| chip.generation == machine.chip.generation);
+        let machines = chips.flat_map(|chip| (0..stages).map(move |stage| Machine { chip, stage, ..machine }));
+        Self { machine, variants: machines.map(|machine| machine.variant().bit).collect() }
+    }
+
     /// In the order of the tables.
     pub fn instructions(self) -> Vec<Instruction> {
         let mut mnemonics = BTreeMap::<u16, Vec<&'static str>>::new();
@@ -133,13 +147,28 @@ impl Catalog {
     fn describe(self, id: u16, mut mnemonics: Vec<&'static str>) -> Instruction {
         let isa = self.machine.isa;
         mnemonics.sort_unstable();
+        let own = isa
+            .notes
+            .iter()
+            .filter(|note| note.0 == id)
+            .map(|&(_, set, text)| (isa.variant_sets[usize::from(set)], text));
+        let among = self.spellings_of(id).fold(Variants::EMPTY, |all, row| all | isa.variants_of(row)) & self.variants;
+        let note = |(variants, text)| match variants::only(isa, variants, among) {
+            Some(only) => format!("On {only}: {}", isa.string(text)),
+            None => isa.string(text).into(),
+        };
         Instruction {
+            notes: own.filter(|(variants, _)| variants.overlaps(among)).map(note).collect(),
             id,
             name: isa.instruction_name(id),
             summary: isa.summary(id),
             mnemonics,
             forms: form::forms(self, id),
         }
+    }
+
+    fn spellings_of(self, id: u16) -> impl Iterator<Item = &'static Row> {
+        self.machine.spelling().readers.of(self.machine.isa.rows).iter().filter(move |row| row.instruction == id)
     }
 
     fn rows_of(self, mnemonic: &str) -> impl Iterator<Item = &'static Row> + use<> {

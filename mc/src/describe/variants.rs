@@ -1,15 +1,35 @@
 //! Sets of cpus and stages, in words.
 
-use crate::isa::tables::{Row, Variants};
-use crate::isa::{Isa, Machine};
+use crate::isa::tables::Variants;
+use crate::isa::{Chip, Isa, Machine};
 
-/// Names the variants of a row, such as "g84, g200 in cp". None if it lacks nothing of `among`.
-pub fn only(isa: &'static Isa, row: &Row, among: Variants) -> Option<String> {
-    let mut groups: Vec<(Vec<u8>, Vec<&str>)> = Vec::new();
+/// Some chips in the order of the table. Where they are many, whole generations are named: "gfx906", "CDNA1 to CDNA4".
+/// With `bounds`, those also give their first and last chip.
+pub fn chips_in_words(isa: &Isa, chips: &[&Chip], bounds: bool) -> Vec<String> {
+    const MOST_BY_NAME: usize = 4;
+    let is_whole = |chip: &Chip| {
+        let mut generation = isa.chips.iter().filter(|other| other.generation == chip.generation);
+        chips.len() > MOST_BY_NAME && !isa.generations.is_empty() && generation.all(|other| chips.contains(&other))
+    };
+    let run = |run: &[&Chip]| {
+        let (first, last) = (run[0], run[run.len() - 1]);
+        let [oldest, newest] = [first, last].map(|chip| isa.generation_name(chip.generation));
+        let generations = if oldest == newest { oldest } else { format!("{oldest} to {newest}") };
+        match run.len() {
+            1 => first.name.into(),
+            _ if bounds => format!("{} to {} ({generations})", first.name, last.name),
+            _ => generations,
+        }
+    };
+    chips.chunk_by(|a, b| is_whole(a) && is_whole(b) && b.generation - a.generation <= 1).map(run).collect()
+}
+
+/// Names some variants, such as "g84, g200 in cp". None if they lack nothing of `among`.
+pub fn only(isa: &'static Isa, variants: Variants, among: Variants) -> Option<String> {
+    let mut groups: Vec<(Vec<u8>, Vec<&Chip>)> = Vec::new();
     let mut all_stages = Vec::new();
     let mut cpus = 0;
     for chip in isa.chips {
-        let name = chip.name;
         let stages_in = |variants: Variants| -> Vec<u8> {
             let has = |&stage: &u8| variants.has(Machine { isa, chip, stage, syntax: 0 }.variant().bit);
             (0..isa.stages.len().max(1) as u8).filter(has).collect()
@@ -17,17 +37,18 @@ pub fn only(isa: &'static Isa, row: &Row, among: Variants) -> Option<String> {
         if !stages_in(among).is_empty() {
             (all_stages, cpus) = (stages_in(among), cpus + 1);
         }
-        let stages = stages_in(isa.variants_of(row) & among);
+        let stages = stages_in(variants & among);
         match groups.iter_mut().find(|(known, _)| *known == stages) {
-            Some((_, names)) => names.push(name),
+            Some((_, chips)) => chips.push(chip),
             None if stages.is_empty() => {}
-            None => groups.push((stages, vec![name])),
+            None => groups.push((stages, vec![chip])),
         }
     }
-    let group = |(stages, names): (Vec<u8>, Vec<&str>)| {
+    let group = |(stages, chips): (Vec<u8>, Vec<&Chip>)| {
+        let names = chips_in_words(isa, &chips, false);
         let stage_names: Vec<_> =
             stages.iter().filter_map(|&stage| isa.stages.get(usize::from(stage)).copied()).collect();
-        match (names.len() == cpus, stages == all_stages) {
+        match (chips.len() == cpus, stages == all_stages) {
             (true, true) => None,
             (true, false) => Some(format!("in {}", stage_names.join(", "))),
             (false, true) => Some(names.join(", ")),

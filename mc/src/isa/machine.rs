@@ -13,6 +13,7 @@ pub struct Isa {
     pub name: &'static str,
     pub syntaxes: &'static [Syntax],
     pub chips: &'static [Chip],
+    pub generations: &'static [&'static str],
     pub stages: &'static [&'static str],
     /// Bytes in the shortest instruction.
     pub unit: u8,
@@ -63,6 +64,8 @@ pub struct Isa {
     pub rules: &'static [Rule],
     /// For an instruction and some of its bits: why operands cannot disagree on them.
     pub clashes: &'static [(u16, Word, Str)],
+    /// For an instruction and one of the sets of variants: what its summary and its operands do not say.
+    pub notes: &'static [(u16, u16, Str)],
 }
 
 pub struct Syntax {
@@ -96,6 +99,11 @@ impl Isa {
     /// One line on what an instruction does.
     pub fn summary(&self, id: u16) -> &'static str {
         self.string(self.summaries[usize::from(id)])
+    }
+
+    /// As prose has it: "GFX9".
+    pub fn generation_name(&self, generation: u8) -> String {
+        self.generations.get(usize::from(generation)).map_or_else(String::new, |name| name.to_ascii_uppercase())
     }
 
     pub fn field(&self, field: u16) -> &'static Field {

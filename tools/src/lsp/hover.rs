@@ -105,7 +105,7 @@ fn instruction(view: &View, machine: Machine, caret: &Caret) -> Option<Vec<Strin
     }
     let heading = |found: &Instruction| format!("**{}**: {}", text::heading(found), found.summary);
     Some(match &candidates[..] {
-        [only] => vec![heading(only), encodings(view, &placed), block(&text::forms(only, false))],
+        [only] => vec![heading(only), only.notes.join(" "), encodings(view, &placed), block(&text::forms(only, false))],
         several => several.iter().flat_map(|found| [heading(found), block(&text::outline(found))]).collect(),
     })
 }

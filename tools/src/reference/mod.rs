@@ -29,7 +29,10 @@ pub fn describe(target: &Target, mnemonic: &str) -> Result<String, Error> {
                 None => target.0.syntax.as_ref().is_none_or(|name| name == syntax.name),
             };
             if wanted {
-                catalogs.push((format!("{}, {} syntax", family.name, syntax.name), Catalog::whole(family.isa, index)));
+                // An instruction that only other generations have is shown as they have it.
+                let own = chosen.map(|chosen| Catalog::of_generation(chosen.machine)).filter(|own| own.has(mnemonic));
+                let catalog = own.unwrap_or_else(|| Catalog::whole(family.isa, index));
+                catalogs.push((format!("{}, {} syntax", family.name, syntax.name), catalog));
             }
         }
     }
@@ -44,7 +47,10 @@ pub fn describe(target: &Target, mnemonic: &str) -> Result<String, Error> {
         }
         if !found.is_empty() {
             let entries: String = found.iter().map(|(title, instruction)| text::entry(title, instruction)).collect();
-            return Ok(format!("{entries}{}\n", text::LEGEND));
+            let lacking = chosen.filter(|chosen| !Catalog::of(chosen.machine).has(word));
+            let advice = lacking.and_then(|chosen| (chosen.target.missing)(chosen.machine.chip, word));
+            let advice = advice.map(|missing| format!("{}.\n\n", missing.why)).unwrap_or_default();
+            return Ok(format!("{entries}{advice}{}\n", text::LEGEND));
         }
     }
     // A name from another generation is no slip.

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use gpuas_mc::backend::Selection;
 use gpuas_mc::describe::{Bits, Catalog, Form, Instruction, OperandNote, Role};
+use gpuas_mc::isa::Machine;
 
 use super::text::{LEGEND, bit_range, facts, heading};
 use crate::{Error, Target};
@@ -12,13 +14,15 @@ const ROW_BITS: u8 = 32;
 /// How many colours `page.css` has for fields.
 const COLOURS: usize = 8;
 
-/// The reference for every instruction of the family that `target`'s cpu belongs to, as HTML.
+/// The reference for every instruction of the generation that `target`'s cpu belongs to, as HTML.
 pub fn reference_page(target: &Target) -> Result<String, Error> {
-    let family = target.resolve()?.target;
+    let Selection { target: family, machine, .. } = target.resolve()?;
     let isa = family.isa;
+    let chips: Vec<_> =
+        isa.chips.iter().filter(|chip| chip.generation == machine.chip.generation).map(|chip| chip.name).collect();
     let mut entries = BTreeMap::<(String, u16), Vec<(&str, Instruction)>>::new();
     for (index, syntax) in (0..).zip(isa.syntaxes) {
-        for instruction in Catalog::whole(isa, index).instructions() {
+        for instruction in Catalog::of_generation(Machine { syntax: index, ..machine }).instructions() {
             let key = (instruction.name.to_lowercase(), instruction.id);
             entries.entry(key).or_default().push((syntax.name, instruction));
         }
@@ -29,7 +33,7 @@ pub fn reference_page(target: &Target) -> Result<String, Error> {
     Ok(format!(
         include_str!("page.html"),
         title = escape(family.name),
-        chips = escape(&family.cpus().collect::<Vec<_>>().join(", ")),
+        chips = escape(&chips.join(", ")),
         legend = escape(LEGEND),
         style = include_str!("page.css"),
         script = include_str!("page.js"),
@@ -73,6 +77,7 @@ fn entry(spellings: &[(&str, Instruction)], kinds: &mut Kinds) -> String {
             sections += &format!(": <code>{}</code>", escape(&instruction.mnemonics.join(", ")));
         }
         sections += "</h3>\n";
+        sections.extend(instruction.notes.iter().map(|note| format!("<p>{}</p>\n", prose(note))));
         sections.extend(instruction.forms.iter().map(|one| form(one, kinds)));
         sections += "</section>\n";
     }

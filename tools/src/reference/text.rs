@@ -9,6 +9,7 @@ const WIDTH: usize = 100;
 pub fn entry(title: &str, instruction: &Instruction) -> String {
     let mut out = format!("{} ({title})\n", heading(instruction));
     wrap(&mut out, "  ", instruction.summary.split(' '), " ");
+    instruction.notes.iter().for_each(|note| wrap(&mut out, "  ", note.split(' '), " "));
     if instruction.mnemonics.len() > 1 {
         wrap(&mut out, "  Written as: ", instruction.mnemonics.iter().copied(), ", ");
     }
@@ -65,13 +66,14 @@ pub fn heading(instruction: &Instruction) -> &'static str {
     best.unwrap_or(instruction.name)
 }
 
-/// The length and the chips.
+/// The length, the implicit registers and the chips.
 pub fn facts(form: &Form) -> String {
     let length = match form.long_bytes {
         Some(long) => format!("{} or {long} bytes", form.bytes),
         None => format!("{} bytes", form.bytes),
     };
-    form.only.as_ref().map_or_else(|| length.clone(), |only| format!("{length}; only {only}"))
+    let only = form.only.as_ref().map(|only| format!("only {only}"));
+    [length].into_iter().chain(only).chain(form.implicit.iter().cloned()).collect::<Vec<_>>().join("; ")
 }
 
 pub fn bit_range(bits: &Bits) -> String {

@@ -4,7 +4,9 @@ use gpuas_syntax::diag::Diagnostic;
 use gpuas_syntax::{Span, suggest};
 
 use super::{Line, either, offer};
+use crate::describe::chips_in_words;
 use crate::isa::Machine;
+use crate::isa::miss::Reason;
 
 impl Line<'_> {
     pub(super) fn unknown_instruction(&self) -> Option<Diagnostic> {
@@ -74,7 +76,7 @@ impl Line<'_> {
             (0..stages.len()).filter(|&stage| fits(machine.chip, stage)).map(|stage| stages[stage].into()).collect();
         let (message, label) = if other_stages.is_empty() {
             let others = chips.iter().filter(|&chip| (0..stages.len().max(1)).any(|stage| fits(chip, stage)));
-            let others: Vec<_> = others.map(|chip| chip.name.into()).collect();
+            let others = chips_in_words(machine.isa, &others.collect::<Vec<_>>(), true);
             others.first()?;
             (format!("{} does not have {what}", machine.chip.name), format!("it needs {}", either(&others)))
         } else {
@@ -86,8 +88,10 @@ impl Line<'_> {
         let log = self.explain(None).1;
         let position =
             if log.misses.is_empty() || log.position + 1 >= self.atoms.len() { mnemonic } else { log.position };
-        // The range that this chip has helps more than the name of another.
-        Some(match self.misfit(position, &log.misses).filter(|error| error.code == "E0104") {
+        // The range or the rule that this chip has helps more than the name of another.
+        let breaks_rule = log.misses.iter().any(|miss| matches!(miss.reason, Reason::Broken(..) | Reason::Wrong(..)));
+        let misfit = || self.misfit(position, &log.misses).filter(|error| matches!(error.code, "E0104" | "E0106"));
+        Some(match breaks_rule.then(|| self.near_miss()).or_else(misfit) {
             Some(error) => error.note(format!("as written, {label}")),
             None => Diagnostic::error("E0109", self.atoms[position].span, message).label(label),
         })

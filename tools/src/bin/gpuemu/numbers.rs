@@ -1,7 +1,6 @@
 //! Typed numbers, to bytes and back. Each error is a sentence for the user.
 
 use gpuas_mc::isa::float::{self, Format};
-use half::f16;
 
 /// The most that values on the command line may fill.
 const MAX_BYTES: usize = 1 << 30;
@@ -104,9 +103,8 @@ impl Type {
                 Kind::Unsigned => bits.to_string(),
                 Kind::Signed => ((bits << unused) as i64 >> unused).to_string(),
                 Kind::Hex => format!("{bits:#0width$x}", width = 2 + 2 * self.bytes),
-                Kind::Float(Format::F16) => format!("{:?}", f16::from_bits(bits as u16).to_f32()),
-                Kind::Float(Format::F32) => format!("{:?}", f32::from_bits(bits as u32)),
                 Kind::Float(Format::F64) => format!("{:?}", f64::from_bits(bits)),
+                Kind::Float(narrower) => format!("{:?}", narrower.value(bits) as f32),
             }
         });
         Ok(numbers.collect::<Vec<_>>().join(" "))

@@ -11,7 +11,7 @@ use gpuas_mc::object_listing::{Lister, Listing, Piece, Relocated, compare_object
 use gpuas_objfmt::elf::{em, et, stt};
 use gpuas_objfmt::{Class, Header, Object, Relocation, SectionId, SymbolId};
 
-use super::super::later::chip_of_flags;
+use super::super::other_chips::chip_of_flags;
 use super::code_header;
 use super::flavour::{ABI_VERSION_BIAS, CODE_OBJECT_VERSIONS, Flavour};
 use super::settings::{CHIP_MASK, settings_of};

@@ -1,4 +1,9 @@
-//! Instructions under other names: those of later generations, and those of AMD's manual and CLRX.
+//! Instructions under other names: those of other generations, and those of AMD's manual and CLRX.
+
+use std::ops::Range;
+
+use super::advice::END;
+use crate::table::generation::{GFX6, GFX8, GFX9};
 
 pub(super) struct Renamed {
     /// A `*` stands for the same text in both.
@@ -6,28 +11,40 @@ pub(super) struct Renamed {
     own: &'static str,
     /// Why the name cannot simply be replaced, or nothing.
     pub difference: &'static str,
+    pub generations: Range<u8>,
 }
 
 impl Renamed {
     pub fn own_name(&self, name: &str) -> Option<String> {
+        // The rows for buffers serve the other kinds of memory too.
+        let kind = ["flat_", "global_", "scratch_"].into_iter().find(|kind| name.starts_with(kind));
+        if let Some(kind) = kind.filter(|_| self.other.starts_with("buffer_")) {
+            return Some(self.own_name(&name.replacen(kind, "buffer_", 1))?.replacen("buffer_", kind, 1));
+        }
         match self.other.split_once('*') {
             Some((start, end)) => Some(self.own.replace('*', name.strip_prefix(start)?.strip_suffix(end)?)),
             None => (self.other == name).then(|| self.own.into()),
         }
     }
+
+    const fn on(self, generations: Range<u8>) -> Self {
+        Self { generations, ..self }
+    }
 }
 
 const fn same(other: &'static str, own: &'static str) -> Renamed {
-    Renamed { other, own, difference: "" }
+    like(other, own, "")
 }
 
 const fn like(other: &'static str, own: &'static str, difference: &'static str) -> Renamed {
-    Renamed { other, own, difference }
+    Renamed { other, own, difference, generations: GFX6..END }
 }
 
 const DWORDS: &str = "whose constant offset counts dwords, not bytes";
 const CARRY: &str = "which also writes a carry mask, named after the destination";
 const VALUE_FIRST: &str = "which takes the value first and the shift second";
+const SHIFT_FIRST: &str = "which takes the shift first and the value second";
+const FUSED: &str = "which rounds once";
 const NANS: &str = "which may treat a NaN otherwise";
 
 /// The first row that leads to a mnemonic of the chip holds.
@@ -48,21 +65,48 @@ pub(super) const RENAMED: &[Renamed] = &[
     same("s_*_pc_i64", "s_*pc_b64"),
     same("s_rfe_i64", "s_rfe_b64"),
     // Scalar loads
-    like("s_*load_b32", "s_*load_dword", DWORDS),
-    like("s_*load_b64", "s_*load_dwordx2", DWORDS),
-    like("s_*load_b128", "s_*load_dwordx4", DWORDS),
-    like("s_*load_b256", "s_*load_dwordx8", DWORDS),
-    like("s_*load_b512", "s_*load_dwordx16", DWORDS),
+    like("s_*load_b32", "s_*load_dword", DWORDS).on(GFX6..GFX8),
+    same("s_*load_b32", "s_*load_dword"),
+    like("s_*load_b64", "s_*load_dwordx2", DWORDS).on(GFX6..GFX8),
+    same("s_*load_b64", "s_*load_dwordx2"),
+    like("s_*load_b128", "s_*load_dwordx4", DWORDS).on(GFX6..GFX8),
+    same("s_*load_b128", "s_*load_dwordx4"),
+    like("s_*load_b256", "s_*load_dwordx8", DWORDS).on(GFX6..GFX8),
+    same("s_*load_b256", "s_*load_dwordx8"),
+    like("s_*load_b512", "s_*load_dwordx16", DWORDS).on(GFX6..GFX8),
+    same("s_*load_b512", "s_*load_dwordx16"),
     // Vector ALU
+    same("v_*_nc_u32", "v_*_u32").on(GFX9..END),
+    same("v_*_nc_i32", "v_*_i32").on(GFX9..END),
+    same("v_*_nc_u16", "v_*_u16"),
+    same("v_*_nc_i16", "v_*_i16"),
+    like("v_*_nc_u32", "v_*_u32", CARRY),
+    like("v_*_nc_i32", "v_*_u32", CARRY),
     like("v_*_nc_u32", "v_*_i32", CARRY),
     like("v_*_nc_i32", "v_*_i32", CARRY),
     like("v_add_u32", "v_add_i32", CARRY),
     like("v_sub_u32", "v_sub_i32", CARRY),
     like("v_subrev_u32", "v_subrev_i32", CARRY),
-    same("v_*_co_u32", "v_*_i32"),
-    same("v_*_co_u32", "v_*_u32"),
+    like("v_add_i32", "v_add_u32", CARRY),
+    like("v_sub_i32", "v_sub_u32", CARRY),
+    same("v_add_co_ci_u32", "v_addc_co_u32"),
+    same("v_sub*_co_ci_u32", "v_subb*_co_u32"),
     same("v_add_co_ci_u32", "v_addc_u32"),
     same("v_sub*_co_ci_u32", "v_subb*_u32"),
+    like("v_lshl_*", "v_lshlrev_*", SHIFT_FIRST),
+    like("v_lshr_*", "v_lshrrev_*", SHIFT_FIRST),
+    like("v_ashr_*", "v_ashrrev_*", SHIFT_FIRST),
+    like("v_mac_f32", "v_fmac_f32", FUSED),
+    like("v_mad_f32", "v_fma_f32", FUSED),
+    like("v_madak_f32", "v_fmaak_f32", FUSED),
+    like("v_madmk_f32", "v_fmamk_f32", FUSED),
+    like("v_mad_mix*", "v_fma_mix*", FUSED),
+    like("v_fma_mix*", "v_mad_mix*", "which rounds twice"),
+    like("v_min_legacy_f32", "v_min_f32", NANS),
+    like("v_max_legacy_f32", "v_max_f32", NANS),
+    same("v_*_legacy_f16", "v_*_f16").on(GFX8..GFX9),
+    same("v_*_legacy_u16", "v_*_u16").on(GFX8..GFX9),
+    same("v_*_legacy_i16", "v_*_i16").on(GFX8..GFX9),
     like("v_*rev_b64", "v_*_b64", VALUE_FIRST),
     like("v_ashrrev_i64", "v_ashr_i64", VALUE_FIRST),
     like("v_fmac_f*", "v_fma_f*", "which needs the destination again as its third source"),
@@ -70,6 +114,7 @@ pub(super) const RENAMED: &[Renamed] = &[
     like("v_fmamk_f32", "v_fma_f32", "which takes no literal"),
     like("v_*_num_f32", "v_*_f32", NANS),
     like("v_*_num_f64", "v_*_f64", NANS),
+    like("v_*_num_f16", "v_*_f16", NANS),
     same("v_mul_dx9_zero_f32", "v_mul_legacy_f32"),
     same("v_cls_i32", "v_ffbh_i32"),
     same("v_clz_i32_u32", "v_ffbh_u32"),
@@ -106,7 +151,11 @@ pub(super) const RENAMED: &[Renamed] = &[
     same("ds_subrev_*", "ds_rsub_*"),
     like("ds_min_num_*", "ds_min_*", NANS),
     like("ds_max_num_*", "ds_max_*", NANS),
-    // Buffers, whose rows serve FLAT too
+    // Buffers
+    like("buffer_wbinvl1*", "buffer_inv", "which takes a scope: `sc0` for the workgroup, `sc1` for the device"),
+    like("buffer_invl2", "buffer_inv", "which takes a scope: `sc0 sc1` for the system"),
+    like("buffer_inv", "buffer_wbinvl1_vol", "which has no scope"),
+    like("buffer_load_lds_*", "buffer_load_*", "which goes to LDS if it has the modifier `lds`"),
     same("buffer_load_u8", "buffer_load_ubyte"),
     same("buffer_load_i8", "buffer_load_sbyte"),
     same("buffer_load_u16", "buffer_load_ushort"),

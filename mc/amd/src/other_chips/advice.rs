@@ -1,0 +1,129 @@
+//! What to write in place of a word that only other chips have. A `*` stands for any text.
+
+use std::ops::Range;
+
+use crate::table::generation::{CDNA1, CDNA2, CDNA3, GFX6, GFX7, GFX8, GFX9};
+
+pub(super) const END: u8 = u8::MAX;
+
+/// The generations for which it holds, the words, and the advice. The first that fits is given.
+pub(super) type Table = &'static [(Range<u8>, &'static str, &'static str)];
+
+pub(super) const LACKING: Table = &[
+    (
+        GFX6..GFX7,
+        "flat_load_* flat_store_* flat_atomic_*",
+        "FLAT instructions start with GFX7; use a buffer instruction with `addr64`",
+    ),
+    (GFX6..GFX7, "global_*", "global instructions start with GFX9; use a buffer instruction with `addr64`"),
+    (
+        GFX7..GFX9,
+        "global_*",
+        "global instructions start with GFX9; use a `flat_` one, with the whole address in a register pair",
+    ),
+    (GFX6..GFX9, "scratch_*", "scratch instructions start with GFX9; use a buffer instruction"),
+    (
+        GFX6..GFX8,
+        "v_*_dpp row_* quad_perm wave_*",
+        "DPP starts with GFX8; `ds_swizzle_b32` exchanges values between lanes",
+    ),
+    (
+        GFX6..GFX8,
+        "v_*_sdwa dst_sel src*_sel",
+        "SDWA starts with GFX8; `v_bfe_u32` and `v_bfi_b32` move parts of a register",
+    ),
+    (GFX8..GFX9, "op_sel", "`op_sel` starts with GFX9; SDWA selects the halves of a register"),
+    (GFX6..GFX9, "v_pk_*", "packed arithmetic starts with GFX9; work on one half at a time"),
+    (GFX9..CDNA2, "v_pk_*_f32 v_pk_mov_b32", "packed floats start with gfx90a; write an instruction for each register"),
+    (GFX6..CDNA1, "v_dot*", "dot products need gfx906 or an accelerator; multiply and add one pair at a time"),
+    (
+        GFX6..CDNA1,
+        "v_mfma_* v_smfmac_* v_accvgpr_*",
+        "matrix instructions start with gfx908; multiply and add one value at a time",
+    ),
+    (
+        CDNA1..END,
+        "v_mfma_* v_smfmac_*",
+        "each accelerator has its own shapes; `gpuas --reference` lists those of this one",
+    ),
+    (GFX6..END, "v_wmma_* v_swmmac_*", "WMMA starts with GFX11; the accelerators have `v_mfma_` instructions"),
+    (
+        CDNA1..CDNA2,
+        "v_accvgpr_mov_b32",
+        "copy through a vector register, with `v_accvgpr_read_b32` and `v_accvgpr_write_b32`",
+    ),
+    (GFX6..CDNA3, "v_mov_b64", "use `v_mov_b32` for each half"),
+    (GFX6..CDNA3, "v_lshl_add_u64", "shift, then add the halves with a carry"),
+    (
+        GFX6..GFX9,
+        "v_add3_u32 v_lshl_add_u32 v_add_lshl_u32 v_lshl_or_b32 v_and_or_b32 v_or3_b32 v_xad_u32",
+        "these start with GFX9; write the two steps one after the other",
+    ),
+    (GFX6..GFX9, "s_mul_hi_*", "use `v_mul_hi_u32` or `v_mul_hi_i32`, and then `v_readfirstlane_b32`"),
+    (GFX6..GFX9, "s_call_b64", "use `s_getpc_b64`, add the distance, and call with `s_swappc_b64`"),
+    (GFX9..END, "v_movrel*", "index vector registers with `s_set_gpr_idx_on`, `v_mov_b32` and `s_set_gpr_idx_off`"),
+    (GFX6..GFX8, "s_set_gpr_idx_*", "index vector registers with `v_movrels_b32` and `v_movreld_b32`"),
+    (GFX8..END, "v_cmps*", "use `v_cmp_`, which signals an invalid operation if the instruction has `clamp`"),
+    (GFX8..END, "addr64", "`addr64` ends with GFX7; use a `flat_` or `global_` instruction"),
+    (GFX9..END, "tba* tma*", "read the trap addresses with `s_getreg_b32`, as in `hwreg(HW_REG_TBA_LO)`"),
+    (CDNA3..END, "image_*", "from CDNA3 on there are no images; use a buffer or global instruction"),
+    (
+        CDNA2..END,
+        "exp v_interp_* image_sample_* image_gather* gds *lds_direct",
+        "from CDNA2 on, the accelerators have nothing for graphics",
+    ),
+    (GFX6..END, "v_dual_*", "dual issue starts with GFX11"),
+    (GFX6..GFX8, "s_store_* s_buffer_store_*", "scalar stores start with GFX8; use a buffer store"),
+    (GFX6..END, "s_*_saveexec_b32 s_*_wrexec_b32", "waves of 32 lanes start with GFX10; here a mask has 64 bits"),
+    (
+        GFX6..END,
+        "s_wait_*cnt s_waitcnt_*cnt",
+        "this chip waits with `s_waitcnt`, whose counters are `vmcnt`, `expcnt` and `lgkmcnt`",
+    ),
+    (GFX6..END, "s_*_f16 s_*_f32 s_cvt_*", "scalar float instructions start with GFX11"),
+    (GFX6..GFX9, "*_d16*", "load into a whole register, and move the half with a vector instruction"),
+    (
+        CDNA3..END,
+        "glc slc scc",
+        "CDNA3 has `sc0` and `sc1` for the scope and `nt` for non-temporal; an atomic returns its value with `sc0`",
+    ),
+    (GFX6..CDNA3, "sc0 sc1 nt", "before CDNA3 there are `glc` and `slc`; an atomic returns its value with `glc`"),
+];
+
+/// For a mnemonic that the chip has, with the operands that it takes elsewhere.
+pub(super) const CHANGED: Table = &[
+    (
+        GFX9..END,
+        "v_add_u32 v_sub_u32 v_subrev_u32 v_add_i32 v_sub_i32",
+        "from GFX9 on this has no carry; the instructions with one end in `_co_u32`",
+    ),
+    (
+        GFX8..GFX9,
+        "v_add_u32 v_sub_u32 v_subrev_u32",
+        "on GFX8 this also writes a carry mask, such as `vcc`, named after the destination",
+    ),
+    (
+        GFX6..GFX8,
+        "v_add_i32 v_sub_i32",
+        "before GFX8 this also writes a carry mask, such as `vcc`, named after the destination",
+    ),
+    (CDNA1..CDNA2, "v_mfma_*", "on gfx908 the addend and the result must be accumulator registers"),
+    (GFX7..GFX9, "flat_*", "before GFX9 a FLAT instruction has no offset; add it to the address"),
+];
+
+/// For a modifier that the chip has, on a line that cannot take it.
+pub(super) const MISPLACED: Table = &[
+    (
+        GFX8..END,
+        "row_* quad_perm wave_* bank_mask bound_ctrl",
+        "DPP takes a 32-bit encoding whose sources are vector registers, and one lane control",
+    ),
+    (
+        GFX8..END,
+        "dst_sel dst_unused src*_sel",
+        "SDWA takes a 32-bit encoding, with no literal and no operand of 64 bits",
+    ),
+    (GFX9..END, "-", "only a float operand takes a sign; packed instructions have `neg_lo` and `neg_hi`"),
+    (CDNA3..END, "glc slc scc", "CDNA3 has `sc0` and `sc1` for the scope and `nt` for non-temporal"),
+    (GFX6..CDNA3, "sc0 sc1 nt", "before CDNA3 there are `glc` and `slc`"),
+];
