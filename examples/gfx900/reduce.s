@@ -29,7 +29,8 @@ WAVE_SIZE = 64
     v_lshlrev_b32 offset_bytes, 2, v3
     v_mov_b32 sum, 0                                // values past n count as zero
     s_waitcnt lgkmcnt(0)
-    v_cmpx_gt_u32 vcc, count, v3
+    v_cmp_gt_u32 vcc, count, v3
+    s_mov_b64 exec, vcc
     global_load_dword sum, offset_bytes, from
     s_mov_b64 exec, -1
     s_waitcnt vmcnt(0)
@@ -40,7 +41,7 @@ WAVE_SIZE = 64
     add_from row_bcast:15 row_mask:0b1010           // the last lane of a row has its sum: row 0 to 1, and 2 to 3
     add_from row_bcast:31 row_mask:0b1100           // and the lower half to the upper
 
-    v_cmpx_eq_u32 vcc, WAVE_SIZE - 1, lane
+    s_lshl_b64 exec, 1, WAVE_SIZE - 1               // only the last lane stores
     v_lshlrev_b32 offset_bytes, 2, group
     global_store_dword offset_bytes, sum, to
     s_endpgm

@@ -19,9 +19,13 @@ use rand::RngCore;
 use rand::rngs::SmallRng;
 
 /// Every syntax that is printed, on chips and stages that together have every instruction.
-const MACHINES: [(&str, &str, Option<&str>); 9] = [
+const MACHINES: [(&str, &str, Option<&str>); 13] = [
     ("gfx600", "llvm", None),
     ("gfx700", "llvm", None),
+    ("gfx803", "llvm", None),
+    ("gfx906", "llvm", None),
+    ("gfx90a", "llvm", None),
+    ("gfx950", "llvm", None),
     ("g200", "envy", Some("cp")),
     ("gt215", "envy", Some("fp")),
     ("gt215", "envy", Some("gp")),

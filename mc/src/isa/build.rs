@@ -49,7 +49,8 @@ impl Draft {
             Op::Operand(table, own) => {
                 let (own, access) = (name.unwrap_or(own.into()), isa.tables[usize::from(table)].access.or(access));
                 let (rows, is_given) = (isa.rows_of(table), self.left.iter().any(|given| given.0 == own));
-                let may_serve = |row: &&Row| is_given || rows.len() == 1 || row.usage & usage::ABSENT != 0;
+                let is_alone = rows.iter().filter(|row| machine.variant().has(row.variants)).count() == 1;
+                let may_serve = |row: &&Row| is_given || is_alone || row.usage & usage::ABSENT != 0;
                 let drafts = rows.iter().filter(may_serve).filter_map(|row| {
                     let mut draft = self.clone();
                     draft.row(machine, row, Some(own), access).map(|()| draft)

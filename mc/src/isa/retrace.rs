@@ -28,6 +28,14 @@ pub(super) fn retrace(machine: Machine, atoms: &[Atom], text: Text, log: &mut Lo
     })
 }
 
+/// The tables of an `AnyOrder`.
+fn members(isa: &'static Isa, group: u16) -> impl Iterator<Item = u16> + Clone {
+    isa.rows_of(group).iter().map(move |member| match isa.ops[member.ops as usize] {
+        Op::Table(table) => table,
+        _ => group,
+    })
+}
+
 /// What one path through the rows has gathered.
 #[derive(Clone, Copy, Default)]
 struct State {
@@ -179,13 +187,7 @@ impl Walk<'_> {
 
     /// Reads one more member of `group`, or else has all the others read nothing.
     fn any_order(&mut self, group: u16, used: u32, resume: usize, mut state: State, parent: Option<&Frame>) -> bool {
-        let isa = self.isa;
-        let table_of = |member: &Row| match isa.ops[member.ops as usize] {
-            Op::Table(table) => table,
-            _ => group,
-        };
-        let mut unused =
-            isa.rows_of(group).iter().map(table_of).enumerate().filter(|(index, _)| used >> index & 1 == 0);
+        let mut unused = members(self.isa, group).enumerate().filter(|(index, _)| used >> index & 1 == 0);
         unused.clone().any(|(index, table)| {
             let group = Some((group, used | 1 << index));
             self.table(&state, Frame { group, ..Frame::new(table, &state, resume, parent) })
@@ -201,6 +203,7 @@ impl Walk<'_> {
             let mut entered = State { bits, ..*state };
             let is_empty = isa.steps(row).all(|op| match op {
                 Op::Table(inner) => self.absent(inner, &mut entered),
+                Op::AnyOrder(group) => members(isa, group).all(|inner| self.absent(inner, &mut entered)),
                 Op::Check(rule) => {
                     push(&mut self.rules, &mut entered.rules, rule);
                     true

@@ -3,9 +3,12 @@
 use gpuas::Target;
 
 /// Cpu, syntax and stage. The last is read and never printed.
-const TARGETS: [(&str, &str, Option<&str>); 12] = [
+const TARGETS: [(&str, &str, Option<&str>); 15] = [
     ("gfx600", "llvm", None),
     ("gfx701", "llvm", None),
+    ("gfx803", "llvm", None),
+    ("gfx906", "llvm", None),
+    ("gfx950", "llvm", None),
     ("g80", "envy", Some("cp")),
     ("g200", "envy", Some("cp")),
     ("gt215", "envy", Some("fp")),

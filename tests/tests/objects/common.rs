@@ -8,7 +8,8 @@ use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Contents, Object, Place};
 
 /// The sources in tests/data/objects that have a reference object, with llvm-mc's triple and cpu.
-pub const REFERENCES: [(&str, &str, &str); 7] = [
+pub const REFERENCES: [(&str, &str, &str); 8] = [
+    ("cdna_long", "amdgcn-amd-amdhsa", "gfx942 -mattr=+sramecc,-xnack"),
     ("kernel_long", "amdgcn-amd-amdhsa", "gfx600"),
     ("hsa", "amdgcn-amd-amdhsa", "gfx601"),
     ("hsa_relocations", "amdgcn-amd-amdhsa", "gfx600"),

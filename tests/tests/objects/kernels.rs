@@ -19,12 +19,13 @@ fn metadata(object: &Object) -> Node {
 #[test]
 fn a_block_gives_what_llvm_mc_makes_of_the_long_form() {
     assert_same(&reference("kernel_long.o"), &assemble(&source("kernel_block.s")), &[]);
+    assert_same(&reference("cdna_long.o"), &assemble(&source("cdna_block.s")), &[]);
 }
 
 #[test]
 fn the_examples_assemble_without_a_warning() {
-    for name in ["saxpy", "reduce", "pixel"] {
-        let source = std::fs::read_to_string(gpuas_tests::root().join(format!("examples/gfx6/{name}.s"))).unwrap();
+    for name in ["gfx6/saxpy", "gfx6/reduce", "gfx6/pixel", "gfx900/reduce", "gfx942/matmul"] {
+        let source = std::fs::read_to_string(gpuas_tests::root().join(format!("examples/{name}.s"))).unwrap();
         assert_eq!(complaints(&source), [], "{name}");
     }
 }
@@ -154,5 +155,21 @@ fn what_the_hardware_cannot_do_is_refused() {
     ] {
         let found = complaints(&kernel(target, lines));
         assert!(matches!(found[..], [(found, _)] if found == code), "{lines}: {found:?}");
+    }
+}
+
+#[test]
+fn accumulators_and_preloading_are_checked() {
+    for (cpu, lines, code) in [
+        ("gfx900", ".param n, u32\n.amdgpu_preload", "E0557"),
+        ("gfx942", ".amdgpu_preload", "E0557"),
+        ("gfx942", ".param n, u32\ns_nop 0\n.amdgpu_preload", "E0557"),
+        ("gfx942", ".param n, u32, 15\n.amdgpu_preload", "E0557"),
+        ("gfx942", ".param n, u32\n.amdgpu_preload\n.override user_sgpr_dispatch_ptr, 1", "E0557"),
+        ("gfx942", ".param n, u32\n.override user_sgpr_kernarg_preload_length, 1", "W0587"),
+        ("gfx942", ".override accum_offset, 6", "E0552"),
+    ] {
+        let found = complaints(&kernel(&format!(".amdgcn_target \"amdgcn-amd-amdhsa--{cpu}\"\n"), lines));
+        assert_eq!(found.iter().map(|found| found.0).collect::<Vec<_>>(), [code], "{lines}");
     }
 }

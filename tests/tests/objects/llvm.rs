@@ -58,7 +58,9 @@ fn compiled_opencl_gives_llvms_objects() {
         ("amdgcn-amd-amdpal", "-O2"),
         ("amdgcn--", "-O1"),
     ];
-    for (cpu, (triple, flags)) in ["gfx601", "gfx701"].into_iter().flat_map(|cpu| builds.map(|build| (cpu, build))) {
+    for (cpu, (triple, flags)) in
+        ["gfx601", "gfx701", "gfx803", "gfx900", "gfx942"].into_iter().flat_map(|cpu| builds.map(|build| (cpu, build)))
+    {
         run(
             "clang-22",
             &format!("-target {triple} -mcpu={cpu} -cl-std=CL2.0 -nogpulib -w -S {flags}"),
@@ -106,9 +108,9 @@ fn compressed_debugging_sections_are_listed_as_plain_ones() {
 #[ignore = "needs ld.lld-22"]
 fn lld_links_the_example_kernels() {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["saxpy", "reduce"] {
+    for name in ["gfx6/saxpy", "gfx6/reduce", "gfx900/reduce", "gfx942/matmul"] {
         let object =
-            assemble(&std::fs::read_to_string(gpuas_tests::root().join(format!("examples/gfx6/{name}.s"))).unwrap());
+            assemble(&std::fs::read_to_string(gpuas_tests::root().join(format!("examples/{name}.s"))).unwrap());
         assert_same(&lld(&object, folder.path()), &link(&object), &[".comment"]);
     }
 }
@@ -166,5 +168,34 @@ fn a_kernel_block_allocates_the_sgprs_that_clang_does() {
         let wanted = hsa_sgprs(&read(&output));
         assert_eq!(wanted.len(), blocks.matches(".endkernel").count());
         assert_eq!(hsa_sgprs(&assemble(&blocks)), wanted);
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22 and llvm-mc-22"]
+fn built_ins_give_llvms_objects_and_their_waits_are_missed() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, output) = (folder.path().join("k.s"), folder.path().join("k.o"));
+    for cpu in ["gfx803", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950"] {
+        let flags = format!("-target amdgcn-amd-amdhsa -mcpu={cpu} -cl-std=CL2.0 -nogpulib -w -S -O2");
+        run("clang-22", &flags, &gpuas_tests::data("amd/builtins.cl"), &file);
+        let source = std::fs::read_to_string(&file).unwrap();
+        let want = llvm_mc("amdgcn-amd-amdhsa", cpu, &file, &output);
+        assert_same(&want, &assemble(&source), &[]);
+        assert_same(&want, &assemble(&list(&want)), &[]);
+        assert_eq!(complaints(&source), [], "{cpu}");
+
+        // A wait before a call or the end is there by convention, and so is the one at a function's entry.
+        let lines: Vec<_> = source.lines().map(str::trim).collect();
+        let is_wait = |&at: &usize| {
+            (lines[at].starts_with("s_nop") || lines[at].starts_with("s_waitcnt"))
+                && !lines[at].contains("expcnt")
+                && !["s_barrier", "s_setpc", "s_swappc", "s_endpgm"].iter().any(|next| lines[at + 1].starts_with(next))
+                && !lines[at - 1].starts_with("s_swappc")
+        };
+        let waits: Vec<_> = (0..lines.len()).filter(is_wait).collect();
+        let is_missed = |&&at: &&usize| !complaints(&[&lines[..at], &lines[at + 1..]].concat().join("\n")).is_empty();
+        let missed = waits.iter().filter(is_missed).count();
+        assert!(missed * 100 >= waits.len() * 95 && missed > 0, "{cpu}: {missed} of {}", waits.len());
     }
 }

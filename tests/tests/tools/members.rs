@@ -127,3 +127,58 @@ fn the_members_are_those_that_cuobjdump_extracts() {
         }
     }
 }
+
+fn code_object(cpu: &str, kernel: &str) -> Vec<u8> {
+    let flags = format!("gpuas --shared --triple amdgcn-amd-amdhsa --cpu {cpu}");
+    run(&flags, format!(".kernel {kernel}\ns_endpgm\n.endkernel")).bytes()
+}
+
+fn offload_bundle(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut table = [b"__CLANG_OFFLOAD_BUNDLE__", &(members.len() as u64).to_le_bytes()[..]].concat();
+    let mut offset = table.len() + members.iter().map(|(name, _)| 24 + name.len()).sum::<usize>();
+    for (name, bytes) in members {
+        table.extend([offset, bytes.len(), name.len()].into_iter().flat_map(|number| (number as u64).to_le_bytes()));
+        table.extend(name.bytes());
+        offset += bytes.len();
+    }
+    table.into_iter().chain(members.iter().flat_map(|(_, bytes)| bytes.iter().copied())).collect()
+}
+
+#[test]
+fn an_offload_bundle_has_a_row_for_each_code_object() {
+    let objects = [code_object("gfx90a:xnack+", "paged"), code_object("gfx942", "plain")];
+    let bundle = offload_bundle(&[
+        ("host-x86_64-unknown-linux-gnu-", &[]),
+        ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack+", &objects[0]),
+        ("hipv4-amdgcn-amd-amdhsa--gfx942", &objects[1]),
+    ]);
+    let expected =
+        [format!("1 gfx90a:xnack+ {} 1 paged", objects[0].len()), format!("2 gfx942 {} 1 plain", objects[1].len())];
+    for file in [&bundle, &host(".hip_fatbin", bundle.clone())] {
+        assert_eq!(rows(&run("gpudis", file).text()), expected);
+        assert_eq!(rows(&run("gpudis --cpu gfx90a", file).text()), expected[..1]);
+        assert_eq!(run("gpudis --member 2", file).text(), run("gpudis", &objects[1]).text());
+    }
+    for length in [30, 100, bundle.len() - 1] {
+        run("gpudis", &bundle[..length]).fails(1, "truncated or corrupt");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-offload-bundler-22"]
+fn clangs_bundles_open_compressed_or_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let object = code_object("gfx900", "k");
+    std::fs::write(folder.path().join("k.hsaco"), &object).unwrap();
+    for (version, flags) in [("3", &[][..]), ("2", &["-compress"]), ("3", &["-compress"])] {
+        let output = Command::new("clang-offload-bundler-22")
+            .args(["-type=o", "-targets=host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--gfx900"])
+            .args(["-input=/dev/null", "-input=k.hsaco", "-output=-"])
+            .args(flags)
+            .env("COMPRESSED_BUNDLE_FORMAT_VERSION", version)
+            .current_dir(&folder)
+            .output()
+            .unwrap();
+        assert_eq!(run("gpudis --member 1", output.stdout).text(), run("gpudis", &object).text());
+    }
+}

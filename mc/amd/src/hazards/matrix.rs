@@ -89,9 +89,11 @@ impl Product<'_> {
             let writes = used.writes && !then.has(tag::MATRIX);
             if let Some(reg) = result.and_then(|result| overlap(result, used.reg)) {
                 let (read, text) = match () {
-                    _ if is_addend(then, used) && Some(used.reg) == result => (Later::AddsAll, "another adds to"),
-                    _ if is_addend(then, used) => (Later::AddsPart, "another adds to"),
-                    _ if then.has(tag::MATRIX) => (Later::Multiplies, "another multiplies"),
+                    _ if is_addend(then, used) && Some(used.reg) == result => {
+                        (Later::AddsAll, "a matrix instruction adds to")
+                    }
+                    _ if is_addend(then, used) => (Later::AddsPart, "a matrix instruction adds to"),
+                    _ if then.has(tag::MATRIX) => (Later::Multiplies, "a matrix instruction multiplies"),
                     _ if then.has(MEMORY) => (Later::Stores, "a memory instruction reads"),
                     _ => (Later::Reads, "a vector instruction reads"),
                 };

@@ -210,7 +210,7 @@ pub const RULES: [Rule; 32] = [
         first: |inst, used| used.writes && used.reg.class == class::VGPR && leaves_part_alone(inst),
         then: |inst, used| inst.has(tag::VALU) && used.reg.class == class::VGPR,
         waits: &[(CDNA3, 1, All)],
-        text: ("a vector instruction writes part of", "another uses"),
+        text: ("a vector instruction writes part of", "a vector instruction uses"),
     },
     Rule {
         first: |inst, used| used.writes && packs_high_half(inst),
@@ -222,7 +222,7 @@ pub const RULES: [Rule; 32] = [
         first: vector_writes_scalar,
         then: |inst, used| inst.has(tag::VALU) && used.reads && used.name != name::LANES,
         waits: &[(CDNA3, 2, All)],
-        text: (VECTOR_WRITES, "another reads"),
+        text: (VECTOR_WRITES, "a vector instruction reads"),
     },
     Rule {
         first: vector_writes_vector,

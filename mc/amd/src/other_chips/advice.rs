@@ -59,6 +59,7 @@ pub(super) const LACKING: Table = &[
         "v_add3_u32 v_lshl_add_u32 v_add_lshl_u32 v_lshl_or_b32 v_and_or_b32 v_or3_b32 v_xad_u32",
         "these start with GFX9; write the two steps one after the other",
     ),
+    (GFX6..CDNA1, "v_xnor_b32", "use `v_xor_b32`, and then `v_not_b32`"),
     (GFX6..GFX9, "s_mul_hi_*", "use `v_mul_hi_u32` or `v_mul_hi_i32`, and then `v_readfirstlane_b32`"),
     (GFX6..GFX9, "s_call_b64", "use `s_getpc_b64`, add the distance, and call with `s_swappc_b64`"),
     (GFX9..END, "v_movrel*", "index vector registers with `s_set_gpr_idx_on`, `v_mov_b32` and `s_set_gpr_idx_off`"),

@@ -23,6 +23,10 @@ pub fn missing(chip: &Chip, word: &str) -> Option<Missing> {
     if is_own(&word) {
         return advice(advice::CHANGED);
     }
+    if is_own(name) && matches!(encoding, "_e32" | "_e64") {
+        let own = own_spelling(machine, name).map(|own| format!("{own}{encoding}")).filter(|full| is_own(full))?;
+        return Some(Missing { why: format!("with this ending it is called `{own}`"), renamed: Some(own) });
+    }
     let mut rows = renamed::RENAMED.iter().filter(|row| row.generations.contains(&chip.generation));
     let listed =
         rows.find_map(|row| Some((row.own_name(name).filter(|own| own != name && is_own(own))?, row.difference)));
@@ -35,9 +39,6 @@ pub fn missing(chip: &Chip, word: &str) -> Option<Missing> {
             why: format!("{} has `{own}`{comma}{difference}", ISA.generation_name(chip.generation)),
             renamed,
         });
-    }
-    if is_own(name) && matches!(encoding, "_e32" | "_e64") {
-        return None;
     }
     advice(advice::LACKING).or_else(|| {
         let mut later = later::BY_GENERATION.iter().filter(|_| !machine.is_mnemonic(name));

@@ -34,11 +34,8 @@ fn run(args: &Args) -> Result<(), Error> {
     // Only AMD chips have LLVM syntax.
     let target = Target::new().cpu(if cpu == "capeverde" { "verde" } else { &cpu }).syntax("llvm");
     let disassembler = Disassembler::new(&target).map_err(|_| {
-        Error::new(
-            USAGE,
-            format!("`{}` is not a GFX6 or GFX7 chip, and this clrxdisasm knows no others", args.gpu_type),
-        )
-        .note("it is gpudis under another name; for later chips, install CLRX")
+        Error::new(USAGE, format!("`{}` is not an AMD chip that this clrxdisasm knows", args.gpu_type))
+            .note("it is gpudis under another name; for later chips, install CLRX")
     })?;
     cli::print(listing(&disassembler, &files::read(&args.input)?))
 }

@@ -125,7 +125,7 @@ fn common_mistakes_are_named() {
         ("flat_load_dword v0, v[0:1]", "flat_load_dword", "start with GFX7"),
         ("v_floor_f64 v[0:1], v[2:3]", "v_floor_f64", "it needs gfx700"),
         ("s_mov_b64 s[0:1], flat_scratch", "flat_scratch", "it needs gfx700"),
-        ("s_mov_b64 s[0:1], xnack_mask", "xnack_mask", "later GPUs"),
+        ("s_mov_b64 s[0:1], xnack_mask", "xnack_mask", "it needs gfx801"),
         ("s_add_u32 s0, s1, v0", "v0", "v_readfirstlane_b32"),
         ("s_add_u32 s0, 100, 101", "101", "only one literal"),
         ("v_add_f32 v0, 1.5, -v1", "1.5", "needs a literal"),

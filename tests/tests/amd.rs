@@ -1,18 +1,22 @@
-//! AMD GFX6: its instructions, its messages and its hazards.
+//! AMD GCN and CDNA: their instructions, messages and hazards.
 
-#[path = "gfx6/advice.rs"]
+#[path = "amd/advice.rs"]
 mod advice;
-#[path = "gfx6/automatic.rs"]
+#[path = "amd/automatic.rs"]
 mod automatic;
-#[path = "gfx6/encodings.rs"]
+#[path = "amd/encodings.rs"]
 mod encodings;
-#[path = "gfx6/gfx7.rs"]
+#[path = "amd/gfx7.rs"]
 mod gfx7;
-#[path = "gfx6/hazards.rs"]
+#[path = "amd/gfx9.rs"]
+mod gfx9;
+#[path = "amd/gfx9_hazards.rs"]
+mod gfx9_hazards;
+#[path = "amd/hazards.rs"]
 mod hazards;
-#[path = "gfx6/model.rs"]
+#[path = "amd/model.rs"]
 mod model;
-#[path = "gfx6/values.rs"]
+#[path = "amd/values.rs"]
 mod values;
 
 use gpuas::{Assembler, Diagnostic, Format};
