@@ -101,9 +101,11 @@ impl Isa {
         self.string(self.summaries[usize::from(id)])
     }
 
-    /// As prose has it: "GFX9".
+    /// As prose has it: "GFX9", "Pascal".
     pub fn generation_name(&self, generation: u8) -> String {
-        self.generations.get(usize::from(generation)).map_or_else(String::new, |name| name.to_ascii_uppercase())
+        let name = self.generations.get(usize::from(generation)).copied().unwrap_or_default();
+        let capitals = if name.ends_with(|last: char| last.is_ascii_digit()) { name.len() } else { name.len().min(1) };
+        name[..capitals].to_ascii_uppercase() + &name[capitals..]
     }
 
     pub fn field(&self, field: u16) -> &'static Field {

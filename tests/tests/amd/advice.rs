@@ -35,7 +35,7 @@ fn only_the_very_same_instruction_is_a_fix() {
         ("v_lshlrev_b64", "`v_lshl_b64`, which takes the value first"),
         ("ds_cmpstore_rtn_b32", "`ds_cmpst_rtn_b32`, which takes the value to compare first"),
         ("v_xnor_b32", "`v_xor_b32`"),
-        ("v_or3_b32_e64", "starts with GFX9"),
+        ("v_or3_b32_e64", "start with GFX9"),
         ("s_and_saveexec_b32", "a mask has 64 bits"),
         ("v_mul_f16", "it needs gfx801"),
     ] {

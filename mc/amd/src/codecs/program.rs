@@ -50,7 +50,7 @@ const HARDWARE_REGISTERS: &Names = &[
 fn hardware_registers(chip: &Chip) -> &'static Names {
     match chip.generation {
         ..generation::GFX9 => &HARDWARE_REGISTERS[..7],
-        ..generation::CDNA3 => &HARDWARE_REGISTERS[..12],
+        generation::GFX9..generation::CDNA3 => &HARDWARE_REGISTERS[..12],
         _ => HARDWARE_REGISTERS,
     }
 }
