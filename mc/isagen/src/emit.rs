@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use databake::{Bake, CrateEnv};
-use gpuas_tables::{Run, Variants, word_hash};
+use gpuas_tables::{Run, Str, Variants, word_hash};
 use zerocopy::{Immutable, IntoBytes};
 
 use crate::ast::{Class, Definition, Syntax};
@@ -184,6 +184,17 @@ fn syntax(syntax: &Syntax, readers: Run, printers: Run, tree: u32, mnemonics: St
     structure("isa::Syntax", members)
 }
 
+/// A name that begins another, as `v_add_f32` does `v_add_f32_e64`, shares its text.
+fn place_names<'a>(names: BTreeSet<&'a str>, tables: &mut Tables) -> BTreeMap<&'a str, Str> {
+    let mut placed = BTreeMap::<&str, Str>::new();
+    for name in names.into_iter().rev() {
+        let longer = placed.first_key_value().filter(|(next, _)| next.starts_with(name));
+        let place = longer.map_or_else(|| tables.string(name), |(_, &Str(start, _))| Str(start, name.len() as u32));
+        placed.insert(name, place);
+    }
+    placed
+}
+
 /// The members that hold text. They add it to the one string, after all that a row points into.
 fn texts(model: &Model, tables: &mut Tables) -> [(&'static str, String); 7] {
     let notes = notes(model, tables);
@@ -192,7 +203,11 @@ fn texts(model: &Model, tables: &mut Tables) -> [(&'static str, String); 7] {
     let clashes = clashes.collect::<BTreeSet<_>>().into_iter();
     let clashes = slice(clashes.map(|(instruction, mask, why)| literal(&(instruction, mask, tables.string(why)))));
     let words = tables.words.items.clone();
-    let mut strings = |texts: &mut dyn Iterator<Item = &str>| slice(texts.map(|text| literal(&tables.string(text))));
+    let instruction_names = model.instructions.iter().map(|(name, _)| *name);
+    let placed = place_names(words.iter().map(String::as_str).chain(instruction_names).collect(), tables);
+    let mut strings = |texts: &mut dyn Iterator<Item = &str>| {
+        slice(texts.map(|text| literal(&placed.get(text).copied().unwrap_or_else(|| tables.string(text)))))
+    };
     [
         ("clashes", clashes),
         ("notes", notes),

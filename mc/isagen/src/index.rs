@@ -8,7 +8,7 @@ use crate::pool::Pool;
 
 /// An open-addressed hash table of word numbers; 0 is an empty slot.
 pub fn word_slots(words: &[String]) -> Vec<u16> {
-    let mut slots = vec![0; (words.len() * 3).next_power_of_two()];
+    let mut slots = vec![0; (words.len() * 2).next_power_of_two()];
     for (number, word) in words.iter().enumerate().skip(1) {
         let mut slot = word_slot(word_hash(word.as_bytes()), slots.len());
         while slots[slot] != 0 {
