@@ -62,6 +62,13 @@ impl Hindsight<'_> {
     fn improve(&self, mut message: Diagnostic, sources: &SourceMap) -> Diagnostic {
         let span = message.primary.span;
         let written = sources.text(span);
+        if message.code == "E0001"
+            && let Some(place) = sources.place(span)
+            && let [".cpu", cpu, ..] = sources.line(&place).0.split_whitespace().collect::<Vec<_>>()[..]
+            && cpu.contains(':')
+        {
+            return message.note(format!("a cpu with settings needs quotes: `.cpu \"{cpu}\"`"));
+        }
         let is_unknown_name = matches!(message.code, "E0102" | "E0108" | "E0304" | "E0310" | "W0313");
         if (is_unknown_name || message.code == "E0101") && self.clues.is_parameter(span, sources) {
             let meant = format!("\\{written}");

@@ -67,6 +67,10 @@ impl Naming {
         self.0.each_ref().map(|named| named.as_ref().map(|(value, _)| value.as_str()))
     }
 
+    fn has_settings(&self) -> bool {
+        self.0[Key::Cpu as usize].as_ref().is_some_and(|(cpu, _)| cpu.ends_with(['+', '-']))
+    }
+
     /// The flags, with the source's values for those that are not given.
     fn complete(&self, flags: &Flags) -> Flags {
         let mut flags = flags.clone();
@@ -141,6 +145,8 @@ impl Naming {
             match (assembly, reached.complete(flags).select(targets), resolved) {
                 (Some(assembly), Ok(named), Ok(used)) if named == used => return assembly,
                 (_, Ok(_), _) => guess = reached,
+                // Without quotes, the directive did not parse.
+                (Some(assembly), ..) if guess.has_settings() && assembly.failed() => return assembly,
                 (_, Err(error), _) => return Assembly::refused(reached.refusal(&error, run)),
             }
         }

@@ -40,6 +40,8 @@ fn a_setting_must_exist_and_be_given_once() {
         (".cpu \"gfx900:sramecc+\"", "no setting"),
         (".cpu \"gfx90a:xnack\"", "with `+` or `-`"),
         (".cpu \"gfx90a:xnack+:xnack-\"", "given twice"),
+        (".cpu gfx90a:xnack-\ns_nop 0", "needs quotes"),
+        (".cpu gfx90a:sramecc+:xnack-", "needs quotes"),
         (".cpu \"gfx90a:xnack+\"\n.amdgcn_target \"amdgcn-amd-amdhsa--gfx90a:xnack-\"", "E0352"),
     ] {
         let message = assemble("", source).unwrap_err().render(false);
