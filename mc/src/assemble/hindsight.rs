@@ -64,7 +64,9 @@ impl Hindsight<'_> {
         let written = sources.text(span);
         if message.code == "E0001"
             && let Some(place) = sources.place(span)
-            && let [".cpu", cpu, ..] = sources.line(&place).0.split_whitespace().collect::<Vec<_>>()[..]
+            && let file = sources.file(place.file)
+            && let Some(line) = file.line_range(file.line_index(place.range.start))
+            && let [".cpu", cpu, ..] = file.text()[line].split_whitespace().collect::<Vec<_>>()[..]
             && cpu.contains(':')
         {
             return message.note(format!("a cpu with settings needs quotes: `.cpu \"{cpu}\"`"));
