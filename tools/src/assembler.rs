@@ -77,7 +77,7 @@ impl Assembler {
     /// Keeps the text, for [`Object::statements`].
     #[must_use]
     pub fn statements(mut self, keep: bool) -> Self {
-        self.options.listing = keep;
+        (self.options.listing, self.options.definitions) = (keep, keep);
         self
     }
 

@@ -38,6 +38,10 @@ pub static BUNDLES: &[&gpuas_objfmt::container::Bundle] = &[
 ];
 
 pub(crate) static EMULATORS: &[&Model] = &[
+    #[cfg(feature = "amd")]
+    &gpuas_amd::EMULATOR,
+    #[cfg(feature = "nvidia")]
+    &gpuas_nvidia::maxwell::EMULATOR,
     #[cfg(feature = "apple")]
     &gpuas_apple::EMULATOR,
 ];

@@ -66,6 +66,7 @@ pub use target::Target;
 pub mod programs {
     pub use crate::binary::warning;
     pub use crate::disassembler::Line;
+    pub use crate::emu::{Debugging, Notation};
     pub use crate::explain::explanations;
     pub use crate::families::{BUNDLES, LISTERS, TARGETS};
     #[cfg(feature = "cli")]

@@ -3,6 +3,7 @@
 mod checks;
 mod codecs;
 pub mod elf;
+mod emulate;
 mod hazards;
 pub mod metadata;
 mod mnemonics;
@@ -15,6 +16,7 @@ mod table {
     include!(concat!(env!("OUT_DIR"), "/amdgcn.rs"));
 }
 
+pub use emulate::MODEL as EMULATOR;
 use gpuas_mc::backend::{Target, common};
 pub use object::LISTERS;
 pub use offload_bundle::OFFLOAD_BUNDLE;

@@ -6,10 +6,13 @@ use gpuas_objfmt::{Error, Object, Place, Section, SymbolId};
 /// No image is made larger than this.
 const MOST_SIZE: u64 = 1 << 30;
 
+#[derive(Default)]
 pub struct Image {
     pub bytes: Vec<u8>,
     /// The address of each named symbol that lies in the image.
     pub symbols: Vec<(String, u64)>,
+    /// The offset of each section of the object that lies in the image.
+    pub sections: Vec<Option<u64>>,
     /// The bytes of shared memory that the loader gave to symbols.
     pub shared_bytes: u64,
 }
@@ -67,7 +70,7 @@ impl Loader {
         }
         let named = object.each_symbol().filter(|(_, symbol)| symbol.kind != stt::SECTION);
         let symbols = named.filter_map(|(id, symbol)| Some((symbol.name.clone(), in_image(id)?))).collect();
-        Ok(Image { bytes, symbols, shared_bytes: 0 })
+        Ok(Image { bytes, symbols, sections: offsets, shared_bytes: 0 })
     }
 
     /// The offset of each section in the image, and the image's size.

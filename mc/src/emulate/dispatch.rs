@@ -1,66 +1,50 @@
-//! Runs a grid: threadgroups one after another, and the SIMD groups of each in turn from barrier to barrier.
+//! Runs a grid, with its threadgroups spread over the host's threads.
 
-use super::trace::traced_step;
-use super::{Cause, Event, Failure, Fault, Group, Memory, Model, Program, Step};
+use std::sync::Mutex;
 
-/// The threads of one SIMD group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Threads {
-    /// The position of the threadgroup, counted in threadgroups.
-    pub threadgroup: [u32; 3],
-    /// As dispatched.
-    pub full_size: [u32; 3],
-    /// Smaller at the far edges of the grid.
-    pub size: [u32; 3],
-    /// Of this SIMD group, within the threadgroup.
-    pub index: u32,
-    /// The index of lane 0 within the threadgroup.
-    pub first: u32,
-    /// The lanes from this one on have no thread.
-    pub count: usize,
-}
+use super::races::Shadow;
+use super::storage::Device;
+use super::threadgroup::Threadgroup;
+use super::turns::Turns;
+use super::{Buffers, Failure, Grid, Group, Memory, Model, Program, Threads, Written};
+use crate::isa::Machine;
 
-impl Threads {
-    pub fn position_in_threadgroup(&self, lane: usize) -> [u32; 3] {
-        let (index, [width, height, _]) = (self.first + lane as u32, self.size);
-        [index % width, index / width % height, index / width / height]
-    }
-
-    pub fn position_in_grid(&self, lane: usize) -> [u32; 3] {
-        let local = self.position_in_threadgroup(lane);
-        [0, 1, 2].map(|axis| (self.threadgroup[axis] * self.full_size[axis]).wrapping_add(local[axis]))
-    }
-
-    /// A bit for each lane that has a thread.
-    pub fn present(&self) -> u64 {
-        u64::MAX >> (64 - self.count)
-    }
-}
-
-/// What a SIMD group holds, in the layout of [`Group::registers`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What a SIMD group holds: every lane of register 0, then of register 1, and so on.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Registers {
     pub values: Vec<u32>,
     pub exec: u64,
 }
 
+/// Follows a run from the thread that started it.
+pub trait Observer {
+    /// Whether it may want to see instructions, which then all run on its thread.
+    fn is_tracing(&self) -> bool;
+    fn watches(&self, threads: &Threads) -> bool;
+    fn before(&mut self, threads: &Threads, group: &dyn Group);
+    /// Also for an instruction that fails.
+    fn after(&mut self, threads: &Threads, pc: usize, group: &dyn Group, written: &[Written]);
+    /// Counted in threadgroups. It comes often.
+    fn progress(&mut self, done: u32, total: u32);
+}
+
 pub struct Dispatch<'a> {
     pub model: &'a Model,
-    pub entry: usize,
-    /// In threads. No side is 0.
-    pub grid: [u32; 3],
-    /// No side is 0.
-    pub threadgroup: [u32; 3],
+    pub machine: Machine,
+    pub program: &'a dyn Program,
+    /// With at most [`Grid::MOST_GROUPS`].
+    pub grid: Grid,
     pub threadgroup_bytes: u32,
     /// For each SIMD group.
     pub step_limit: u64,
     /// What every SIMD group starts with, in place of zeros.
     pub start: Option<&'a Registers>,
-    /// Sees each instruction, until it returns false.
-    pub observer: Option<&'a mut dyn FnMut(&Event) -> bool>,
+    pub checks: bool,
+    /// The most threads of the host.
+    pub workers: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Finished {
     /// Instructions, each counted once for its SIMD group.
     pub steps: u64,
@@ -68,103 +52,99 @@ pub struct Finished {
     pub registers: Registers,
 }
 
-struct Running<'a> {
-    threads: Threads,
-    group: Box<dyn Group + 'a>,
-    steps: u64,
-    /// The address of the barrier that it waits at.
-    barrier: Option<usize>,
+/// What all threadgroups use.
+pub(super) struct Shared<'a> {
+    pub grid: Grid,
+    /// As they were at the start.
+    pub buffers: &'a Buffers,
+    pub device: Device,
+    /// One for each span of the device.
+    pub shadows: Mutex<Vec<Shadow>>,
+    pub turns: Turns,
 }
 
-impl Running<'_> {
-    fn failure(&self, pc: usize, fault: Fault) -> Failure {
-        let lane = fault.lane.unwrap_or(self.group.exec().trailing_zeros() as usize % 64);
-        Failure { cause: fault.cause, message: fault.message, pc, threads: self.threads, lane }
-    }
+/// What one of the host's threads has done.
+#[derive(Default)]
+struct Share {
+    steps: u64,
+    /// The registers and the uniforms, if it ran the last threadgroup.
+    last: Option<(Registers, Vec<u8>)>,
+    failure: Option<(u32, Failure)>,
 }
 
 impl Dispatch<'_> {
-    pub fn run(&mut self, program: &dyn Program, memory: &mut Memory) -> Result<Finished, Failure> {
-        let [width, height, depth] = [0, 1, 2].map(|axis| self.grid[axis].div_ceil(self.threadgroup[axis]));
-        let (mut steps, mut groups) = (0, Vec::new());
-        for position in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
-            memory.threadgroup.clear();
-            memory.threadgroup.resize(self.threadgroup_bytes as usize, 0);
-            groups.clear();
-            groups.extend(self.threads_of(position).map(|threads| self.spawn(program, threads)));
-            while self.run_to_barrier(&mut groups, memory)? {}
-            steps += groups.iter().map(|running| running.steps).sum::<u64>();
-        }
-        let (values, exec) =
-            groups.last_mut().map(|last| (last.group.registers().to_vec(), last.group.exec())).unwrap_or_default();
-        Ok(Finished { steps, registers: Registers { values, exec } })
+    fn threadgroups(&self) -> u32 {
+        self.grid.threadgroups().iter().product()
     }
 
-    fn threads_of(&self, threadgroup: [u32; 3]) -> impl Iterator<Item = Threads> + use<> {
-        let (full_size, lanes) = (self.threadgroup, self.model.lanes as u32);
-        let size = [0, 1, 2].map(|axis| full_size[axis].min(self.grid[axis] - threadgroup[axis] * full_size[axis]));
-        let total: u32 = size.iter().product();
-        (0..total.div_ceil(lanes)).map(move |index| {
-            let first = index * lanes;
-            Threads { threadgroup, full_size, size, index, first, count: lanes.min(total - first) as usize }
-        })
+    fn worker_count(&self) -> usize {
+        if self.program.changes_uniforms() { 1 } else { self.workers.clamp(1, self.threadgroups() as usize) }
     }
 
-    fn spawn<'p>(&self, program: &'p dyn Program, threads: Threads) -> Running<'p> {
-        let mut group = program.spawn(threads, self.entry);
-        if let Some(start) = self.start {
-            group.registers().copy_from_slice(&start.values);
-            group.set_exec(start.exec & threads.present());
-        }
-        Running { threads, group, steps: 0, barrier: None }
+    /// About how many bytes of the host's memory a run takes, with its buffers.
+    pub fn footprint(&self, buffers: &Buffers) -> u128 {
+        let device: u128 = buffers.spans().map(|(_, bytes)| bytes.len() as u128).sum();
+        let threads = u128::from(self.grid.groups_in_each() * self.grid.lanes);
+        let each_thread = u128::from(self.program.private_bytes()) + 4 * self.model.registers.count as u128;
+        let local = self.worker_count() as u128 * (threads * each_thread + u128::from(self.threadgroup_bytes));
+        if self.checks { device * (2 + u128::from(Shadow::OVERHEAD)) + 2 * local } else { 2 * device + local }
     }
 
-    /// True if all groups have come to one barrier, false if all have stopped.
-    fn run_to_barrier(&mut self, groups: &mut [Running], memory: &mut Memory) -> Result<bool, Failure> {
-        for running in groups.iter_mut() {
-            running.barrier = self.run_group(running, memory)?;
-        }
-        let Some(barrier) = groups.iter().find_map(|running| running.barrier) else { return Ok(false) };
-        let Some(absent) = groups.iter().find(|running| running.barrier != Some(barrier)) else { return Ok(true) };
-        let instead = if absent.barrier.is_some() { "wait at another" } else { "have stopped" };
-        let message = format!("not all threads reach this barrier: some {instead}");
-        Err(absent.failure(barrier, Fault::new(Cause::Barrier, message)))
-    }
-
-    /// Gives the address of the barrier at which the group comes to rest.
-    fn run_group(&mut self, running: &mut Running, memory: &mut Memory) -> Result<Option<usize>, Failure> {
-        loop {
-            let pc = running.group.pc();
-            let step = match &mut self.observer {
-                None => running.group.step(memory),
-                Some(observer) => {
-                    let (step, go_on) = traced_step(self.model, running.threads, &mut *running.group, memory, observer);
-                    if !go_on {
-                        self.observer = None;
-                    }
-                    step
-                }
-            };
-            let step = step.map_err(|fault| running.failure(pc, fault))?;
-            running.steps += u64::from(step != Step::End);
-            if running.steps > self.step_limit {
-                let message = format!("the step limit of {} instructions has been passed", self.step_limit);
-                return Err(running.failure(pc, Fault::new(Cause::StepLimit, message)));
-            }
-            match step {
-                Step::Next => {}
-                Step::Stop | Step::End => return Ok(None),
-                // No thread takes the branch that the barrier is in.
-                Step::Barrier if running.group.exec() == 0 => {}
-                Step::Barrier => {
-                    let inactive = running.threads.present() & !running.group.exec();
-                    if inactive == 0 {
-                        return Ok(Some(pc));
-                    }
-                    let fault = Fault::new(Cause::Barrier, "not all threads reach this barrier: some are inactive");
-                    return Err(running.failure(pc, fault.in_lane(inactive.trailing_zeros() as usize)));
-                }
+    pub fn run(&self, buffers: &mut Buffers, observer: &mut dyn Observer) -> Result<Finished, Box<Failure>> {
+        let shadows = Mutex::new(buffers.spans().map(|_| Shadow::default()).collect());
+        let (device, turns) = (Device::new(buffers), Turns::new(self.threadgroups()));
+        let shared = Shared { grid: self.grid, buffers, device, shadows, turns };
+        let helpers = if observer.is_tracing() { 0 } else { self.worker_count() - 1 };
+        let shares: Vec<Share> = std::thread::scope(|scope| {
+            // With fewer threads it only takes longer.
+            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || self.work(&shared, None)).ok();
+            let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
+            let own = self.work(&shared, Some(observer));
+            let joined = helpers
+                .into_iter()
+                .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            joined.chain([own]).collect()
+        });
+        shared.device.copy_to(buffers);
+        let (mut finished, mut failures) = (Finished::default(), Vec::new());
+        for share in shares {
+            finished.steps += share.steps;
+            failures.extend(share.failure);
+            if let Some(last) = share.last {
+                (finished.registers, buffers.uniforms) = last;
             }
         }
+        failures.into_iter().min_by_key(|&(number, _)| number).map_or(Ok(finished), |(_, failure)| Err(failure.into()))
+    }
+
+    fn work(&self, shared: &Shared, mut observer: Option<&mut dyn Observer>) -> Share {
+        let (mut share, mut memory) = (Share::default(), Memory::new(shared, self.checks));
+        while let Some(number) = shared.turns.take() {
+            let mut turn = Turn { turns: &shared.turns, number, has_failed: true };
+            let mut threadgroup = Threadgroup::new(self, &shared.turns, number, &mut memory);
+            if let Err(failure) = threadgroup.run(&mut observer) {
+                share.failure = Some((number, *failure));
+                break;
+            }
+            turn.has_failed = false;
+            share.steps += threadgroup.steps();
+            let last = (number + 1 == shared.turns.total).then(|| threadgroup.last_registers());
+            drop(threadgroup);
+            share.last = last.map(|registers| (registers, memory.uniforms.clone()));
+        }
+        share
+    }
+}
+
+/// Ends a threadgroup's turn in any case, so that none waits for ever.
+struct Turn<'a> {
+    turns: &'a Turns,
+    number: u32,
+    has_failed: bool,
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.turns.end(self.number, self.has_failed);
     }
 }

@@ -1,162 +1,316 @@
-//! Everything that SIMD groups share: device buffers, threadgroup memory and uniforms.
+//! All memory, as the SIMD groups of one threadgroup see it. Each access takes effect at once, lane 0 first.
 
-use super::{Cause, Change, Fault};
+use super::access::mask_of;
+use super::dispatch::Shared;
+use super::ordering::Ordering;
+use super::races::Kind;
+use super::storage::Local;
+use super::undefined::{Trail, reaches};
+use super::{Access, Cause, Fault, Fill, Space, each_lane};
 
-/// Buffers stand so far apart that no index can reach from one into the next.
-const BUFFER_SPACING: u64 = 1 << 40;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Space {
-    Device,
-    Threadgroup,
-    Uniform,
-    /// Held by the SIMD group, which only reports its writes here.
-    Stack,
-}
-
+/// A write, for a trace.
 #[derive(Clone, Debug)]
-struct Region {
-    name: Option<String>,
-    address: u64,
-    bytes: Vec<u8>,
+pub struct Written {
+    pub place: String,
+    pub lane: usize,
+    pub bytes: usize,
+    pub value: u32,
 }
 
-impl Region {
-    fn end(&self) -> u64 {
-        self.address + self.bytes.len() as u64
-    }
+/// The memory that starts anew with each threadgroup.
+#[derive(Default)]
+struct Locals {
+    threadgroup: Local,
+    /// For each SIMD group.
+    private: Vec<Local>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Memory {
-    /// In order of address.
-    regions: Vec<Region>,
+pub(super) struct Checks<'a> {
+    pub ordering: Ordering<'a>,
+    pub trail: Trail,
+    /// Whether the twin is running.
+    pub is_twin: bool,
+    /// The local memory that the instruction has read.
+    pub loaded: Option<Space>,
+}
+
+pub struct Memory<'a> {
+    shared: &'a Shared<'a>,
     pub uniforms: Vec<u8>,
-    pub(super) threadgroup: Vec<u8>,
+    threadgroup: u32,
+    /// The index of the SIMD group that is running.
+    pub(super) group: usize,
+    /// Those of the SIMD groups, and of their twins.
+    locals: [Locals; 2],
+    pub(super) checks: Option<Checks<'a>>,
     /// Collects writes while a trace is made.
-    pub(super) journal: Option<Vec<Change>>,
+    pub(super) journal: Option<Vec<Written>>,
 }
 
-impl Memory {
-    pub fn new(uniform_bytes: usize) -> Self {
-        Self { uniforms: vec![0; uniform_bytes], ..Self::default() }
+impl<'a> Memory<'a> {
+    pub(super) fn new(shared: &'a Shared, checks: bool) -> Self {
+        let checks = checks.then(|| Checks {
+            ordering: Ordering::new(shared),
+            trail: Trail::default(),
+            is_twin: false,
+            loaded: None,
+        });
+        let uniforms = shared.buffers.uniforms.clone();
+        Self { shared, uniforms, threadgroup: 0, group: 0, locals: Default::default(), checks, journal: None }
     }
 
-    /// Puts bytes at an address, joined to any that they touch. The error is a sentence for the user.
-    pub fn map(&mut self, address: u64, bytes: Vec<u8>) -> Result<(), String> {
-        let end = address.checked_add(bytes.len() as u64).ok_or("memory passes the last address")?;
-        let at = self.regions.partition_point(|region| region.address < address);
-        let before = at.checked_sub(1).map(|index| self.regions[index].end());
-        let after = self.regions.get(at).map(|region| region.address);
-        if before.is_some_and(|before| before > address) || after.is_some_and(|after| after < end) {
-            return Err(format!("the memory at {address:#x} overlaps other memory"));
+    pub(super) fn begin(&mut self, threadgroup: u32, threadgroup_bytes: u32, private_bytes: u32) {
+        let (grid, sides) = (self.shared.grid, 1 + usize::from(self.has_checks()));
+        self.threadgroup = threadgroup;
+        for (locals, fill) in self.locals.iter_mut().zip([Fill::Zero, Fill::Garbage]).take(sides) {
+            locals.threadgroup.reset(threadgroup_bytes as usize, 1, fill);
+            locals.private.resize_with(grid.groups_in_each() as usize, Local::default);
+            locals
+                .private
+                .iter_mut()
+                .for_each(|private| private.reset(private_bytes as usize, grid.lanes as usize, fill));
         }
-        self.regions.insert(at, Region { name: None, address, bytes });
-        if after == Some(end) {
-            self.join(at);
+        self.checks.iter_mut().for_each(|checks| checks.ordering.begin(threadgroup));
+    }
+
+    /// Whether to refuse what is surely a mistake, though the hardware would go on.
+    pub fn has_checks(&self) -> bool {
+        self.checks.is_some()
+    }
+
+    fn twin(&mut self) -> Option<&mut Checks<'a>> {
+        self.checks.as_mut().filter(|checks| checks.is_twin)
+    }
+
+    fn local(&mut self, space: Space) -> Option<&mut Local> {
+        let side = usize::from(self.twin().is_some());
+        match space {
+            Space::Threadgroup => Some(&mut self.locals[side].threadgroup),
+            Space::Private => Some(&mut self.locals[side].private[self.group]),
+            _ => None,
         }
-        if before == Some(address) {
-            self.join(at - 1);
+    }
+
+    /// Has the twin compare its addresses with those of its group.
+    #[inline]
+    fn follow(&mut self, access: &Access) -> Result<(), Fault> {
+        match &mut self.checks {
+            Some(checks) if checks.is_twin => return checks.trail.compare(access),
+            Some(checks) => checks.trail.push(access),
+            None => {}
         }
         Ok(())
     }
 
-    fn join(&mut self, first: usize) {
-        if self.regions[first..first + 2].iter().all(|region| region.name.is_none()) {
-            let second = self.regions.remove(first + 1);
-            self.regions[first].bytes.extend(second.bytes);
+    /// For an access that can race.
+    fn ordering(&mut self, access: &Access) -> Option<&mut Ordering<'a>> {
+        let is_shared = matches!(access.space, Space::Device | Space::Threadgroup);
+        self.checks.as_mut().filter(|checks| is_shared && !checks.is_twin).map(|checks| &mut checks.ordering)
+    }
+
+    /// Sets the values of the active lanes. Those of less than 4 bytes are zero-extended.
+    pub fn load(&mut self, access: Access, values: &mut [u32]) -> Result<(), Fault> {
+        if access.lanes == 0 {
+            return Ok(());
         }
-    }
-
-    /// Adds a buffer after all other memory, and gives its address.
-    pub fn allocate(&mut self, name: &str, bytes: Vec<u8>) -> Option<u64> {
-        let free = self.regions.last().map_or(0, Region::end);
-        let address = free.checked_next_multiple_of(BUFFER_SPACING)?.checked_add(BUFFER_SPACING)?;
-        self.regions.push(Region { name: Some(name.into()), address, bytes });
-        Some(address)
-    }
-
-    pub fn buffer(&self, name: &str) -> Option<&[u8]> {
-        self.regions.iter().find(|region| region.name.as_deref() == Some(name)).map(|region| &region.bytes[..])
-    }
-
-    /// Each stretch of device memory, with its address.
-    pub fn spans(&self) -> impl Iterator<Item = (u64, &[u8])> {
-        self.regions.iter().map(|region| (region.address, &region.bytes[..]))
-    }
-
-    /// Up to 4 bytes, little-endian.
-    pub fn read(&mut self, space: Space, address: u64, size: usize) -> Result<u32, Fault> {
-        match self.bytes(space, address, size) {
-            Some(bytes) => Ok(bytes.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte))),
-            None => Err(self.outside("read", space, address, size)),
+        let values = &mut values[..access.addresses.len() * access.bytes.div_ceil(4)];
+        self.follow(&access)?;
+        if access.is_coherent && access.space == Space::Device {
+            self.shared.turns.wait(self.threadgroup)?;
         }
-    }
-
-    pub fn write(&mut self, space: Space, address: u64, size: usize, value: u32) -> Result<(), Fault> {
-        match self.bytes(space, address, size) {
-            Some(bytes) => bytes.copy_from_slice(&value.to_le_bytes()[..size]),
-            None => return Err(self.outside("write", space, address, size)),
+        if let Some(local) = self.local(access.space) {
+            local.load(&access, values).map_err(|lane| self.outside("read", &access, lane))?;
+            self.checks.iter_mut().for_each(|checks| checks.loaded = Some(access.space));
+        } else if let Some(twin) = self.twin() {
+            let loaded = twin.trail.take_values(values.len());
+            each_lane(access.lanes).flat_map(|lane| access.words(lane)).for_each(|(.., at)| values[at] = loaded[at]);
+        } else {
+            self.load_device(&access, values).map_err(|lane| self.outside("read", &access, lane))?;
+            self.checks.iter_mut().for_each(|checks| checks.trail.push_values(values));
         }
-        self.record(space, address, size, value);
+        match self.ordering(&access) {
+            Some(ordering) if access.is_coherent => ordering.clock.horizon = ordering.horizon_after(&access, true)?,
+            Some(ordering) => ordering.note(&access, Kind::Read, &[])?,
+            None => {}
+        }
         Ok(())
+    }
+
+    fn load_device(&self, access: &Access, values: &mut [u32]) -> Result<(), usize> {
+        let mut last = 0;
+        for lane in each_lane(access.lanes) {
+            let (span, start) = self.shared.device.find(access.addresses[lane], access.bytes, &mut last).ok_or(lane)?;
+            access.words(lane).for_each(|(offset, size, at)| values[at] = span.read(start + offset, size));
+        }
+        Ok(())
+    }
+
+    pub fn store(&mut self, access: Access, values: &[u32]) -> Result<(), Fault> {
+        if access.lanes == 0 {
+            return Ok(());
+        }
+        let values = &values[..access.addresses.len() * access.bytes.div_ceil(4)];
+        self.follow(&access)?;
+        if let Some(local) = self.local(access.space) {
+            local.store(&access, values).map_err(|lane| self.outside("write", &access, lane))?;
+        } else if let Some(twin) = self.twin() {
+            twin.trail.compare_values(&access, values)?;
+        } else {
+            self.store_device(&access, values).map_err(|lane| self.outside("write", &access, lane))?;
+            self.checks.iter_mut().for_each(|checks| checks.trail.push_values(values));
+        }
+        for lane in each_lane(if self.journal.is_some() { access.lanes } else { 0 }) {
+            for (offset, size, at) in access.words(lane) {
+                self.record(access.space, access.addresses[lane] + offset as u64, lane, size, values[at]);
+            }
+        }
+        let Some(ordering) = self.ordering(&access) else { return Ok(()) };
+        ordering.note(&access, Kind::Write, values)?;
+        match clashing_lanes(&access, values) {
+            Some(lanes) => {
+                let place = self.place(access.space, access.addresses[lanes[1]]);
+                self.ordering(&access).map_or(Ok(()), |ordering| Err(ordering.clash(lanes, &place)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn store_device(&mut self, access: &Access, values: &[u32]) -> Result<(), usize> {
+        let mut last = 0;
+        for lane in each_lane(access.lanes) {
+            let address = access.addresses[lane];
+            if access.space == Space::Uniform {
+                let place = usize::try_from(address)
+                    .ok()
+                    .and_then(|start| self.uniforms.get_mut(start..)?.get_mut(..access.bytes));
+                place.ok_or(lane)?.copy_from_slice(&values[lane].to_le_bytes()[..access.bytes]);
+            } else {
+                let (span, start) = self.shared.device.find(address, access.bytes, &mut last).ok_or(lane)?;
+                access.words(lane).for_each(|(offset, size, at)| span.write(start + offset, size, values[at]));
+            }
+        }
+        Ok(())
+    }
+
+    /// An atomic on 4 or 8 bytes. `new` has a lane and the old value. If that is wanted, it is left in `old`.
+    pub fn update(
+        &mut self,
+        access: Access,
+        mut old: Option<&mut [u32]>,
+        new: impl Fn(usize, u64) -> u64,
+    ) -> Result<(), Fault> {
+        if access.lanes == 0 {
+            return Ok(());
+        }
+        self.follow(&access.aligned(access.bytes)?)?;
+        if access.space == Space::Device {
+            self.shared.turns.wait(self.threadgroup)?;
+        }
+        for lane in each_lane(access.lanes) {
+            let changed = self.update_lane(&access, lane, |value| new(lane, value));
+            let [before, after] = changed.ok_or_else(|| self.outside("atomic", &access, lane))?;
+            if let Some(twin) = self.twin().filter(|_| access.space == Space::Device) {
+                let (own, bits) = (twin.trail.take_values(2), u64::MAX >> (64 - 8 * access.bytes));
+                if (join(own[0], own[1]) ^ after) & bits != 0 {
+                    return Err(reaches("a buffer", lane));
+                }
+            }
+            for (offset, size, at) in access.words(lane) {
+                old.iter_mut().for_each(|old| old[at] = (before >> (8 * offset)) as u32);
+                self.record(
+                    access.space,
+                    access.addresses[lane] + offset as u64,
+                    lane,
+                    size,
+                    (after >> (8 * offset)) as u32,
+                );
+            }
+        }
+        if let Some(ordering) = self.ordering(&access) {
+            let horizon = if old.is_some() { ordering.horizon_after(&access, false)? } else { ordering.clock.horizon };
+            ordering.note(&access, Kind::Atomic, &[])?;
+            ordering.clock.horizon = horizon;
+            ordering.tick();
+        }
+        Ok(())
+    }
+
+    /// Gives the old value and the new.
+    fn update_lane(&mut self, access: &Access, lane: usize, new: impl Fn(u64) -> u64) -> Option<[u64; 2]> {
+        let (address, offsets) = (access.addresses[lane], || access.words(lane).map(|(offset, ..)| offset));
+        if let Some(local) = self.local(access.space) {
+            let start = local.find(address, access.bytes)?;
+            let old = offsets().map(|offset| u64::from(local.read(lane, start + offset, 4)) << (8 * offset)).sum();
+            let value = new(old);
+            offsets().for_each(|offset| local.write(lane, start + offset, 4, (value >> (8 * offset)) as u32));
+            self.checks.iter_mut().for_each(|checks| checks.loaded = Some(access.space));
+            return Some([old, value]);
+        }
+        if let Some(twin) = self.twin() {
+            let own = twin.trail.take_values(2);
+            return Some([join(own[0], own[1]), new(join(own[0], own[1]))]);
+        }
+        // No other threadgroup has its turn, so no other runs an atomic.
+        let (span, start) = self.shared.device.find(address, access.bytes, &mut 0)?;
+        let old = offsets().map(|offset| u64::from(span.read(start + offset, 4)) << (8 * offset)).sum();
+        let value = new(old);
+        offsets().for_each(|offset| span.write(start + offset, 4, (value >> (8 * offset)) as u32));
+        let words = [old, old >> 32, value, value >> 32].map(|word| word as u32);
+        self.checks.iter_mut().for_each(|checks| checks.trail.push_values(&words));
+        Some([old, value])
     }
 
     /// Notes a write for the trace.
-    pub fn record(&mut self, space: Space, address: u64, size: usize, value: u32) {
-        if self.journal.is_some() {
-            let place = self.describe(space, address);
-            let value = value & u32::MAX >> (32 - 8 * size);
-            self.journal.get_or_insert_default().push(Change::Memory { place, size, value });
+    pub fn record(&mut self, space: Space, address: u64, lane: usize, bytes: usize, value: u32) {
+        if self.journal.is_some() && self.twin().is_none() {
+            let written = Written { place: self.place(space, address), lane, bytes, value: value & mask_of(bytes) };
+            self.journal.get_or_insert_default().push(written);
         }
     }
 
-    fn bytes(&mut self, space: Space, address: u64, size: usize) -> Option<&mut [u8]> {
-        let (bytes, offset) = match space {
-            Space::Device => {
-                let index = self.regions.partition_point(|region| region.address <= address).checked_sub(1)?;
-                let region = &mut self.regions[index];
-                (&mut region.bytes, address - region.address)
-            }
-            Space::Threadgroup => (&mut self.threadgroup, address),
-            Space::Uniform => (&mut self.uniforms, address),
-            Space::Stack => return None,
+    fn place(&self, space: Space, address: u64) -> String {
+        let name = match space {
+            Space::Device => return self.shared.buffers.place(address),
+            Space::Threadgroup => "threadgroup",
+            Space::Private => "private",
+            Space::Uniform => "uniforms",
+            Space::Stack => "stack",
         };
-        bytes.get_mut(usize::try_from(offset).ok()?..)?.get_mut(..size)
-    }
-
-    /// The region that an access was probably meant for.
-    fn nearest(&self, address: u64) -> Option<&Region> {
-        let distance = |region: &&Region| address.abs_diff(address.clamp(region.address, region.end()));
-        self.regions.iter().min_by_key(distance).filter(|region| distance(region) < BUFFER_SPACING / 2)
-    }
-
-    fn describe(&self, space: Space, address: u64) -> String {
-        let offset = address as i64;
-        match (space, self.nearest(address)) {
-            (Space::Device, Some(Region { name: Some(name), address: start, .. })) => {
-                format!("{name}{:+}", address.wrapping_sub(*start) as i64)
-            }
-            (Space::Device, _) => format!("{address:#x}"),
-            (Space::Threadgroup, _) => format!("threadgroup{offset:+}"),
-            (Space::Uniform, _) => format!("uniforms{offset:+}"),
-            (Space::Stack, _) => format!("stack{offset:+}"),
-        }
+        format!("{name}{:+}", address as i64)
     }
 
     #[cold]
-    fn outside(&self, verb: &str, space: Space, address: u64, size: usize) -> Fault {
-        let bounds = match (space, self.nearest(address)) {
-            (Space::Device, Some(Region { name: Some(name), bytes, .. })) => {
-                format!("the {} bytes of buffer `{name}`", bytes.len())
+    fn outside(&self, verb: &str, access: &Access, lane: usize) -> Fault {
+        let (address, locals) = (access.addresses[lane], &self.locals[0]);
+        let bounds = match access.space {
+            Space::Device => self.shared.buffers.bounds(address),
+            Space::Threadgroup => format!("the {} bytes of threadgroup memory", locals.threadgroup.bytes),
+            Space::Uniform => format!("the {} bytes of uniforms", self.uniforms.len()),
+            Space::Private | Space::Stack => {
+                format!("the {} bytes of the thread's own memory", locals.private[self.group].bytes)
             }
-            (Space::Device, Some(region)) => format!("the buffer from {:#x} to {:#x}", region.address, region.end()),
-            (Space::Device, None) => "every buffer".into(),
-            (Space::Threadgroup, _) => format!("the {} bytes of threadgroup memory", self.threadgroup.len()),
-            (Space::Uniform, _) => format!("the {} bytes of uniforms", self.uniforms.len()),
-            (Space::Stack, _) => "the stack".into(),
         };
-        let place = self.describe(space, address);
-        Fault::new(Cause::BadAccess, format!("a {size}-byte {verb} at {place} is outside {bounds}"))
+        let message =
+            format!("a {}-byte {verb} at {} is outside {bounds}", access.bytes, self.place(access.space, address));
+        Fault::new(Cause::BadAccess, message).in_lane(lane)
     }
+}
+
+fn join(low: u32, high: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
+/// Two lanes that store different values at one address.
+fn clashing_lanes(access: &Access, values: &[u32]) -> Option<[usize; 2]> {
+    let lanes = each_lane(access.lanes);
+    if lanes.clone().map(|lane| access.addresses[lane]).is_sorted_by(|earlier, later| earlier < later) {
+        return None;
+    }
+    let mut sorted: Vec<usize> = lanes.collect();
+    sorted.sort_by_key(|&lane| access.addresses[lane]);
+    sorted.array_windows().copied().find(|&[first, second]| {
+        let differs =
+            |(_, size, at): (usize, usize, usize)| (values[at] ^ values[at - first + second]) & mask_of(size) != 0;
+        access.addresses[first] == access.addresses[second] && access.words(first).any(differs)
+    })
 }

@@ -1,17 +1,37 @@
-//! A machine that runs decoded code: memory, dispatch and tracing. A target supplies the semantics as a [`Model`].
+//! A machine that runs decoded code: memory, dispatch and the checks. A target supplies the semantics as a [`Model`].
 
+mod access;
+pub mod atomic;
+mod buffers;
+mod code;
 mod dispatch;
+mod fault;
+pub mod float;
+mod grid;
 mod memory;
-mod trace;
+mod ordering;
+mod races;
+mod storage;
+mod threadgroup;
+mod turns;
+mod undefined;
+mod waits;
 
 use std::ops::Range;
 
-pub use dispatch::{Dispatch, Finished, Registers, Threads};
+pub use access::{Access, Space};
+pub use buffers::Buffers;
+pub use code::{Code, Decoded, Facts, Fields, Touch};
+pub use dispatch::{Dispatch, Finished, Observer, Registers};
+pub use fault::{Cause, Failure, Fault, Site};
 use gpuas_objfmt::Object;
-pub use memory::{Memory, Space};
-pub use trace::{Change, Event};
+pub use grid::{Grid, Threads};
+pub use memory::{Memory, Written};
+pub use undefined::Fill;
+pub use waits::{Late, Wait};
 
-use crate::isa::Machine;
+use crate::backend::{Image, Target};
+use crate::isa::{Machine, Reg};
 
 /// The explanations of the faults.
 pub const CODES: &str = include_str!("codes.md");
@@ -19,22 +39,38 @@ pub const CODES: &str = include_str!("codes.md");
 /// What the machine needs to know about a target.
 pub struct Model {
     /// Whose code it runs.
-    pub target: &'static crate::backend::Target,
+    pub target: &'static Target,
     /// In a SIMD group; at most 64.
     pub lanes: usize,
-    /// Of 32 bits, in each lane.
-    pub registers: usize,
+    pub registers: RegisterMap,
+    /// The room for a kernel's parameters.
     pub uniform_bytes: usize,
-    pub max_threadgroup_threads: u32,
-    pub max_threadgroup_bytes: u32,
-    /// What stands before the number of a 32-bit register, and of a 32-bit uniform.
-    pub register_prefix: &'static str,
-    pub uniform_prefix: &'static str,
     /// The bytes of the uniforms that a name such as `u2_u3` stands for.
     pub uniform: fn(name: &str) -> Option<Range<usize>>,
-    /// The kernels of an object, if the object is for this target.
+    /// What stands before the number of a register and of a uniform in a state file, if those can hold the whole state.
+    pub state_prefixes: Option<[&'static str; 2]>,
+    pub max_threadgroup_threads: u32,
+    pub max_threadgroup_bytes: fn(Machine) -> u32,
+    /// Whether the hardware lets a barrier pass without the SIMD groups that have stopped or wait at another.
+    pub has_lenient_barriers: bool,
+    /// The kernels of an object, unless its records are damaged.
     pub kernels: fn(&Object) -> Option<Vec<Signature>>,
-    pub load: fn(Machine, code: &[u8]) -> Box<dyn Program + '_>,
+    /// Lays an object out as its loader would. With none, only the section of the entry is run.
+    pub image: Option<MakeImage>,
+    /// Adds what the driver would to the buffers. The error is a sentence for the user.
+    pub launch: for<'a> fn(&Launch<'a>, &mut Buffers) -> Result<Box<dyn Program + 'a>, String>,
+}
+
+pub type MakeImage = fn(&Object) -> Result<Image, gpuas_objfmt::Error>;
+
+/// Numbers the registers of a SIMD group, in units of 32 bits.
+pub struct RegisterMap {
+    pub count: usize,
+    /// Those from here on have one value for all lanes.
+    pub first_scalar: usize,
+    /// The halves of registers that a run takes up, counted from register 0.
+    pub halves: fn(Reg) -> Option<Range<usize>>,
+    pub name: fn(index: usize) -> Option<Reg>,
 }
 
 /// What an object records about a kernel.
@@ -50,17 +86,46 @@ pub struct Signature {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Argument {
+    /// Its number, if it has no other.
     pub name: String,
-    /// As `.param` names it.
+    /// As `.param` names it, or empty.
     pub kind: String,
     /// Within the uniforms.
     pub bytes: Range<usize>,
 }
 
+/// What is to be run.
+pub struct Launch<'a> {
+    pub machine: Machine,
+    pub object: Option<&'a Object>,
+    pub image: &'a Image,
+    /// The name of the kernel, unless the entry is only a place in the code.
+    pub kernel: Option<&'a str>,
+    /// An offset in the image, as every pc is.
+    pub entry: usize,
+    pub grid: Grid,
+    pub threadgroup_bytes: u32,
+    /// The uniforms, up to the end of the last parameter.
+    pub parameters: &'a [u8],
+}
+
 /// Code, with whatever has been decoded of it.
-pub trait Program {
-    /// A SIMD group with zeroed registers and every thread active.
-    fn spawn(&self, threads: Threads, entry: usize) -> Box<dyn Group + '_>;
+pub trait Program: Sync {
+    /// A SIMD group as the hardware starts it. `fill` is in the registers that the launch gives no value.
+    fn spawn(&self, threads: Threads, fill: Fill) -> Box<dyn Group + '_>;
+    fn facts(&self, pc: usize) -> Option<&Facts>;
+    /// The first instruction that is run from an address.
+    fn first_at(&self, address: usize) -> usize {
+        address
+    }
+    /// For each thread.
+    fn private_bytes(&self) -> u32 {
+        0
+    }
+    /// Whether a threadgroup may leave something in the uniforms for the next.
+    fn changes_uniforms(&self) -> bool {
+        false
+    }
 }
 
 /// A SIMD group.
@@ -70,77 +135,93 @@ pub trait Group {
     fn pc(&self) -> usize;
     /// A bit for each active lane.
     fn exec(&self) -> u64;
-    fn set_exec(&mut self, lanes: u64);
-    /// Every lane of register 0, then of register 1, and so on.
-    fn registers(&mut self) -> &mut [u32];
+    /// By its number in the [`RegisterMap`]. None if the kernel has not been given it.
+    fn register(&self, index: usize) -> Option<Contents<'_>>;
+
+    /// The lanes that the next instruction acts on.
+    fn acting(&self) -> u64 {
+        self.exec()
+    }
+
+    /// Of the threads that came to the barrier, so many had a true predicate.
+    fn leave_barrier(&mut self, _votes: u32, _threads: u32) {}
+
+    /// Steps until `steps` is `until`, or something other than the next instruction follows.
+    fn run(&mut self, memory: &mut Memory, steps: &mut u64, until: u64) -> Result<Step, Fault> {
+        while *steps < until {
+            let step = self.step(memory)?;
+            *steps += u64::from(step != Step::End);
+            if step != Step::Next {
+                return Ok(step);
+            }
+        }
+        Ok(Step::Next)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contents<'a> {
+    Lanes(&'a [u32]),
+    Scalar(u32),
+    /// A bit for each lane.
+    Mask(u64),
+}
+
+impl Contents<'_> {
+    pub fn in_lane(self, lane: usize) -> u32 {
+        match self {
+            Self::Lanes(values) => values[lane],
+            Self::Scalar(value) => value,
+            Self::Mask(bits) => (bits >> lane & 1) as u32,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     Next,
-    /// The active lanes have come to a threadgroup barrier.
-    Barrier,
+    Barrier(Barrier),
     Stop,
     /// There was no instruction left to run.
     End,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    NotModelled,
-    BadAccess,
-    Barrier,
-    StepLimit,
-    /// A trap, or a jump to where there is no instruction.
-    Trap,
-}
-
-impl Cause {
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::NotModelled => "E0850",
-            Self::BadAccess => "E0851",
-            Self::Barrier => "E0852",
-            Self::StepLimit => "E0853",
-            Self::Trap => "E0854",
-        }
-    }
-}
-
-/// Why an instruction could not be run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
-    pub cause: Cause,
-    pub message: String,
-    /// `None` blames the first active lane.
-    pub lane: Option<usize>,
-}
-
-impl Fault {
-    pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), lane: None }
-    }
-
-    pub fn in_lane(self, lane: usize) -> Self {
-        Self { lane: Some(lane), ..self }
-    }
-}
-
-/// A fault, and where in the code and in the grid it happened.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure {
-    pub cause: Cause,
-    pub message: String,
-    pub pc: usize,
-    pub threads: Threads,
-    pub lane: usize,
+/// The default is the one barrier of a whole threadgroup.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Barrier {
+    /// Of the instruction.
+    pub pc: u32,
+    pub number: u8,
+    /// How many threads it waits for, if not all.
+    pub threads: Option<u16>,
+    /// The SIMD group is counted, and goes on.
+    pub only_arrives: bool,
+    /// The lanes whose predicate is true.
+    pub votes: u8,
 }
 
 /// The numbers of the set bits.
-pub fn each_lane(mut lanes: u64) -> impl Iterator<Item = usize> {
+#[inline]
+pub fn each_lane(mut lanes: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize);
         lanes &= lanes.wrapping_sub(1);
         lane
     })
+}
+
+/// A bit for each of the first `count` lanes of which `holds` is true.
+#[inline]
+pub fn lanes_where(count: usize, holds: impl Fn(usize) -> bool) -> u64 {
+    (0..count).fold(0, |lanes, lane| lanes | u64::from(holds(lane)) << lane)
+}
+
+/// Copies the values of some lanes.
+#[inline]
+pub fn merge_lanes<const N: usize>(into: &mut [u32; N], from: &[u32; N], lanes: u64) {
+    if lanes == u64::MAX >> (64 - N) {
+        *into = *from;
+    } else {
+        each_lane(lanes).for_each(|lane| into[lane % N] = from[lane % N]);
+    }
 }

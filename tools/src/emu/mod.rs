@@ -1,18 +1,28 @@
 //! Running a shader with no GPU.
 
+mod debug_lines;
+mod places;
+mod registers;
 mod shader;
 mod state;
+mod watch;
 
-use std::fmt::Write;
+use std::num::NonZero;
 use std::ops::Range;
 
-use gpuas_mc::emulate::{Dispatch, Event, Memory, Registers};
+use gpuas_mc::emulate::{Argument, Buffers, Dispatch, Grid, Launch, Registers};
 
-use self::shader::Shader;
+use self::places::Places;
+pub use self::registers::Notation;
+use self::shader::{Shader, UNRUNNABLE};
+pub use self::watch::Debugging;
+use self::watch::Watch;
 use crate::diagnostic::SETTING;
 use crate::{Error, Object, Target};
 
-/// Runs a shader over a grid of threads. Only Apple G13 has a model.
+/// Runs a compute kernel over a grid of threads: for AMD, Maxwell and Pascal, or Apple G13.
+///
+/// A parameter goes by its name, or by its number from `"0"`. Code that declares none gets one for each next number that is set.
 ///
 /// ```
 /// use gpuas::{Assembler, Emulator};
@@ -33,24 +43,32 @@ use crate::{Error, Object, Target};
 /// ```
 pub struct Emulator<'a> {
     shader: Shader<'a>,
-    memory: Memory,
+    memory: Buffers,
+    arguments: Vec<Argument>,
     /// For each byte of the uniforms, whether the caller has set it.
     given: Vec<bool>,
     start: Option<Registers>,
     end: Option<Registers>,
     grid: Option<[u32; 3]>,
     threadgroup: Option<[u32; 3]>,
+    /// What the caller has added to the kernel's.
+    added_threadgroup_bytes: u32,
     step_limit: u64,
+    memory_limit: u64,
+    checks: bool,
+    host_threads: Option<NonZero<usize>>,
 }
 
 impl<'a> Emulator<'a> {
     /// The instructions that one SIMD group may run, unless [`Emulator::set_step_limit`] says otherwise.
     pub const STEP_LIMIT: u64 = 100_000_000;
+    /// The bytes of the host that a run may take, unless [`Emulator::set_memory_limit`] says otherwise.
+    pub const MEMORY_LIMIT: u64 = 4 << 30;
 
     /// Runs the kernel or label `entry`; or else the only kernel; or else the code from its start. Faults and traces
     /// give source lines if the object kept its [`statements`](crate::Assembler::statements).
     pub fn new(object: &'a Object, entry: Option<&str>) -> Result<Self, Error> {
-        Shader::assembled(object, entry).map(Self::with)
+        Shader::assembled(&object.assembly, entry).map(Self::with)
     }
 
     /// As [`Emulator::new`], for the bytes of an ELF file. `target` may be left unset, and must not contradict the file.
@@ -66,14 +84,19 @@ impl<'a> Emulator<'a> {
     fn with(shader: Shader<'a>) -> Self {
         let bytes = shader.model.uniform_bytes;
         Self {
+            arguments: shader.signature.iter().flat_map(|signature| signature.arguments.clone()).collect(),
             shader,
-            memory: Memory::new(bytes),
+            memory: Buffers::new(bytes),
             given: vec![false; bytes],
             start: None,
             end: None,
             grid: None,
             threadgroup: None,
+            added_threadgroup_bytes: 0,
             step_limit: Self::STEP_LIMIT,
+            memory_limit: Self::MEMORY_LIMIT,
+            checks: false,
+            host_threads: None,
         }
     }
 
@@ -92,9 +115,56 @@ impl<'a> Emulator<'a> {
         self.step_limit = steps;
     }
 
+    /// A run that would take more bytes than this is refused.
+    pub fn set_memory_limit(&mut self, bytes: u64) {
+        self.memory_limit = bytes;
+    }
+
+    /// Looks for races, values that were never written, and results that are used before their wait. It is off at first.
+    pub fn set_checks(&mut self, checks: bool) {
+        self.checks = checks;
+    }
+
+    /// How many threadgroups may run at once. The default is one for each processor.
+    pub fn set_host_threads(&mut self, threads: NonZero<usize>) {
+        self.host_threads = Some(threads);
+    }
+
+    /// Adds to the threadgroup memory that the kernel declares, and gives the address of the new part.
+    pub fn add_threadgroup_memory(&mut self, bytes: u32) -> Result<u32, Error> {
+        let (most, declared) = (self.shader.max_threadgroup_bytes(), self.declared_threadgroup_bytes().unwrap_or(0));
+        let start = (declared + self.added_threadgroup_bytes).next_multiple_of(16);
+        let too_much = || Error::new(SETTING, format!("a threadgroup has at most {most} bytes of memory"));
+        self.added_threadgroup_bytes =
+            start.checked_add(bytes).filter(|&end| end <= most).ok_or_else(too_much)? - declared;
+        Ok(start)
+    }
+
+    fn declared_threadgroup_bytes(&self) -> Option<u32> {
+        Some(self.shader.signature.as_ref()?.threadgroup_bytes.min(self.shader.max_threadgroup_bytes()))
+    }
+
+    fn argument(&self, name: &str) -> Option<&Argument> {
+        let named = self.arguments.iter().find(|argument| argument.name == name);
+        named.or_else(|| self.arguments.get(name.parse::<usize>().ok()?))
+    }
+
+    /// Adds the next parameter to code that declares none, aligned as a `.param` of that size would be.
+    fn declare(&mut self, name: &str, bytes: usize) {
+        let declares = self.shader.signature.as_ref().is_some_and(|signature| !signature.arguments.is_empty());
+        if !declares && name == self.arguments.len().to_string() {
+            let start = self.parameter_bytes().next_multiple_of(1 << bytes.trailing_zeros().min(3));
+            self.arguments.push(Argument { name: name.into(), kind: String::new(), bytes: start..start + bytes });
+        }
+    }
+
+    fn parameter_bytes(&self) -> usize {
+        self.arguments.iter().map(|argument| argument.bytes.end).max().unwrap_or(0)
+    }
+
     /// The type that `.param` gives this name, such as `f32` or `ptr`.
     pub fn parameter_type(&self, name: &str) -> Option<&str> {
-        self.shader.arguments().iter().find(|argument| argument.name == name).map(|argument| &argument.kind[..])
+        self.argument(name).map(|argument| &argument.kind[..]).filter(|kind| !kind.is_empty())
     }
 
     /// The size in bytes of a kernel's parameter, or of uniforms such as `u4`, `u4l` or `u2_u3`.
@@ -103,10 +173,13 @@ impl<'a> Emulator<'a> {
     }
 
     fn uniform(&self, name: &str) -> Result<Range<usize>, Error> {
-        let arguments = self.shader.arguments();
-        let argument = arguments.iter().find(|argument| argument.name == name).map(|argument| argument.bytes.clone());
-        let place = argument.or_else(|| (self.shader.model.uniform)(name));
+        let arguments = &self.arguments[..];
+        let place =
+            self.argument(name).map(|argument| argument.bytes.clone()).or_else(|| (self.shader.model.uniform)(name));
         place.filter(|place| self.given.get(place.clone()).is_some()).ok_or_else(|| match arguments {
+            _ if name.parse::<usize>().is_ok() => {
+                Error::new(SETTING, format!("there is no parameter {name}: the kernel has {}, from 0", arguments.len()))
+            }
             [] => Error::new(SETTING, format!("there is no uniform called `{name}`")),
             _ => Error::unknown("parameter", name, arguments.iter().map(|argument| &argument.name[..])),
         })
@@ -114,6 +187,7 @@ impl<'a> Emulator<'a> {
 
     /// Sets a parameter or uniforms, named as for [`Emulator::uniform_size`], to little-endian bytes.
     pub fn set_uniform(&mut self, name: &str, value: &[u8]) -> Result<(), Error> {
+        self.declare(name, value.len());
         let place = self.uniform(name)?;
         if place.len() != value.len() {
             return Err(Error::new(SETTING, format!("`{name}` holds {} bytes, not {}", place.len(), value.len())));
@@ -126,24 +200,34 @@ impl<'a> Emulator<'a> {
     /// Makes a buffer, and puts its address in a `ptr` parameter or a pair of uniforms.
     pub fn add_buffer(&mut self, name: &str, contents: Vec<u8>) -> Result<(), Error> {
         let refuse = |why: &str| Error::new(SETTING, format!("`{name}` {why}"));
+        self.declare(name, size_of::<u64>());
         if self.uniform_size(name)? != size_of::<u64>() {
             return Err(refuse("cannot hold an address: that takes a `ptr` parameter or a pair such as `u0_u1`"));
         }
         if self.buffer(name).is_some() {
             return Err(refuse("already has a buffer"));
         }
-        let address = self.memory.allocate(name, contents).ok_or_else(|| refuse("finds no free address"))?;
+        let label = self.buffer_name(name);
+        let address = self.memory.allocate(&label, contents).ok_or_else(|| refuse("finds no free address"))?;
         self.set_uniform(name, &address.to_le_bytes())
     }
 
     /// What a buffer holds now.
     pub fn buffer(&self, name: &str) -> Option<&[u8]> {
-        self.memory.buffer(name)
+        self.memory.buffer(&self.buffer_name(name))
     }
 
-    /// Takes registers, uniforms, memory and active lanes from JSON. The default grid is then one SIMD group.
+    fn buffer_name(&self, name: &str) -> String {
+        match self.argument(name).map_or(name, |argument| &argument.name) {
+            number if number.starts_with(char::is_numeric) => format!("arg{number}"),
+            name => name.into(),
+        }
+    }
+
+    /// Takes registers, uniforms, memory and active lanes from JSON, for G13. The default grid is then one SIMD group,
+    /// and there are no checks.
     pub fn load_state(&mut self, json: &[u8]) -> Result<(), Error> {
-        let invalid = |why| Error::new("E0855", format!("the state is not valid: {why}"));
+        let invalid = |why| Error::new(UNRUNNABLE, format!("the state is not valid: {why}"));
         self.start = Some(
             state::read(&gpuas_syntax::decode(json.into()), self.shader.model, &mut self.memory).map_err(invalid)?,
         );
@@ -151,77 +235,112 @@ impl<'a> Emulator<'a> {
         Ok(())
     }
 
-    /// The whole state after a run, as JSON, with the registers of the last SIMD group.
+    /// The whole state of G13 after a run, as JSON, with the registers of the last SIMD group.
     pub fn state(&self) -> Option<String> {
-        Some(state::write(self.shader.model, self.end.as_ref()?, &self.memory))
+        state::write(self.shader.model, self.end.as_ref()?, &self.memory)
     }
 
     /// Runs the grid. Gives the number of instructions run, each counted once for its SIMD group.
     pub fn run(&mut self) -> Result<u64, Error> {
-        self.dispatch(None)
+        self.debug(Debugging::default())
     }
 
     /// As [`Emulator::run`], and gives `show` the lines for each instruction until it returns false.
     pub fn trace(&mut self, mut show: impl FnMut(&str) -> bool) -> Result<u64, Error> {
-        self.dispatch(Some(&mut show))
+        self.debug(Debugging { trace: true, show: Some(&mut show), ..Debugging::default() })
     }
 
-    fn dispatch(&mut self, mut show: Option<&mut dyn FnMut(&str) -> bool>) -> Result<u64, Error> {
+    /// As [`Emulator::run`], for gpuemu.
+    #[doc(hidden)]
+    pub fn debug(&mut self, debugging: Debugging) -> Result<u64, Error> {
         self.check_arguments()?;
-        let (grid, threadgroup) = self.sizes()?;
-        let (shader, tracing, mut last) = (&self.shader, show.is_some(), None);
-        let mut observer = |event: &Event| {
-            let mut text = String::new();
-            if last.replace(event.threads) != Some(event.threads) {
-                let _ = writeln!(text, "{}:", shader::group_name(&event.threads));
-            }
-            let _ = writeln!(text, "  {}", shader.trace_line(event.pc));
-            event.changes.iter().for_each(|change| _ = writeln!(text, "          {change}"));
-            show.as_mut().is_some_and(|show| show(&text))
+        let grid = self.grid()?;
+        let is_outside = |position: Option<[u32; 3]>, size: [u32; 3]| {
+            position.is_some_and(|at| (0..3).any(|axis| at[axis] >= size[axis]))
         };
-        let mut dispatch = Dispatch {
-            model: shader.model,
+        if is_outside(debugging.thread, grid.size) || is_outside(debugging.threadgroup, grid.threadgroups()) {
+            return Err(Error::new(SETTING, "the thread or threadgroup to trace is outside the grid"));
+        }
+        let steps = self.launch(grid, debugging);
+        self.memory.end_loans();
+        steps
+    }
+
+    fn launch(&mut self, grid: Grid, debugging: Debugging) -> Result<u64, Error> {
+        let (shader, parameters) = (&self.shader, self.memory.uniforms[..self.parameter_bytes()].to_vec());
+        // A kernel gets what it declares, and other code all that there is.
+        let declared = self.declared_threadgroup_bytes().map(|bytes| bytes + self.added_threadgroup_bytes);
+        let launch = Launch {
+            machine: shader.machine,
+            object: shader.object.as_deref(),
+            image: &shader.image,
+            kernel: shader.signature.as_ref().map(|signature| &signature.name[..]),
             entry: shader.entry,
             grid,
-            threadgroup,
-            threadgroup_bytes: shader.threadgroup_bytes(),
+            threadgroup_bytes: declared.unwrap_or(shader.max_threadgroup_bytes()),
+            parameters: &parameters,
+        };
+        let program = (shader.model.launch)(&launch, &mut self.memory).map_err(|why| Error::new(UNRUNNABLE, why))?;
+        let dispatch = Dispatch {
+            model: shader.model,
+            machine: shader.machine,
+            program: &*program,
+            grid,
+            threadgroup_bytes: launch.threadgroup_bytes,
             step_limit: self.step_limit,
             start: self.start.as_ref(),
-            observer: if tracing { Some(&mut observer) } else { None },
+            checks: self.checks && self.start.is_none(),
+            workers: self.host_threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get),
         };
-        let program = (shader.model.load)(shader.machine, &shader.code);
-        let finished = dispatch.run(&*program, &mut self.memory).map_err(|failure| shader.error(&failure))?;
+        let [needed, limit] = [dispatch.footprint(&self.memory), self.memory_limit.into()];
+        if needed > limit {
+            let [needed, limit] = [needed.div_ceil(1 << 20), limit >> 20];
+            let error = Error::new(
+                UNRUNNABLE,
+                format!("the run may take {needed} MiB of memory, and the limit is {limit} MiB"),
+            );
+            return Err(error.note("`--max-memory` raises the limit, and `--fast` takes less"));
+        }
+        let mut watch = Watch::new(shader, &*program, debugging)?;
+        let finished =
+            dispatch.run(&mut self.memory, &mut watch).map_err(|failure| Places::new(shader).error(&failure))?;
         self.end = Some(finished.registers);
         Ok(finished.steps)
     }
 
     fn check_arguments(&self) -> Result<(), Error> {
         let unset = |place: &Range<usize>| self.given.get(place.clone()).is_none_or(|given| given.contains(&false));
-        let missing = self.shader.arguments().iter().filter(|argument| unset(&argument.bytes));
-        let missing: Vec<String> = missing.map(|argument| format!("`{}` ({})", argument.name, argument.kind)).collect();
+        let describe = |argument: &Argument| match &argument.kind[..] {
+            "" => format!("`{}` ({} bytes)", argument.name, argument.bytes.len()),
+            kind => format!("`{}` ({kind})", argument.name),
+        };
+        let missing: Vec<String> =
+            self.arguments.iter().filter(|argument| unset(&argument.bytes)).map(describe).collect();
         if missing.is_empty() {
             return Ok(());
         }
         Err(Error::new(SETTING, format!("the kernel needs a value for {}", missing.join(", "))))
     }
 
-    /// The grid and the threadgroup.
-    fn sizes(&self) -> Result<([u32; 3], [u32; 3]), Error> {
+    fn grid(&self) -> Result<Grid, Error> {
         let model = self.shader.model;
         let declared = self.shader.signature.as_ref().and_then(|signature| signature.threadgroup);
         let declared = declared.filter(|_| self.start.is_none());
         let threadgroup = self.threadgroup.or(declared).unwrap_or([model.lanes as u32, 1, 1]);
-        let grid = self.grid.unwrap_or(threadgroup);
+        let grid = Grid { size: self.grid.unwrap_or(threadgroup), threadgroup, lanes: model.lanes as u32 };
         let threads: u128 = threadgroup.into_iter().map(u128::from).product();
         let fault = match declared {
             Some([x, y, z]) if [x, y, z] != threadgroup => {
                 format!("the kernel is written for threadgroups of {x},{y},{z}")
             }
-            _ if threads == 0 || grid.contains(&0) => "no side of a grid or threadgroup can be 0".into(),
+            _ if threads == 0 || grid.size.contains(&0) => "no side of a grid or threadgroup can be 0".into(),
             _ if threads > model.max_threadgroup_threads.into() => {
                 format!("a threadgroup has at most {} threads, not {threads}", model.max_threadgroup_threads)
             }
-            _ => return Ok((grid, threadgroup)),
+            _ if grid.groups() > Grid::MOST_GROUPS => {
+                format!("a grid has at most {} SIMD groups, not {}", Grid::MOST_GROUPS, grid.groups())
+            }
+            _ => return Ok(grid),
         };
         Err(Error::new(SETTING, fault))
     }

@@ -1,151 +1,140 @@
-//! The code to run, where it starts, and the way back from an address to its source.
+//! The code to run, where it starts, and what its kernel takes.
 
-use gpuas_mc::ListingRow;
-use gpuas_mc::backend::Selection;
-use gpuas_mc::emulate::{Argument, Failure, Model, Signature, Threads};
-use gpuas_mc::isa::{LineBuffer, Machine, Mode, NoSymbols, Slot};
-use gpuas_objfmt::{Place, SectionId, elf};
-use gpuas_syntax::{SourceMap, diag};
+use std::borrow::Cow;
+
+use gpuas_mc::Assembly;
+use gpuas_mc::backend::{Image, Selection};
+use gpuas_mc::emulate::{Argument, Model, Signature};
+use gpuas_mc::isa::Machine;
+use gpuas_objfmt::{Object, Place, SectionId, elf};
 
 use crate::diagnostic::SETTING;
-use crate::families::LISTERS;
-use crate::{Diagnostic, Error, Object, Target};
+use crate::families::{EMULATORS, LISTERS};
+use crate::{Error, Target};
 
-const UNRUNNABLE: &str = "E0855";
+pub const UNRUNNABLE: &str = "E0855";
 
 pub struct Shader<'a> {
     pub model: &'static Model,
     pub machine: Machine,
-    pub code: Vec<u8>,
+    pub object: Option<Cow<'a, Object>>,
+    pub assembly: Option<&'a Assembly>,
+    pub image: Image,
     pub entry: usize,
     pub signature: Option<Signature>,
-    sources: Option<&'a SourceMap>,
-    /// The statements that made the code, in order of address.
-    rows: Vec<&'a ListingRow>,
+}
+
+fn unrunnable(why: impl ToString) -> Error {
+    Error::new(UNRUNNABLE, why.to_string())
 }
 
 impl<'a> Shader<'a> {
     pub fn bare(selection: Selection, code: Vec<u8>) -> Result<Self, Error> {
-        let absent = || Error::new(UNRUNNABLE, format!("there is no emulator for {}", selection.target.name));
-        let model = crate::families::EMULATORS
-            .iter()
-            .find(|model| std::ptr::eq(model.target, selection.target))
-            .ok_or_else(absent)?;
-        Ok(Self { model, machine: selection.machine, code, entry: 0, signature: None, sources: None, rows: Vec::new() })
+        let absent = || unrunnable(format!("there is no emulator for {}", selection.target.name));
+        let model = EMULATORS.iter().find(|model| std::ptr::eq(model.target, selection.target)).ok_or_else(absent)?;
+        let image = Image { bytes: code, ..Image::default() };
+        Ok(Self { model, machine: selection.machine, object: None, assembly: None, image, entry: 0, signature: None })
     }
 
     pub fn elf(target: &Target, file: &[u8], entry: Option<&str>) -> Result<Self, Error> {
-        let object = elf::read(file, &[]).map_err(|error| Error::new(UNRUNNABLE, error.to_string()))?;
-        let selection = LISTERS.identify(&object, None).map_err(|why| Error::new(UNRUNNABLE, why))?;
+        let object = LISTERS.read(file).map_err(unrunnable)?;
+        let selection = LISTERS.identify(&object, None).map_err(unrunnable)?;
         if target.0.cpu.is_some() && !std::ptr::eq(target.resolve()?.target, selection.target) {
-            return Err(Error::new(UNRUNNABLE, format!("the object is for {}, not that cpu", selection.target.name)));
+            return Err(unrunnable(format!("the object is for {}, not that cpu", selection.target.name)));
         }
-        let mut shader = Self::bare(selection, Vec::new())?;
-        shader.load(&object, entry)?;
-        Ok(shader)
+        Self::bare(selection, Vec::new())?.load(Cow::Owned(object), entry)
     }
 
-    pub fn assembled(object: &'a Object, entry: Option<&str>) -> Result<Self, Error> {
-        let assembly = &object.assembly;
-        let selection = assembly.selection.ok_or_else(|| Error::new(UNRUNNABLE, "the source names no cpu"))?;
-        let mut shader = Self::bare(selection, Vec::new())?;
-        let section = shader.load(&assembly.object, entry)?;
-        shader.sources = Some(&assembly.sources);
-        shader.rows = assembly.listing.iter().filter(|row| row.section == section && row.length > 0).collect();
-        shader.rows.sort_by_key(|row| row.offset);
-        Ok(shader)
+    pub fn assembled(assembly: &'a Assembly, entry: Option<&str>) -> Result<Self, Error> {
+        let selection = assembly.selection.ok_or_else(|| unrunnable("the source names no cpu"))?;
+        let shader = Self { assembly: Some(assembly), ..Self::bare(selection, Vec::new())? };
+        shader.load(Cow::Borrowed(&assembly.object), entry)
     }
 
-    /// Takes the code from the section that the entry is in.
-    fn load(&mut self, object: &gpuas_objfmt::Object, entry: Option<&str>) -> Result<Option<SectionId>, Error> {
-        let mut kernels =
-            (self.model.kernels)(object).ok_or_else(|| Error::new(UNRUNNABLE, "its notes are damaged"))?;
-        let name = match (entry, &kernels[..]) {
-            (Some(name), _) => name.to_owned(),
-            (None, [only]) => only.name.clone(),
-            (None, []) => {
-                let first = object.each_section().find(|(_, section)| section.is_code() && section.size() > 0);
-                self.code = first.map(|(_, section)| section.bytes().to_vec()).unwrap_or_default();
-                return Ok(first.map(|(id, _)| id));
+    /// Those that the object records. The source has the names and types that it lacks.
+    fn kernels(&self, object: &Object) -> Result<Vec<Signature>, Error> {
+        let mut kernels = (self.model.kernels)(object).ok_or_else(|| unrunnable("its notes are damaged"))?;
+        for block in self.assembly.iter().flat_map(|assembly| &assembly.kernels) {
+            let at = kernels.iter().position(|kernel| kernel.name == block.name).unwrap_or(kernels.len());
+            if at == kernels.len() {
+                let (threadgroup, threadgroup_bytes) = (block.workgroup_size.map(|(size, _)| size), block.shared_bytes);
+                kernels.push(Signature {
+                    name: block.name.clone(),
+                    threadgroup,
+                    threadgroup_bytes,
+                    ..Signature::default()
+                });
             }
+            let recorded = std::mem::take(&mut kernels[at].arguments);
+            let declared = block.parameters.iter().enumerate().map(|(index, parameter)| {
+                let own = parameter.offset as usize..(parameter.offset + parameter.size) as usize;
+                let bytes = recorded.get(index).map_or(own, |recorded| recorded.bytes.clone());
+                Argument { name: parameter.name.clone(), kind: parameter.kind.into(), bytes }
+            });
+            kernels[at].arguments = declared.chain(recorded.iter().skip(block.parameters.len()).cloned()).collect();
+        }
+        Ok(kernels)
+    }
+
+    fn load(mut self, object: Cow<'a, Object>, entry: Option<&str>) -> Result<Self, Error> {
+        let kernels = self.kernels(&object)?;
+        let name = match (entry, &kernels[..]) {
+            (Some(name), _) => Some(name.to_owned()),
+            (None, [only]) => Some(only.name.clone()),
+            (None, []) => None,
             (None, _) => {
                 let names: Vec<&str> = kernels.iter().map(|kernel| &kernel.name[..]).collect();
                 return Err(Error::new(SETTING, format!("name the kernel to run: {}", names.join(", "))));
             }
         };
-        let labels = || {
-            object.symbols.iter().filter_map(|symbol| match symbol.place {
-                Place::Section(id) if object.section(id).is_code() && !symbol.name.is_empty() => Some((symbol, id)),
-                _ => None,
-            })
+        let first = object.each_section().find(|(_, section)| section.is_code() && section.size() > 0);
+        let start = match &name {
+            Some(name) => Some(self.label(&object, name)?),
+            None => first.map(|(id, _)| (id, 0)),
         };
-        let unknown = || Error::unknown("kernel or label", &name, labels().map(|(symbol, _)| &symbol.name[..]));
-        let (symbol, id) = labels().find(|(symbol, _)| symbol.name == name).ok_or_else(unknown)?;
-        self.code = object.section(id).bytes().to_vec();
-        if symbol.value > self.code.len() as u64 || symbol.value % u64::from(self.machine.isa.unit) != 0 {
-            return Err(Error::new(UNRUNNABLE, format!("`{name}` is not the address of an instruction")));
+        if let Some((section, offset)) = start {
+            self.image = match self.model.image {
+                Some(make) => make(&object).map_err(unrunnable)?,
+                None => lone_section(&object, section),
+            };
+            self.entry = self.address(section, offset).ok_or_else(|| unrunnable("its code is not loaded"))?;
         }
-        self.entry = symbol.value as usize;
-        self.signature = kernels.drain(..).find(|kernel| kernel.name == name);
-        Ok(Some(id))
+        self.signature = kernels.into_iter().find(|kernel| Some(&kernel.name) == name.as_ref());
+        Ok(Self { object: Some(object), ..self })
     }
 
-    pub fn arguments(&self) -> &[Argument] {
-        self.signature.as_ref().map_or(&[], |signature| &signature.arguments)
-    }
-
-    /// A kernel gets what it declares, and other code all that there is.
-    pub fn threadgroup_bytes(&self) -> u32 {
-        let most = self.model.max_threadgroup_bytes;
-        self.signature.as_ref().map_or(most, |signature| signature.threadgroup_bytes.min(most))
-    }
-
-    fn row(&self, pc: usize) -> Option<(&'a SourceMap, &'a ListingRow)> {
-        let row = self.rows.get(self.rows.partition_point(|row| row.offset + row.length <= pc as u64))?;
-        Some((self.sources?, *row)).filter(|_| row.offset <= pc as u64)
-    }
-
-    fn disassembly(&self, pc: usize) -> String {
-        let mut text = LineBuffer::default();
-        let known = match self.machine.fetch(&self.code, pc) {
-            Slot::Word { word, .. } => {
-                self.machine.print(word, self.code.len() - pc, pc as u64, Mode::Listing, &NoSymbols, &mut text)
-            }
-            _ => None,
-        };
-        known.map_or("no instruction", |_| text.as_str()).into()
-    }
-
-    pub fn trace_line(&self, pc: usize) -> String {
-        let Some((sources, row)) = self.row(pc) else { return format!("{pc:#06x}  {}", self.disassembly(pc)) };
-        let text = match sources.text(row.span) {
-            written if row.added.is_none() && !written.starts_with('.') => written.to_owned(),
-            _ => self.disassembly(pc),
-        };
-        match sources.place(row.span) {
-            Some(place) => {
-                let (file, line) = sources.line(&place);
-                format!("{pc:#06x}  {file}:{line}: {text}")
-            }
-            None => format!("{pc:#06x}  {text}"),
+    /// Its section, and its offset there.
+    fn label(&self, object: &Object, name: &str) -> Result<(SectionId, u64), Error> {
+        let unknown = || Error::unknown("kernel or label", name, labels(object).map(|(name, ..)| name));
+        let (_, id, offset) = labels(object).find(|label| label.0 == name).ok_or_else(unknown)?;
+        if offset > object.section(id).size() || !offset.is_multiple_of(self.machine.isa.unit.into()) {
+            return Err(unrunnable(format!("`{name}` is not the address of an instruction")));
         }
+        Ok((id, offset))
     }
 
-    pub fn error(&self, failure: &Failure) -> Error {
-        let Failure { cause, message, pc, threads, lane } = failure;
-        let [x, y, z] = threads.position_in_grid(*lane);
-        let who = format!("in lane {lane} of {}, which is thread ({x}, {y}, {z})", group_name(threads));
-        match self.row(*pc) {
-            Some((sources, row)) => {
-                let found = diag::Diagnostic::error(cause.code(), row.span, message).label(who);
-                Error::from_diagnostics(vec![Diagnostic::locate(&found, sources)])
-            }
-            None => Error::new(cause.code(), format!("{message}, at {pc:#x} (`{}`), {who}", self.disassembly(*pc))),
-        }
+    /// In the image.
+    pub fn address(&self, section: SectionId, offset: u64) -> Option<usize> {
+        usize::try_from((*self.image.sections.get(section.0 as usize)?)?.checked_add(offset)?).ok()
+    }
+
+    pub fn max_threadgroup_bytes(&self) -> u32 {
+        (self.model.max_threadgroup_bytes)(self.machine)
     }
 }
 
-pub fn group_name(threads: &Threads) -> String {
-    let [x, y, z] = threads.threadgroup;
-    format!("SIMD group {} of threadgroup ({x}, {y}, {z})", threads.index)
+/// The symbols in code, each with its section and its offset there.
+pub fn labels(object: &Object) -> impl Iterator<Item = (&str, SectionId, u64)> {
+    object.symbols.iter().filter_map(|symbol| match symbol.place {
+        Place::Section(id) if object.section(id).is_code() && !symbol.name.is_empty() => {
+            let origin = if object.header.kind == elf::et::REL { 0 } else { object.section(id).address };
+            Some((&symbol.name[..], id, symbol.value.wrapping_sub(origin)))
+        }
+        _ => None,
+    })
+}
+
+fn lone_section(object: &Object, section: SectionId) -> Image {
+    let sections = object.each_section().map(|(id, _)| (id == section).then_some(0)).collect();
+    Image { bytes: object.section(section).bytes().to_vec(), sections, ..Image::default() }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpuas_mc::emulate::{Memory, Model, Registers};
+use gpuas_mc::emulate::{Buffers, Model, Registers};
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Deserialize, Serialize)]
@@ -37,11 +37,12 @@ fn from_hex(text: &str) -> Option<Vec<u8>> {
 }
 
 /// The error is a sentence for the user.
-pub fn read(json: &str, model: &Model, memory: &mut Memory) -> Result<Registers, String> {
+pub fn read(json: &str, model: &Model, memory: &mut Buffers) -> Result<Registers, String> {
+    let [register_prefix, uniform_prefix] = model.state_prefixes.ok_or("this target has no state files")?;
     let state: State = serde_json::from_str(json).map_err(|error| error.to_string())?;
-    let mut values = vec![0; model.registers * model.lanes];
+    let mut values = vec![0; model.registers.count * model.lanes];
     for (name, given) in &state.registers {
-        let lanes = &mut values[index_of(name, model.register_prefix, model.registers)? * model.lanes..][..model.lanes];
+        let lanes = &mut values[index_of(name, register_prefix, model.registers.count)? * model.lanes..][..model.lanes];
         match given[..] {
             [value] => lanes.fill(value),
             _ if given.len() == model.lanes => lanes.copy_from_slice(given),
@@ -49,7 +50,7 @@ pub fn read(json: &str, model: &Model, memory: &mut Memory) -> Result<Registers,
         }
     }
     for (name, value) in &state.uniforms {
-        let index = index_of(name, model.uniform_prefix, model.uniform_bytes / 4)?;
+        let index = index_of(name, uniform_prefix, model.uniform_bytes / 4)?;
         memory.uniforms[4 * index..][..4].copy_from_slice(&value.to_le_bytes());
     }
     for Span { address, hex } in &state.memory {
@@ -65,16 +66,17 @@ pub fn read(json: &str, model: &Model, memory: &mut Memory) -> Result<Registers,
     }
 }
 
-pub fn write(model: &Model, registers: &Registers, memory: &Memory) -> String {
+pub fn write(model: &Model, registers: &Registers, memory: &Buffers) -> Option<String> {
+    let [register_prefix, uniform_prefix] = model.state_prefixes?;
     let mut state = State { exec: Some(registers.exec), ..State::default() };
     for (index, lanes) in registers.values.chunks(model.lanes).enumerate() {
         let shown = if lanes.iter().all(|&value| value == lanes[0]) { &lanes[..1] } else { lanes };
         if shown != [0] {
-            state.registers.insert(format!("{}{index}", model.register_prefix), shown.to_vec());
+            state.registers.insert(format!("{register_prefix}{index}"), shown.to_vec());
         }
     }
     for (index, &bytes) in memory.uniforms.as_chunks().0.iter().enumerate().filter(|(_, bytes)| **bytes != [0; 4]) {
-        state.uniforms.insert(format!("{}{index}", model.uniform_prefix), u32::from_le_bytes(bytes));
+        state.uniforms.insert(format!("{uniform_prefix}{index}"), u32::from_le_bytes(bytes));
     }
     let hex = |bytes: &[u8]| {
         bytes
@@ -84,5 +86,5 @@ pub fn write(model: &Model, registers: &Registers, memory: &Memory) -> String {
             .collect()
     };
     state.memory = memory.spans().map(|(address, bytes)| Span { address, hex: hex(bytes) }).collect();
-    serde_json::to_string(&state).unwrap_or_default() + "\n"
+    Some(serde_json::to_string(&state).ok()? + "\n")
 }

@@ -40,6 +40,15 @@ const FLOATS: [(&str, [u64; 4]); 9] = [
 const RADIAN: usize = 8;
 const DOUBLE_RADIAN: &str = "0.15915494309189532";
 
+/// The bits that the code of an inline constant stands for, in an operand that reads floats in `format`.
+pub fn inline_value(code: u64, format: float::Format) -> Option<u64> {
+    match code {
+        ZERO..=LARGEST => Some(code - ZERO),
+        ..=SMALLEST => Some(LARGEST.wrapping_sub(code)),
+        _ => Some(FLOATS.get(code.checked_sub(constant::INLINE_FLOATS)? as usize)?.1[format as usize]),
+    }
+}
+
 impl Type {
     fn of(arguments: [i32; 4]) -> Self {
         Self::numbered(arguments[0])

@@ -11,7 +11,7 @@ mod reading;
 use std::ops::RangeInclusive;
 
 pub use bit_list::BIT_LIST;
-pub use constant::{INLINE, INLINE_ONLY, LITERAL, NOT_INLINE};
+pub use constant::{INLINE, INLINE_ONLY, LITERAL, NOT_INLINE, inline_value};
 pub use counters::{WAITCNT, counters};
 use gpuas_mc::isa::{Operands, Refusal, Value};
 use gpuas_syntax::suggest;

@@ -12,6 +12,8 @@ pub struct Image {
     pub bytes: Vec<u8>,
     /// The address of each named symbol that lies in the image.
     pub symbols: Vec<(String, u64)>,
+    /// The offset of each section that lies in the image.
+    pub sections: Vec<Option<u64>>,
     /// The bytes of local data share that the object's LDS symbols take.
     pub lds_size: u64,
 }
@@ -42,7 +44,7 @@ pub fn relocate(object: &Object, address: u64, resolve: &mut dyn FnMut(&str) -> 
     }
     let named = object.each_symbol().filter(|(_, symbol)| !symbol.name.is_empty() && symbol.kind != stt::SECTION);
     let symbols = named.filter_map(|(id, symbol)| Some((symbol.name.clone(), loader.address_in_image(id, symbol)?)));
-    Ok(Image { symbols: symbols.collect(), ..loader.image })
+    Ok(Image { symbols: symbols.collect(), sections: loader.offsets, ..loader.image })
 }
 
 struct Loader<'a> {

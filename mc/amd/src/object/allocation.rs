@@ -6,30 +6,30 @@ use crate::table::{class, feature, generation};
 
 /// What the chips with the SGPR initialisation bug must give every wavefront.
 const FIXED_SGPRS: u64 = 96;
-pub(super) const SGPR_GRANULE: u64 = 8;
+pub const SGPR_GRANULE: u64 = 8;
 /// The accumulator registers begin at a multiple of this.
-pub(super) const ACCUMULATOR_GRANULE: u64 = 4;
+pub const ACCUMULATOR_GRANULE: u64 = 4;
 
 /// Whether the accumulator registers follow the vector registers in one file.
-pub(super) fn has_one_file(chip: &Chip) -> bool {
+pub fn has_one_file(chip: &Chip) -> bool {
     chip.generation >= generation::CDNA2
 }
 
 /// Whether the hardware sets `flat_scratch` up by itself.
-pub(super) fn has_architected_scratch(chip: &Chip) -> bool {
+pub fn has_architected_scratch(chip: &Chip) -> bool {
     chip.generation >= generation::CDNA3
 }
 
-pub(super) fn vgpr_granule(chip: &Chip) -> u64 {
+pub fn vgpr_granule(chip: &Chip) -> u64 {
     if has_one_file(chip) { 8 } else { 4 }
 }
 
 /// With the accumulator registers.
-pub(super) fn most_vgprs(chip: &Chip) -> u64 {
+pub fn most_vgprs(chip: &Chip) -> u64 {
     u64::from(chip.class(class::VGPR).size) << u8::from(has_one_file(chip))
 }
 
-pub(super) fn total_vgprs(chip: &Chip, vgprs: u64, agprs: u64) -> u64 {
+pub fn total_vgprs(chip: &Chip, vgprs: u64, agprs: u64) -> u64 {
     match agprs {
         1.. if has_one_file(chip) => {
             vgprs.div_ceil(ACCUMULATOR_GRANULE).saturating_mul(ACCUMULATOR_GRANULE).saturating_add(agprs)
@@ -39,7 +39,7 @@ pub(super) fn total_vgprs(chip: &Chip, vgprs: u64, agprs: u64) -> u64 {
 }
 
 /// The scalar registers after a kernel's own. They hold `vcc`, then `xnack_mask`, then `flat_scratch`.
-pub(super) fn extra_sgprs(chip: &Chip, vcc: bool, flat_scratch: bool, xnack: bool) -> u64 {
+pub fn extra_sgprs(chip: &Chip, vcc: bool, flat_scratch: bool, xnack: bool) -> u64 {
     match chip.generation {
         ..generation::GFX8 if flat_scratch => 4,
         generation::GFX8.. if flat_scratch || has_architected_scratch(chip) => 6,
@@ -49,7 +49,7 @@ pub(super) fn extra_sgprs(chip: &Chip, vcc: bool, flat_scratch: bool, xnack: boo
 }
 
 /// How many numbered scalar registers a kernel can have beside so many `extra` ones.
-pub(super) fn most_sgprs(chip: &Chip, extra: u64) -> u64 {
+pub fn most_sgprs(chip: &Chip, extra: u64) -> u64 {
     match u64::from(chip.class(class::SGPR).size) {
         _ if chip.has(feature::SGPR_INIT_BUG) => FIXED_SGPRS - extra,
         all if chip.generation < generation::GFX8 => all - extra,
@@ -58,6 +58,6 @@ pub(super) fn most_sgprs(chip: &Chip, extra: u64) -> u64 {
 }
 
 /// For a kernel that needs so many, with the extra ones.
-pub(super) fn given_sgprs(chip: &Chip, needed: u64) -> u64 {
+pub fn given_sgprs(chip: &Chip, needed: u64) -> u64 {
     if chip.has(feature::SGPR_INIT_BUG) { FIXED_SGPRS } else { needed }
 }

@@ -11,22 +11,22 @@ use gpuas_syntax::tree::BinaryOp;
 use super::allocation::{ACCUMULATOR_GRANULE, SGPR_GRANULE, given_sgprs, vgpr_granule};
 use crate::table::generation::{CDNA2, CDNA3, GFX9};
 
-pub(super) const SIZE: usize = 64;
-pub(super) const PREFIX: &str = ".amdhsa_";
+pub const SIZE: usize = 64;
+pub const PREFIX: &str = ".amdhsa_";
 /// The distance from the descriptor to the code, in 8 bytes.
-pub(super) const ENTRY_OFFSET: usize = 16;
+pub const ENTRY_OFFSET: usize = 16;
 
-pub(super) const RSRC1: Bits = bits(48, 0, 32);
-pub(super) const RSRC2: Bits = bits(52, 0, 32);
-pub(super) const RSRC3: Bits = bits(44, 0, 32);
+pub const RSRC1: Bits = bits(48, 0, 32);
+pub const RSRC2: Bits = bits(52, 0, 32);
+pub const RSRC3: Bits = bits(44, 0, 32);
 const VGPR_BLOCKS: Bits = bits(48, 0, 6);
 const SGPR_BLOCKS: Bits = bits(48, 6, 4);
 const ACCUMULATOR_BLOCKS: Bits = bits(44, 0, 6);
 
-pub(super) const MOST_USER_SGPRS: u64 = 16;
+pub const MOST_USER_SGPRS: u64 = 16;
 
 #[derive(Clone, Copy)]
-pub(super) struct Setting {
+pub struct Setting {
     pub directive: &'static str,
     pub bits: Bits,
     pub default: u64,
@@ -36,7 +36,7 @@ pub(super) struct Setting {
     generations: (u8, u8),
 }
 
-pub(super) const fn field(directive: &'static str, bits: Bits, default: u64) -> Setting {
+pub const fn field(directive: &'static str, bits: Bits, default: u64) -> Setting {
     Setting { directive, bits, default, user_sgprs: 0, generations: (0, u8::MAX) }
 }
 
@@ -58,42 +58,44 @@ impl Setting {
     }
 }
 
-pub(super) const SHARED_BYTES: Setting = field(".amdhsa_group_segment_fixed_size", bits(0, 0, 32), 0);
-pub(super) const SCRATCH_BYTES: Setting = field(".amdhsa_private_segment_fixed_size", bits(4, 0, 32), 0);
-pub(super) const PARAMETER_BYTES: Setting = field(".amdhsa_kernarg_size", bits(8, 0, 32), 0);
-pub(super) const USER_SGPR_COUNT: Setting = field(".amdhsa_user_sgpr_count", bits(52, 1, 5), 0);
-pub(super) const SCRATCH_BUFFER: Setting = user(".amdhsa_user_sgpr_private_segment_buffer", 0, 4).before(CDNA3);
-pub(super) const PARAMETER_POINTER: Setting = user(".amdhsa_user_sgpr_kernarg_segment_ptr", 3, 2);
-pub(super) const PRELOAD_LENGTH: Setting =
+pub const SHARED_BYTES: Setting = field(".amdhsa_group_segment_fixed_size", bits(0, 0, 32), 0);
+pub const SCRATCH_BYTES: Setting = field(".amdhsa_private_segment_fixed_size", bits(4, 0, 32), 0);
+pub const PARAMETER_BYTES: Setting = field(".amdhsa_kernarg_size", bits(8, 0, 32), 0);
+pub const USER_SGPR_COUNT: Setting = field(".amdhsa_user_sgpr_count", bits(52, 1, 5), 0);
+pub const SCRATCH_BUFFER: Setting = user(".amdhsa_user_sgpr_private_segment_buffer", 0, 4).before(CDNA3);
+pub const PARAMETER_POINTER: Setting = user(".amdhsa_user_sgpr_kernarg_segment_ptr", 3, 2);
+pub const DISPATCH_POINTER: Setting = user(".amdhsa_user_sgpr_dispatch_ptr", 1, 2);
+pub const QUEUE_POINTER: Setting = user(".amdhsa_user_sgpr_queue_ptr", 2, 2);
+pub const SCRATCH_SIZE: Setting = user(".amdhsa_user_sgpr_private_segment_size", 6, 1);
+pub const PRELOAD_LENGTH: Setting =
     Setting { user_sgprs: 1, ..field(".amdhsa_user_sgpr_kernarg_preload_length", bits(58, 0, 7), 0).since(CDNA2) };
-pub(super) const PRELOAD_OFFSET: Setting =
-    field(".amdhsa_user_sgpr_kernarg_preload_offset", bits(58, 7, 9), 0).since(CDNA2);
-pub(super) const DYNAMIC_STACK: Setting = field(".amdhsa_uses_dynamic_stack", bits(56, 11, 1), 0);
-pub(super) const SCRATCH_OFFSET: Setting =
+pub const PRELOAD_OFFSET: Setting = field(".amdhsa_user_sgpr_kernarg_preload_offset", bits(58, 7, 9), 0).since(CDNA2);
+pub const DYNAMIC_STACK: Setting = field(".amdhsa_uses_dynamic_stack", bits(56, 11, 1), 0);
+pub const SCRATCH_OFFSET: Setting =
     field(".amdhsa_system_sgpr_private_segment_wavefront_offset", bits(52, 0, 1), 0).before(CDNA3);
 const HAS_SCRATCH: Setting = field(".amdhsa_enable_private_segment", SCRATCH_OFFSET.bits, 0).since(CDNA3);
-pub(super) const GROUP_IDS: [Setting; 3] = [
+pub const GROUP_IDS: [Setting; 3] = [
     field(".amdhsa_system_sgpr_workgroup_id_x", bits(52, 7, 1), 1),
     field(".amdhsa_system_sgpr_workgroup_id_y", bits(52, 8, 1), 0),
     field(".amdhsa_system_sgpr_workgroup_id_z", bits(52, 9, 1), 0),
 ];
-pub(super) const GROUP_INFO: Setting = field(".amdhsa_system_sgpr_workgroup_info", bits(52, 10, 1), 0);
-pub(super) const ITEM_IDS: Setting = field(".amdhsa_system_vgpr_workitem_id", bits(52, 11, 2), 0);
-pub(super) const IEEE_MODE: Setting = field(".amdhsa_ieee_mode", bits(48, 23, 1), 1);
+pub const GROUP_INFO: Setting = field(".amdhsa_system_sgpr_workgroup_info", bits(52, 10, 1), 0);
+pub const ITEM_IDS: Setting = field(".amdhsa_system_vgpr_workitem_id", bits(52, 11, 2), 0);
+pub const IEEE_MODE: Setting = field(".amdhsa_ieee_mode", bits(48, 23, 1), 1);
 
 /// The user SGPRs are in the order in which the hardware packs them.
-pub(super) const FIELDS: [Setting; 36] = [
+pub const FIELDS: [Setting; 36] = [
     SHARED_BYTES,
     SCRATCH_BYTES,
     PARAMETER_BYTES,
     USER_SGPR_COUNT,
     SCRATCH_BUFFER,
-    user(".amdhsa_user_sgpr_dispatch_ptr", 1, 2),
-    user(".amdhsa_user_sgpr_queue_ptr", 2, 2),
+    DISPATCH_POINTER,
+    QUEUE_POINTER,
     PARAMETER_POINTER,
     user(".amdhsa_user_sgpr_dispatch_id", 4, 2),
     user(".amdhsa_user_sgpr_flat_scratch_init", 5, 2).before(CDNA3),
-    user(".amdhsa_user_sgpr_private_segment_size", 6, 1),
+    SCRATCH_SIZE,
     PRELOAD_LENGTH,
     PRELOAD_OFFSET,
     DYNAMIC_STACK,
@@ -121,11 +123,11 @@ pub(super) const FIELDS: [Setting; 36] = [
     field(".amdhsa_exception_int_div_zero", bits(52, 30, 1), 0),
 ];
 
-pub(super) fn fields(chip: &Chip) -> impl Iterator<Item = Setting> + Clone {
+pub fn fields(chip: &Chip) -> impl Iterator<Item = Setting> + Clone {
     FIELDS.into_iter().filter(|field| field.is_on(chip))
 }
 
-pub(super) struct Descriptor(pub [u8; SIZE]);
+pub struct Descriptor(pub [u8; SIZE]);
 
 impl Default for Descriptor {
     fn default() -> Self {

@@ -1,9 +1,9 @@
 //! AMD's object files: everything that the family adds to the shared language apart from its instructions.
 
-mod allocation;
+pub mod allocation;
 mod backend;
 mod code_header;
-mod descriptor;
+pub mod descriptor;
 mod descriptor_block;
 mod flavour;
 mod functions;
@@ -51,8 +51,8 @@ pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
 }
 
 fn load(object: &Object, address: u64, resolve: Resolve) -> Result<Image, Error> {
-    let elf::Image { bytes, symbols, lds_size } = elf::relocate(object, address, resolve)?;
-    Ok(Image { bytes, symbols, shared_bytes: lds_size })
+    let elf::Image { bytes, symbols, sections, lds_size } = elf::relocate(object, address, resolve)?;
+    Ok(Image { bytes, symbols, sections, shared_bytes: lds_size })
 }
 
 fn write_shared(assembly: &Assembly) -> Result<Vec<u8>, String> {

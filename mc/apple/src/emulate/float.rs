@@ -2,6 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use gpuas_mc::emulate::float;
 use half::f16;
 
 use super::LANES;
@@ -63,16 +64,9 @@ pub fn narrow(value: f64, bits: u32) -> u32 {
     }
 }
 
-/// The sum, with its last bit set if it is inexact, so that rounding it again is as good as rounding once.
 #[inline]
 pub fn sticky_sum(a: f64, b: f64) -> f64 {
-    let sum = a + b;
-    let from_b = sum - a;
-    let error = (a - (sum - from_b)) + (b - from_b);
-    if error == 0.0 || !sum.is_finite() {
-        return sum;
-    }
-    f64::from_bits((sum.to_bits() - u64::from((error < 0.0) != (sum < 0.0))) | 1)
+    float::sticky_sum(a, b, float::Rounding::Nearest)
 }
 
 #[derive(Clone, Copy, Debug)]

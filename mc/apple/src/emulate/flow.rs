@@ -148,10 +148,7 @@ impl Simd<'_> {
                 target.ok_or_else(|| Fault::new(Cause::Trap, "no lane is active to give the return address"))?
             }
         };
-        let length = self.code.bytes.len();
-        usize::try_from(target).ok().filter(|&target| target <= length && target % 2 == 0).ok_or_else(|| {
-            Fault::new(Cause::Trap, format!("a jump to {target} finds no instruction in the {length} bytes of code"))
-        })
+        self.shader.code.landing(target)
     }
 
     fn link(&mut self, next: usize) {

@@ -50,7 +50,7 @@ pub fn lower(machine: Machine, inst: &Inst) -> Result<Op, Fault> {
     }
     Fields(inst).op().map_err(|detail| {
         let name = machine.isa.instruction_name(inst.id);
-        Fault::new(Cause::NotModelled, format!("`{name}`{detail} is not modelled"))
+        Fault::not_modelled(format_args!("`{name}`{detail}"))
     })
 }
 

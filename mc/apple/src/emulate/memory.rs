@@ -1,6 +1,7 @@
 //! Loads, stores, atomics and the stack. Each takes effect at once, lane 0 first.
 
-use gpuas_mc::emulate::{Cause, Fault, Memory, Space, each_lane};
+use gpuas_mc::emulate::atomic::{self, Number, Operation};
+use gpuas_mc::emulate::{Access, Cause, Fault, Memory, Space, each_lane};
 
 use super::LANES;
 use super::formats::Format;
@@ -16,9 +17,13 @@ pub struct Address {
 }
 
 impl Address {
-    fn evaluate(&self, file: &RegisterFile, uniforms: &[u8], size: usize) -> Lanes<u64> {
-        let (base, offset) = (file.read_wide(self.base, uniforms), file.read_wide(self.offset, uniforms));
-        lanes(|lane| base[lane].wrapping_add(offset[lane] * self.stride) as u64 & !(size as u64 - 1))
+    fn evaluate(&self, file: &RegisterFile, memory: &Memory, size: usize) -> Result<Lanes<u64>, Fault> {
+        let [base, offset] = [self.base, self.offset].map(|source| file.read_wide(source, &memory.uniforms));
+        let addresses = lanes(|lane| base[lane].wrapping_add(offset[lane] * self.stride) as u64);
+        if memory.has_checks() {
+            Access::new(self.space, file.exec.into(), &addresses, size).aligned(size)?;
+        }
+        Ok(addresses.map(|address| address & !(size as u64 - 1)))
     }
 }
 
@@ -37,7 +42,7 @@ pub struct Transfer {
 impl Transfer {
     pub fn run(&self, file: &mut RegisterFile, memory: &mut Memory, stack: &mut Stack) -> Result<(), Fault> {
         let (space, size, bits) = (self.address.space, self.format.bytes(), self.data.bits);
-        let addresses = self.address.evaluate(file, &memory.uniforms, size);
+        let addresses = self.address.evaluate(file, memory, size)?;
         let step = if self.packed { 0 } else { size as u64 };
         let channels = || each_lane(self.mask).enumerate().map(|(place, channel)| (channel, self.data.after(place)));
         let mut values = [[0; LANES]; 4];
@@ -45,23 +50,16 @@ impl Transfer {
             channels().for_each(|(channel, register)| values[channel] = file.read(register.into(), &[]));
         }
         let elements = if self.store && self.packed { 1 } else { self.mask };
-        for lane in file.active() {
-            for channel in each_lane(elements) {
-                let address = addresses[lane].wrapping_add(channel as u64 * step);
-                let done = if self.store {
-                    let value = self.format.pack([0, 1, 2, 3].map(|channel| values[channel][lane]), channel, bits);
-                    match space {
-                        Space::Stack => stack.write(lane, address, size, value, memory),
-                        _ => memory.write(space, address, size, value),
-                    }
-                } else {
-                    let raw = match space {
-                        Space::Stack => stack.read(lane, address, size),
-                        _ => memory.read(space, address, size),
-                    };
-                    raw.map(|raw| values[channel][lane] = self.format.unpack(raw, channel, bits))
-                };
-                done.map_err(|fault| fault.in_lane(lane))?;
+        for channel in each_lane(elements) {
+            let addresses = addresses.map(|address| address.wrapping_add(channel as u64 * step));
+            let access = Access::new(space, file.exec.into(), &addresses, size);
+            if self.store {
+                let raw = lanes(|lane| self.format.pack(values.each_ref().map(|values| values[lane]), channel, bits));
+                if space == Space::Stack { stack.store(access, &raw, memory) } else { memory.store(access, &raw) }?;
+            } else {
+                let mut raw = [0; LANES];
+                if space == Space::Stack { stack.load(access, &mut raw) } else { memory.load(access, &mut raw) }?;
+                values[channel] = raw.map(|raw| self.format.unpack(raw, channel, bits));
             }
         }
         if !self.store {
@@ -71,31 +69,28 @@ impl Transfer {
     }
 }
 
-/// Gives the new word from the old one, the operand, and the value that `cmpxchg` expects.
-pub type Update = fn(u32, u32, u32) -> u32;
-
-pub fn atomic_update(code: u64) -> Option<Update> {
+pub fn atomic_update(code: u64) -> Option<atomic::Atomic> {
     use crate::table::choice::atomic_operation::*;
-    Some(match code {
-        ADD => |old, value, _| old.wrapping_add(value),
-        SUB => |old, value, _| old.wrapping_sub(value),
-        XCHG => |_, value, _| value,
-        CMPXCHG => |old, value, expected| if old == expected { value } else { old },
-        UMIN => |old, value, _| old.min(value),
-        IMIN => |old, value, _| (old as i32).min(value as i32) as u32,
-        UMAX => |old, value, _| old.max(value),
-        IMAX => |old, value, _| (old as i32).max(value as i32) as u32,
-        AND => |old, value, _| old & value,
-        OR => |old, value, _| old | value,
-        XOR => |old, value, _| old ^ value,
+    let operation = match code {
+        ADD => Operation::Add,
+        SUB => Operation::Subtract,
+        XCHG => Operation::Exchange,
+        CMPXCHG => Operation::CompareAndSwap,
+        UMIN | IMIN => Operation::Minimum,
+        UMAX | IMAX => Operation::Maximum,
+        AND => Operation::And,
+        OR => Operation::Or,
+        XOR => Operation::Xor,
         _ => return None,
-    })
+    };
+    let number = if matches!(code, IMIN | IMAX) { Number::Signed } else { Number::Unsigned };
+    Some(atomic::Atomic { operation, number, bytes: 4 })
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Atomic {
     pub address: Address,
-    pub update: Update,
+    pub update: atomic::Atomic,
     /// For `cmpxchg` a pair: the new value, then the expected one.
     pub data: Source,
     pub dst: Option<Register>,
@@ -103,14 +98,12 @@ pub struct Atomic {
 
 impl Atomic {
     pub fn run(&self, file: &mut RegisterFile, memory: &mut Memory) -> Result<(), Fault> {
-        let (space, addresses) = (self.address.space, self.address.evaluate(file, &memory.uniforms, 4));
-        let data = file.read_wide(self.data, &memory.uniforms);
+        let addresses = self.address.evaluate(file, memory, 4)?;
+        let data = file.read_wide(self.data, &memory.uniforms).map(i64::cast_unsigned);
         let mut old = [0; LANES];
-        for lane in file.active() {
-            old[lane] = memory.read(space, addresses[lane], 4).map_err(|fault| fault.in_lane(lane))?;
-            let new = (self.update)(old[lane], data[lane] as u32, (data[lane] >> 32) as u32);
-            memory.write(space, addresses[lane], 4, new)?;
-        }
+        let access = Access::new(self.address.space, file.exec.into(), &addresses, 4);
+        let new = |lane: usize, old| self.update.apply(old, data[lane] & 0xffff_ffff, data[lane] >> 32);
+        memory.update(access, self.dst.map(|_| &mut old[..]), new)?;
         if let Some(dst) = self.dst {
             file.write(dst, &old);
         }
@@ -150,20 +143,27 @@ impl Stack {
         else {
             let message =
                 format!("a {size}-byte access at stack{:+} is outside the {depth} bytes of stack", offset as i64);
-            return Err(Fault::new(Cause::BadAccess, message));
+            return Err(Fault::new(Cause::BadAccess, message).in_lane(lane));
         };
         let bytes = &mut self.bytes[lane];
         bytes.resize(bytes.len().max(depth), 0);
         Ok(&mut bytes[start..start + size])
     }
 
-    fn read(&mut self, lane: usize, offset: u64, size: usize) -> Result<u32, Fault> {
-        Ok(self.element(lane, offset, size)?.iter().fold(0, |value, &byte| value << 8 | u32::from(byte)))
+    fn load(&mut self, access: Access, values: &mut Lanes<u32>) -> Result<(), Fault> {
+        for lane in each_lane(access.lanes) {
+            let bytes = self.element(lane, access.addresses[lane], access.bytes)?;
+            values[lane] = bytes.iter().fold(0, |value, &byte| value << 8 | u32::from(byte));
+        }
+        Ok(())
     }
 
-    fn write(&mut self, lane: usize, offset: u64, size: usize, value: u32, memory: &mut Memory) -> Result<(), Fault> {
-        self.element(lane, offset, size)?.copy_from_slice(&value.to_be_bytes()[4 - size..]);
-        memory.record(Space::Stack, offset, size, value);
+    fn store(&mut self, access: Access, values: &Lanes<u32>, memory: &mut Memory) -> Result<(), Fault> {
+        for lane in each_lane(access.lanes) {
+            let (offset, size) = (access.addresses[lane], access.bytes);
+            self.element(lane, offset, size)?.copy_from_slice(&values[lane].to_be_bytes()[4 - size..]);
+            memory.record(Space::Stack, offset, lane, size, values[lane]);
+        }
         Ok(())
     }
 }

@@ -9,81 +9,99 @@ mod lower;
 mod memory;
 mod operands;
 
-use std::cell::OnceCell;
 use std::collections::VecDeque;
 
-use gpuas_mc::emulate::{Cause, Fault, Group, Memory, Model, Program, Step, Threads};
-use gpuas_mc::isa::{Machine, Slot};
+use gpuas_mc::emulate::{
+    Barrier, Cause, Code, Contents, Decoded, Facts, Fault, Fill, Group, Late, Memory, Model, Program, RegisterMap,
+    Step, Threads, Wait,
+};
+use gpuas_mc::isa::{Inst, Reg};
 
 use self::lower::Op;
 use self::memory::Stack;
 use self::operands::{Lanes, RegisterFile};
 use super::registers::Halves;
 use super::{MAX_SHARED_BYTES, MAX_THREADS, REGISTERS, UNIFORMS};
+use crate::fields::Fields;
 use crate::registers;
+use crate::table::{class, inst, name, tag};
 
 const LANES: usize = 32;
 
 pub static MODEL: Model = Model {
     target: &crate::TARGET,
     lanes: LANES,
-    registers: REGISTERS,
+    registers: RegisterMap {
+        count: REGISTERS,
+        first_scalar: REGISTERS,
+        halves: |reg| Halves::of(reg).filter(|halves| !halves.uniform).map(|halves| halves.start..halves.end),
+        name: |index| Some(Reg::new(class::FULL, index as u16, 1)),
+    },
     uniform_bytes: 4 * UNIFORMS,
-    max_threadgroup_threads: MAX_THREADS,
-    max_threadgroup_bytes: MAX_SHARED_BYTES,
-    register_prefix: "r",
-    uniform_prefix: "u",
     uniform: |name| {
         let halves = Halves::of(registers::register(name.as_bytes())?)?;
         halves.uniform.then_some(2 * halves.start..2 * halves.end)
     },
+    state_prefixes: Some(["r", "u"]),
+    max_threadgroup_threads: MAX_THREADS,
+    max_threadgroup_bytes: |_| MAX_SHARED_BYTES,
+    has_lenient_barriers: false,
     kernels: super::note::signatures,
-    load: |machine, bytes| Box::new(Code { machine, bytes, decoded: vec![OnceCell::new(); bytes.len().div_ceil(2)] }),
+    image: None,
+    launch: |launch, _| {
+        let code = Code::new(launch.machine, &MODEL.registers, &launch.image.bytes);
+        Ok(Box::new(Shader { code, entry: launch.entry }))
+    },
 };
 
-struct Code<'a> {
-    machine: Machine,
-    bytes: &'a [u8],
-    /// For each even address, filled when it is first run: code may hold data, and a jump may land anywhere.
-    decoded: Vec<OnceCell<Box<Decoded>>>,
+struct Shader<'a> {
+    code: Code<'a, Op>,
+    entry: usize,
 }
 
-#[derive(Clone)]
-struct Decoded {
-    op: Result<Op, Fault>,
-    bytes: usize,
-}
-
-impl Code<'_> {
-    fn decode(&self, address: usize) -> Decoded {
-        let inst = match self.machine.fetch(self.bytes, address) {
-            Slot::Word { word, .. } => self.machine.decode(word, self.bytes.len() - address),
-            _ => None,
-        };
-        match inst {
-            Some(inst) => Decoded { op: lower::lower(self.machine, &inst), bytes: inst.bytes.into() },
-            None => {
-                Decoded { op: Err(Fault::new(Cause::NotModelled, "these bytes are no known instruction")), bytes: 2 }
-            }
-        }
-    }
-}
-
-impl Program for Code<'_> {
-    fn spawn(&self, threads: Threads, entry: usize) -> Box<dyn Group + '_> {
-        Box::new(Simd {
-            code: self,
-            threads,
-            pc: entry,
-            file: RegisterFile { values: [[0; LANES]; REGISTERS], exec: threads.present() as u32 },
-            stack: Stack::default(),
-            returns: VecDeque::new(),
+impl Shader<'_> {
+    #[inline]
+    fn at(&self, pc: usize) -> Option<&Decoded<Op>> {
+        self.code.at(pc, |inst, facts| {
+            add_waits(inst, facts);
+            lower::lower(self.code.machine, inst)
         })
     }
 }
 
+fn add_waits(inst: &Inst, facts: &mut Facts) {
+    let counter = Fields(inst).number(name::GROUP) as u8;
+    let remedy = if counter == 0 { "`wait 0`" } else { "`wait 1`" };
+    facts.late =
+        inst.has(tag::LATE).then_some(Late { queue: None, counter: Some(counter), other_counter: None, remedy });
+    facts.waits.extend((inst.id == inst::WAIT).then_some(Wait { counter, limit: 0 }));
+}
+
+impl Program for Shader<'_> {
+    fn spawn(&self, threads: Threads, fill: Fill) -> Box<dyn Group + '_> {
+        let exec = threads.present() & if let Fill::Given(given) = fill { given.exec } else { u64::MAX };
+        Box::new(Simd {
+            shader: self,
+            threads,
+            pc: self.entry,
+            file: RegisterFile { values: std::array::from_fn(|register| fill.lanes(register)), exec: exec as u32 },
+            stack: Stack::default(),
+            returns: VecDeque::new(),
+        })
+    }
+
+    fn facts(&self, pc: usize) -> Option<&Facts> {
+        Some(&self.at(pc)?.facts)
+    }
+
+    fn changes_uniforms(&self) -> bool {
+        let mut everywhere = (0..self.code.bytes.len()).step_by(2).filter_map(|pc| self.code.inst(pc));
+        everywhere.any(|inst| inst.id == inst::UNIFORM_STORE)
+    }
+}
+
 struct Simd<'a> {
-    code: &'a Code<'a>,
+    shader: &'a Shader<'a>,
     threads: Threads,
     pc: usize,
     file: RegisterFile,
@@ -94,11 +112,7 @@ struct Simd<'a> {
 
 impl Group for Simd<'_> {
     fn step(&mut self, memory: &mut Memory) -> Result<Step, Fault> {
-        let code = self.code;
-        if self.pc >= code.bytes.len() {
-            return Ok(Step::End);
-        }
-        let decoded = code.decoded[self.pc / 2].get_or_init(|| Box::new(code.decode(self.pc)));
+        let Some(decoded) = self.shader.at(self.pc) else { return Ok(Step::End) };
         let mut next = self.pc + decoded.bytes;
         let mut step = Step::Next;
         let (file, uniforms) = (&mut self.file, &memory.uniforms[..]);
@@ -120,7 +134,7 @@ impl Group for Simd<'_> {
             Op::AdjustStack(words) => self.stack.adjust(file.exec, &file.read(*words, uniforms))?,
             Op::Jump(op) => next = self.jump(op, next)?,
             Op::Nothing => {}
-            Op::Barrier => step = Step::Barrier,
+            Op::Barrier => step = self.barrier()?,
             Op::Stop => step = Step::Stop,
         }
         self.pc = next;
@@ -135,11 +149,21 @@ impl Group for Simd<'_> {
         self.file.exec.into()
     }
 
-    fn set_exec(&mut self, lanes: u64) {
-        self.file.exec = lanes as u32;
+    fn register(&self, index: usize) -> Option<Contents<'_>> {
+        Some(Contents::Lanes(&self.file.values[index]))
     }
+}
 
-    fn registers(&mut self) -> &mut [u32] {
-        self.file.values.as_flattened_mut()
+impl Simd<'_> {
+    fn barrier(&self) -> Result<Step, Fault> {
+        match self.threads.present() & !self.exec() {
+            0 => Ok(Step::Barrier(Barrier { pc: self.pc as u32, ..Barrier::default() })),
+            // No thread takes the branch that the barrier is in.
+            _ if self.exec() == 0 => Ok(Step::Next),
+            inactive => {
+                let fault = Fault::new(Cause::Barrier, "not all threads reach this barrier: some are inactive");
+                Err(fault.in_lane(inactive.trailing_zeros() as usize))
+            }
+        }
     }
 }

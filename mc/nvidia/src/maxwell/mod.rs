@@ -7,6 +7,7 @@ mod checks;
 mod code_offsets;
 mod codecs;
 pub(crate) mod dksh;
+mod emulate;
 pub mod ending;
 mod facts;
 mod float;
@@ -23,6 +24,7 @@ pub mod table {
     include!(concat!(env!("OUT_DIR"), "/maxwell.rs"));
 }
 
+pub use emulate::MODEL as EMULATOR;
 use gpuas_mc::backend::{Format, Target};
 
 use crate::cubin::lister::Idioms;

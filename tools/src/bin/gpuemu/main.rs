@@ -3,7 +3,11 @@
 mod args;
 #[path = "../../cli/mod.rs"]
 mod cli;
+mod data;
+mod expect;
+mod npy;
 mod numbers;
+mod progress;
 
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -13,8 +17,11 @@ use std::time::Instant;
 use args::Args;
 use clap::{CommandFactory, Parser};
 use cli::{USAGE, files};
+use data::Data;
+use gpuas::programs::{Debugging, Notation};
 use gpuas::{Assembler, Emulator, Error, FileIncludes, Object};
 use numbers::Type;
+use progress::Progress;
 
 fn main() -> ExitCode {
     let args = Args::parse_from(cli::arguments(&["mcpu", "triple"]));
@@ -39,24 +46,27 @@ fn run(args: &Args) -> Result<(), Error> {
         Emulator::new(&object, args.kernel.as_deref())?
     };
     configure(args, &mut emulator)?;
+    let mut data = Data::default();
+    data.give(args, &mut emulator)?;
     // Finds a wrong name or type before the run.
-    printed(args, &emulator)?;
-    args.save.iter().try_for_each(|(name, _)| buffer(&emulator, name).map(drop))?;
+    data.printed(args, &emulator)?;
+    data.saved(args, &emulator)?;
+    let expected = data.expected(args, &emulator)?;
     execute(args, &mut emulator)?;
-
-    let (numbers, state) = (printed(args, &emulator)?, args.dump_state.as_ref().and_then(|_| emulator.state()));
-    let mut outputs = vec![(Path::new("-"), numbers.as_bytes())];
-    for (name, file) in &args.save {
-        outputs.push((Path::new(file), buffer(&emulator, name)?));
+    for (name, kind, bytes) in expected {
+        let compared =
+            args.tolerance.unwrap_or_default().compare(name, kind, &bytes, emulator.buffer(name).unwrap_or_default());
+        compared.map_err(|why| Error::new("E0860", why))?;
     }
-    outputs.extend(args.dump_state.as_deref().zip(state.as_deref().map(str::as_bytes)));
-    let buffers = args.buffer.iter().filter_map(|(_, text)| buffer_file(text));
-    let others = args.state.iter().chain(includes.files()).map(PathBuf::as_path);
-    files::write(&outputs, &buffers.chain(others).chain([path]).collect::<Vec<_>>())
-}
 
-fn buffer_file(text: &str) -> Option<&Path> {
-    text.strip_prefix('@').map(Path::new)
+    let (numbers, saved) = (data.printed(args, &emulator)?, data.saved(args, &emulator)?);
+    let stateless = || Error::new(USAGE, "this target has no state files");
+    let state = args.dump_state.as_ref().map(|_| emulator.state().ok_or_else(stateless)).transpose()?;
+    let mut outputs = vec![(Path::new("-"), numbers.as_bytes())];
+    outputs.extend(saved.iter().map(|(path, bytes)| (*path, &bytes[..])));
+    outputs.extend(args.dump_state.as_deref().zip(state.as_deref().map(str::as_bytes)));
+    let inputs = data.files.iter().chain(&args.state).chain(includes.files()).map(PathBuf::as_path);
+    files::write(&outputs, &inputs.chain([path]).collect::<Vec<_>>())
 }
 
 fn assemble(
@@ -73,11 +83,6 @@ fn assemble(
     Ok(object)
 }
 
-fn wrong(flag: &str, name: &str) -> impl Fn(String) -> Error + use<> {
-    let start = format!("in `--{flag} {name}`");
-    move |why| Error::new(USAGE, format!("{start}: {why}"))
-}
-
 fn configure(args: &Args, emulator: &mut Emulator) -> Result<(), Error> {
     if let Some(path) = &args.state {
         emulator.load_state(&files::read(path)?)?;
@@ -89,35 +94,34 @@ fn configure(args: &Args, emulator: &mut Emulator) -> Result<(), Error> {
         emulator.set_threadgroup(threads);
     }
     emulator.set_step_limit(args.max_steps);
-    for (name, text) in &args.uniform {
-        let size = emulator.uniform_size(name)?;
-        let (kind, values) = match (text.split_once(':'), emulator.parameter_type(name)) {
-            (Some((kind, values)), _) => (Type::named(kind), values),
-            (None, Some(kind)) if kind != "ptr" => (Type::named(kind), &text[..]),
-            (None, _) => (Type::inferred(text, size), &text[..]),
-        };
-        emulator.set_uniform(name, &kind.and_then(|kind| kind.parse(values)).map_err(wrong("uniform", name))?)?;
+    emulator.set_memory_limit(args.max_memory.saturating_mul(1 << 20));
+    emulator.set_checks(!args.fast);
+    if let Some(threads) = args.jobs {
+        emulator.set_host_threads(threads);
     }
-    for (name, text) in &args.buffer {
-        let contents = match buffer_file(text) {
-            Some(file) => files::read(file)?,
-            None => typed_values(text).and_then(|(kind, values)| kind.parse(values)).map_err(wrong("buffer", name))?,
-        };
-        emulator.add_buffer(name, contents)?;
-    }
-    Ok(())
-}
-
-fn typed_values(text: &str) -> Result<(Type, &str), String> {
-    let (kind, values) = text.split_once(':').ok_or("expected TYPE:VALUES, such as `f32:1,2,3`, or @FILE")?;
-    Ok((Type::named(kind)?, values))
+    args.shared_bytes.map_or(Ok(()), |bytes| data::add_threadgroup_memory(emulator, bytes).map(drop))
 }
 
 fn execute(args: &Args, emulator: &mut Emulator) -> Result<(), Error> {
-    let mut log = BufWriter::new(std::io::stderr());
-    let start = Instant::now();
-    let steps =
-        if args.trace { emulator.trace(|lines| log.write_all(lines.as_bytes()).is_ok()) } else { emulator.run() }?;
+    let is_limited = args.trace_thread.is_some() || args.trace_threadgroup.is_some() || args.trace_type.is_some();
+    let trace = args.trace || is_limited && args.breakpoints.is_empty();
+    // The name of a run, such as `v[0:1]`, has a colon too.
+    let typed =
+        |request| str::rsplit_once(request, ':').and_then(|(name, kind)| Some((name, Some(Type::named(kind).ok()?))));
+    let shown: Vec<_> = args.show.iter().map(|request| typed(request).unwrap_or((request, None))).collect();
+    let mut progress = Progress::on_terminal().filter(|_| !trace && args.breakpoints.is_empty());
+    let (mut log, start) = (BufWriter::new(std::io::stderr()), Instant::now());
+    let steps = emulator.debug(Debugging {
+        trace,
+        breakpoints: &args.breakpoints,
+        shown: shown.iter().map(|(name, kind)| (*name, notation(kind))).collect(),
+        thread: args.trace_thread,
+        threadgroup: args.trace_threadgroup,
+        notation: notation(&args.trace_type),
+        show: Some(&mut |lines| log.write_all(lines.as_bytes()).is_ok()),
+        progress: Some(&mut |done, total| progress.iter_mut().for_each(|progress| progress.show(done, total))),
+    })?;
+    drop(progress);
     if args.stats {
         let seconds = start.elapsed().as_secs_f64();
         let _ = writeln!(log, "{steps} instructions in {seconds:.3} s, {:.0} a second", steps as f64 / seconds);
@@ -125,23 +129,6 @@ fn execute(args: &Args, emulator: &mut Emulator) -> Result<(), Error> {
     Ok(())
 }
 
-fn buffer<'a>(emulator: &'a Emulator, name: &str) -> Result<&'a [u8], Error> {
-    emulator.buffer(name).ok_or_else(|| Error::new(USAGE, format!("no `--buffer` is called `{name}`")))
-}
-
-/// A line for each `--print`.
-fn printed(args: &Args, emulator: &Emulator) -> Result<String, Error> {
-    let line = |request: &String| {
-        let (name, kind) = match request.split_once(':') {
-            Some((name, kind)) => (name, Type::named(kind)),
-            None => {
-                let given = args.buffer.iter().find(|(name, _)| name == request);
-                let kind = given.and_then(|(_, text)| typed_values(text).ok()).map_or(Type::WORD, |(kind, _)| kind);
-                (&request[..], Ok(kind))
-            }
-        };
-        let bytes = buffer(emulator, name)?;
-        Ok(kind.and_then(|kind| kind.show(bytes)).map_err(wrong("print", name))? + "\n")
-    };
-    args.print.iter().map(line).collect()
+fn notation(kind: &Option<Type>) -> Option<&dyn Notation> {
+    kind.as_ref().map(|kind| kind as &dyn Notation)
 }

@@ -1,12 +1,13 @@
 //! Typed numbers, to bytes and back. Each error is a sentence for the user.
 
+use gpuas::programs::Notation;
 use gpuas_mc::isa::float::{self, Format};
 
 /// The most that values on the command line may fill.
 const MAX_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
+pub enum Kind {
     Unsigned,
     Signed,
     Hex,
@@ -15,8 +16,8 @@ enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Type {
-    kind: Kind,
-    bytes: usize,
+    pub kind: Kind,
+    pub bytes: usize,
 }
 
 impl Type {
@@ -91,23 +92,38 @@ impl Type {
         value.ok_or_else(|| format!("`{text}` is not an integer from {} to {}", range.start(), range.end()))
     }
 
-    /// Separated by blanks.
-    pub fn show(self, bytes: &[u8]) -> Result<String, String> {
+    pub fn count(self, bytes: &[u8]) -> Result<usize, String> {
         if !bytes.len().is_multiple_of(self.bytes) {
             return Err(format!("{} bytes are not a whole number of {}-byte values", bytes.len(), self.bytes));
         }
-        let unused = 64 - 8 * self.bytes;
-        let numbers = bytes.chunks(self.bytes).map(|value| {
-            let bits = value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            match self.kind {
-                Kind::Unsigned => bits.to_string(),
-                Kind::Signed => ((bits << unused) as i64 >> unused).to_string(),
-                Kind::Hex => format!("{bits:#0width$x}", width = 2 + 2 * self.bytes),
-                Kind::Float(Format::F64) => format!("{:?}", f64::from_bits(bits)),
-                Kind::Float(narrower) => format!("{:?}", narrower.value(bits) as f32),
-            }
-        });
-        Ok(numbers.collect::<Vec<_>>().join(" "))
+        Ok(bytes.len() / self.bytes)
+    }
+
+    /// Separated by blanks.
+    pub fn show(self, bytes: &[u8]) -> Result<String, String> {
+        self.count(bytes)?;
+        Ok(bytes.chunks(self.bytes).map(|value| self.write(value)).collect::<Vec<_>>().join(" "))
+    }
+}
+
+pub fn little_endian(value: &[u8]) -> u64 {
+    value.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
+impl Notation for Type {
+    fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    fn write(&self, value: &[u8]) -> String {
+        let (bits, unused) = (little_endian(value), 64 - 8 * self.bytes);
+        match self.kind {
+            Kind::Unsigned => bits.to_string(),
+            Kind::Signed => ((bits << unused) as i64 >> unused).to_string(),
+            Kind::Hex => format!("{bits:#0width$x}", width = 2 + 2 * self.bytes),
+            Kind::Float(Format::F64) => format!("{:?}", f64::from_bits(bits)),
+            Kind::Float(narrower) => format!("{:?}", narrower.value(bits) as f32),
+        }
     }
 }
 

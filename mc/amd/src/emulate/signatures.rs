@@ -1,0 +1,78 @@
+//! The kernels of an object, from their descriptors and its metadata.
+
+use gpuas_mc::emulate::{Argument, Signature};
+use gpuas_objfmt::elf::{et, sht};
+use gpuas_objfmt::{Note, Object, Place};
+
+use crate::metadata::{Node, Value};
+use crate::object::descriptor::{self, Descriptor, SHARED_BYTES};
+
+const METADATA_NOTE: u32 = 32;
+
+pub fn descriptor_of(object: &Object, kernel: &str) -> Option<Descriptor> {
+    let symbol = object.symbols.iter().find(|symbol| symbol.name.strip_suffix(".kd") == Some(kernel))?;
+    let Place::Section(id) = symbol.place else { return None };
+    let section = object.section(id);
+    let offset = symbol.value.checked_sub(if object.header.kind == et::REL { 0 } else { section.address })?;
+    Some(Descriptor(*section.bytes().get(usize::try_from(offset).ok()?..)?.first_chunk::<{ descriptor::SIZE }>()?))
+}
+
+/// The entry of each kernel. None if the notes are damaged.
+pub fn metadata(object: &Object) -> Option<Vec<Node>> {
+    let mut kernels = Vec::new();
+    for section in object.sections.iter().filter(|section| section.kind == sht::NOTE) {
+        for note in Note::parse_all(section.bytes()).ok()?.into_iter().filter(|note| note.kind == METADATA_NOTE) {
+            let document = Node::from_msgpack(note.data).ok()?;
+            kernels.extend(document.get("amdhsa.kernels").into_iter().flat_map(Node::items).cloned());
+        }
+    }
+    Some(kernels)
+}
+
+pub fn entry_of<'a>(metadata: &'a [Node], kernel: &str) -> Option<&'a Node> {
+    metadata.iter().find(|entry| {
+        entry.get(".symbol").and_then(Node::as_str).and_then(|name| name.strip_suffix(".kd")) == Some(kernel)
+    })
+}
+
+fn number(node: &Node) -> Option<u32> {
+    if let Value::Unsigned(number) = node.value { number.try_into().ok() } else { None }
+}
+
+/// Each with its `.value_kind`, its bytes, and its name if it has one.
+pub fn arguments(entry: &Node) -> Option<Vec<(&str, std::ops::Range<usize>, Option<&str>)>> {
+    let argument = |argument| {
+        let get = |key| Node::get(argument, key);
+        let (offset, size) = (number(get(".offset")?)? as usize, number(get(".size")?)? as usize);
+        let bytes = Some(offset..offset + size).filter(|bytes| bytes.end <= super::MODEL.uniform_bytes)?;
+        Some((get(".value_kind")?.as_str()?, bytes, get(".name").and_then(Node::as_str)))
+    };
+    entry.get(".args").into_iter().flat_map(Node::items).map(argument).collect()
+}
+
+pub fn signatures(object: &Object) -> Option<Vec<Signature>> {
+    let metadata = metadata(object)?;
+    let signature = |name: &str| {
+        let threadgroup_bytes = descriptor_of(object, name)?.get(SHARED_BYTES) as u32;
+        let mut signature = Signature { name: name.into(), threadgroup_bytes, ..Signature::default() };
+        let Some(entry) = entry_of(&metadata, name) else { return Some(signature) };
+        let explicit = arguments(entry)?.into_iter().filter(|(kind, ..)| !kind.starts_with("hidden_"));
+        signature.arguments.extend(explicit.enumerate().map(|(index, (kind, bytes, name))| Argument {
+            name: name.map_or_else(|| index.to_string(), str::to_owned),
+            kind: if kind == "global_buffer" { "ptr" } else { "" }.into(),
+            bytes,
+        }));
+        let sides = entry
+            .get(".reqd_workgroup_size")
+            .and_then(|sides| sides.items().iter().map(number).collect::<Option<Vec<_>>>());
+        signature.threadgroup = sides.and_then(|sides| sides.try_into().ok()).filter(|sides| *sides != [0; 3]);
+        Some(signature)
+    };
+    object
+        .symbols
+        .iter()
+        .filter(|symbol| matches!(symbol.place, Place::Section(_)))
+        .filter_map(|symbol| symbol.name.strip_suffix(".kd"))
+        .map(signature)
+        .collect()
+}

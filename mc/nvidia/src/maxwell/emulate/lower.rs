@@ -1,0 +1,234 @@
+//! Turns a decoded instruction into an operation that is ready to run. All that is not modelled is refused here.
+
+use gpuas_mc::emulate::float::Rounding;
+use gpuas_mc::emulate::{Cause, Facts, Fault, Fields, Late, Memory, Step, Wait, each_lane, lanes_where};
+use gpuas_mc::isa::Inst;
+
+use super::Kernel;
+use super::warp::{DISCARDED, LANES, Lanes, Predicate, Source, TRUE, Warp, ZERO};
+use crate::maxwell::table::{class, name};
+use crate::maxwell::{bundle, facts};
+
+pub type Run = Box<dyn Fn(&mut Warp, &mut Memory) -> Result<Step, Fault> + Send + Sync>;
+pub type Lowered<T = Run> = Result<T, Fault>;
+
+pub struct Op {
+    pub guard: Predicate,
+    /// A fault counts only if a lane passes the guard.
+    pub run: Lowered,
+}
+
+pub fn stepping(run: impl Fn(&mut Warp, &mut Memory) -> Result<Step, Fault> + Send + Sync + 'static) -> Lowered {
+    Ok(Box::new(run))
+}
+
+/// An operation after which the next instruction follows.
+pub fn op(run: impl Fn(&mut Warp, &mut Memory) -> Result<(), Fault> + Send + Sync + 'static) -> Lowered {
+    stepping(move |warp, memory| run(warp, memory).map(|()| Step::Next))
+}
+
+/// One that cannot fail.
+pub fn simple(run: impl Fn(&mut Warp) + Send + Sync + 'static) -> Lowered {
+    stepping(move |warp, _| {
+        run(warp);
+        Ok(Step::Next)
+    })
+}
+
+#[inline]
+pub fn lanes<T>(value: impl FnMut(usize) -> T) -> Lanes<T> {
+    std::array::from_fn(value)
+}
+
+#[inline]
+pub fn mask(holds: impl Fn(usize) -> bool) -> u32 {
+    lanes_where(LANES, holds) as u32
+}
+
+pub struct Lowering<'a> {
+    pub kernel: &'a Kernel<'a>,
+    pub inst: &'a Inst,
+    pub fields: Fields<'a>,
+    pub pc: usize,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(kernel: &'a Kernel, inst: &'a Inst, pc: usize) -> Self {
+        Self { kernel, inst, fields: Fields(inst), pc }
+    }
+
+    pub fn lower(&self, facts: &mut Facts) -> Lowered<Op> {
+        self.add_waits(facts);
+        let kinds = [
+            Self::integer,
+            Self::bits,
+            Self::float,
+            Self::half,
+            Self::conversion,
+            Self::moves,
+            Self::memory,
+            Self::flow,
+            Self::video,
+        ];
+        let run = kinds.into_iter().find_map(|kind| kind(self)).unwrap_or_else(|| Err(self.refused("")));
+        Ok(Op { guard: self.predicate(name::LEAD), run })
+    }
+
+    fn add_waits(&self, facts: &mut Facts) {
+        let Some(control) = bundle::instruction_at(self.kernel.code.bytes, self.pc).and_then(bundle::control_of) else {
+            return;
+        };
+        let own = facts::of(&self.kernel.code.machine, self.inst);
+        facts.waits.extend(
+            each_lane((control.wait | own.waits).into()).map(|barrier| Wait { counter: barrier as u8, limit: 0 }),
+        );
+        facts.waits.extend(own.partial_wait.map(|(counter, limit)| Wait { counter, limit }));
+        let is_plain_pipeline = own.queue.may_be_fast() && control.write_barrier.is_none();
+        facts.late = (own.is_variable() && !is_plain_pipeline).then_some(Late {
+            queue: own.keeps_order().then_some(own.queue as u8),
+            counter: control.write_barrier,
+            other_counter: control.read_barrier,
+            remedy: "a wait for a barrier that covers it",
+        });
+    }
+
+    /// `detail` follows the name in a sentence.
+    pub fn refused(&self, detail: &str) -> Fault {
+        let name = self.kernel.code.machine.isa.instruction_name(self.inst.id);
+        Fault::not_modelled(format_args!("`{}`{detail}", name.to_ascii_uppercase()))
+    }
+
+    /// Refuses an instruction that has this flag or choice.
+    pub fn without(&self, field: u16, detail: &str) -> Lowered<()> {
+        if self.own(field) == 0 { Ok(()) } else { Err(self.refused(detail)) }
+    }
+
+    /// A field of the instruction itself; 0 if it has none.
+    pub fn own(&self, field: u16) -> u64 {
+        self.fields.part(field, field).unwrap_or(0)
+    }
+
+    pub fn is(&self, field: u16) -> bool {
+        self.own(field) != 0
+    }
+
+    /// Its `neg`, `abs` or `inv`.
+    pub fn marked(&self, field: u16, mark: u16) -> bool {
+        self.fields.has_part(field, mark)
+    }
+
+    pub fn rounding(&self) -> Rounding {
+        [Rounding::Nearest, Rounding::Down, Rounding::Up, Rounding::Zero][self.fields.number(name::ROUND) as usize % 4]
+    }
+
+    /// The first register of a run, if the field has one.
+    pub fn register(&self, field: u16) -> Lowered<Option<usize>> {
+        let Some(reg) = self.fields.registers(field).find(|reg| reg.class == class::GPR) else { return Ok(None) };
+        let (index, given) = (usize::from(reg.index), self.kernel.start.registers);
+        if index != ZERO && index + usize::from(reg.count) > given {
+            return Err(Fault::new(
+                Cause::BadAccess,
+                format!("`R{index}` is beyond the {given} registers that the kernel asks for"),
+            ));
+        }
+        Ok(Some(index))
+    }
+
+    pub fn count(&self, field: u16) -> usize {
+        self.fields.register(field).map_or(1, |reg| reg.count.into())
+    }
+
+    pub fn result(&self) -> Lowered<usize> {
+        Ok(self.register(name::D)?.filter(|&index| index != ZERO).unwrap_or(DISCARDED))
+    }
+
+    /// One that the instruction lacks is 0. A constant has 4 or 8 `bytes`.
+    pub fn sized_source(&self, field: u16, bytes: usize) -> Lowered<Source> {
+        let part = |part| self.fields.part(field, part);
+        Ok(match (self.register(field)?, part(name::BANK).zip(part(name::OFFSET))) {
+            (Some(index), _) => Source::Register(index),
+            // The high half of a double can stand alone.
+            (_, Some((bank, offset))) if bytes == 8 && offset % 8 == 4 => {
+                Source::Value(self.kernel.start.constant(bank, offset & 0xffff, 4)? << 32)
+            }
+            (_, Some((bank, offset))) => Source::Value(self.kernel.start.constant(bank, offset & 0xffff, bytes)?),
+            _ => Source::Value(part(name::VALUE).unwrap_or(0)),
+        })
+    }
+
+    pub fn source(&self, field: u16) -> Lowered<Source> {
+        self.sized_source(field, 4)
+    }
+
+    pub fn sources(&self) -> Lowered<[Source; 3]> {
+        Ok([self.source(name::A)?, self.source(name::B)?, self.source(name::C)?])
+    }
+
+    /// True, if the instruction lacks it.
+    pub fn predicate(&self, field: u16) -> Predicate {
+        let reg = self.fields.registers(field).find(|reg| reg.class == class::PRED);
+        Predicate { index: reg.map_or(TRUE, |reg| reg.index.into()), is_negated: self.marked(field, name::NOT) }
+    }
+
+    /// For the result of a function of the three sources.
+    pub fn plain(&self, function: impl Fn(u32, u32, u32) -> u32 + Send + Sync + 'static) -> Lowered {
+        self.flagged(move |[a, b, c], _| (function(a, b, c), super::warp::flag::of(function(a, b, c))))
+    }
+
+    /// For one that also has the condition code, and gives the new one.
+    pub fn flagged(&self, function: impl Fn([u32; 3], u32) -> (u32, u32) + Send + Sync + 'static) -> Lowered {
+        let (result, sources, sets_flags) = (self.result()?, self.sources()?, self.is(name::CC));
+        simple(move |warp| {
+            let ([a, b, c], flags) = (sources.map(|source| warp.read(source)), warp.flags);
+            warp.write(result, &lanes(|lane| function([a[lane], b[lane], c[lane]], flags[lane]).0));
+            if sets_flags {
+                warp.write_flags(&lanes(|lane| function([a[lane], b[lane], c[lane]], flags[lane]).1));
+            }
+        })
+    }
+
+    /// How a comparison's outcome is combined with another predicate.
+    pub fn combination(&self) -> impl Fn(&Warp, u32) -> u32 + Copy + use<> {
+        let (other, operation) = (self.predicate(name::OTHER), self.own(name::COMBINE));
+        move |warp, holds| boolean(operation, holds, warp.test(other))
+    }
+
+    /// Writes the outcome of a comparison to two predicates, or to a register.
+    pub fn outcome(&self, holds: impl Fn(&Warp) -> u32 + Send + Sync + 'static) -> Lowered {
+        let (combine, [first, second]) =
+            (self.combination(), [name::P, name::Q].map(|field| self.predicate(field).index));
+        if self.fields.register(name::D).is_none() {
+            return simple(move |warp| {
+                let holds = holds(warp);
+                let [own, opposite] = [holds, !holds].map(|holds| combine(warp, holds));
+                warp.set(first, own);
+                warp.set(second, opposite);
+            });
+        }
+        let (result, sets_flags, truth) =
+            (self.result()?, self.is(name::CC), if self.is(name::BF) { 1_f32.to_bits() } else { u32::MAX });
+        simple(move |warp| {
+            let holds = combine(warp, holds(warp));
+            let values = lanes(|lane| truth * (holds >> lane & 1));
+            warp.write(result, &values);
+            if sets_flags {
+                warp.write_flags(&values.map(super::warp::flag::of));
+            }
+        })
+    }
+
+    /// Takes the first source where `takes_first` says so, and else the second.
+    pub fn selection(&self, takes_first: impl Fn(&Warp) -> u32 + Send + Sync + 'static) -> Lowered {
+        let (result, [a, b, _]) = (self.result()?, self.sources()?);
+        simple(move |warp| {
+            let (first, a, b) = (takes_first(warp), warp.read(a), warp.read(b));
+            warp.write(result, &lanes(|lane| if first >> lane & 1 == 1 { a[lane] } else { b[lane] }));
+        })
+    }
+}
+
+/// By the number of `and`, `or` or `xor`. The next gives the second.
+#[inline]
+pub fn boolean(operation: u64, a: u32, b: u32) -> u32 {
+    [a & b, a | b, a ^ b, b][operation as usize % 4]
+}
