@@ -1,6 +1,9 @@
-//! Times the emulator, and applegpu's on the same instructions. Build it with `--release`.
+//! Times the emulator beside its peers. Build it with `--release`.
+
+mod sgemm;
 
 use std::error::Error;
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
@@ -34,10 +37,22 @@ struct Args {
     /// How often gpuemu runs the block
     #[arg(long, default_value_t = 1_000_000)]
     turns: u32,
+    /// Time the SGEMM of this set of kernels, and not G13, beside oclgrind and pocl
+    #[arg(long, value_name = "DIR")]
+    kernels: Option<PathBuf>,
+    /// One that has pyopencl
+    #[arg(long, default_value = "python3")]
+    python: PathBuf,
+    /// Of the host, for each program
+    #[arg(long, default_value = "2")]
+    threads: NonZero<usize>,
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let args = Args::parse();
+    if let Some(kernels) = &args.kernels {
+        return sgemm::compare(kernels, &args.python, args.threads);
+    }
     let looped = format!("again: {BLOCK}\niadd r13, r13, 1\nwhile_icmp r0l, ult, r13, u0, 1\njmp_exec_any again");
     let mut emulator = Emulator::from_code(&target(G13), &assemble(G13, &looped)?)?;
     emulator.set_uniform("u0", &args.turns.to_le_bytes())?;
