@@ -64,7 +64,9 @@ def main(shared: Path, chips: list[str]) -> int:
     with ThreadPoolExecutor() as pool:
         results = list(pool.map(check, jobs))
     faults = [fault for _, own in results for fault in own]
-    print(*faults, f"{len(jobs)} objects, {sum(count for count, _ in results)} barriers, {len(faults)} faults", sep="\n")
+    print(
+        *faults, f"{len(jobs)} objects, {sum(count for count, _ in results)} barriers, {len(faults)} faults", sep="\n"
+    )
     return int(bool(faults) or not jobs)
 
 
