@@ -1,6 +1,7 @@
 //! Reads a decoded instruction by the names that the tables give its fields.
 
-use gpuas_mc::isa::{Chip, Inst, OperandValue, Reg, Uses};
+use gpuas_mc::emulate;
+use gpuas_mc::isa::{Chip, Inst, Reg, Uses};
 
 use super::table::{name, tag};
 
@@ -12,24 +13,13 @@ impl Fields<'_> {
         self.0.tags & tags != 0
     }
 
-    fn values(self, field: u16) -> impl Iterator<Item = (u16, OperandValue)> {
-        self.0.operands.iter().filter(move |operand| operand.name == field).map(|operand| (operand.part, operand.value))
-    }
-
     pub fn register(self, field: u16) -> Option<Reg> {
-        self.values(field).find_map(|(_, value)| match value {
-            OperandValue::Reg(reg) => Some(reg),
-            _ => None,
-        })
+        emulate::Fields(self.0).register(field)
     }
 
     /// A number, flag or choice inside an operand; 0 if this form has none.
     pub fn part(self, field: u16, part: u16) -> u64 {
-        self.values(field).find(|&(found, _)| found == part).map_or(0, |(_, value)| match value {
-            OperandValue::Int(number) | OperandValue::Target(number) => number as u64,
-            OperandValue::Choice(number) | OperandValue::Coded(number) => number,
-            OperandValue::Reg(_) | OperandValue::Expr(_) => 0,
-        })
+        emulate::Fields(self.0).part(field, part).unwrap_or(0)
     }
 
     pub fn number(self, field: u16) -> u64 {

@@ -1,6 +1,6 @@
 //! What the lanes of one instruction ask of memory.
 
-use super::{Cause, Fault, each_lane};
+use super::{Cause, Fault, each_lane, vectorized};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
@@ -35,7 +35,7 @@ impl<'a> Access<'a> {
     #[inline]
     pub fn aligned(self, alignment: usize) -> Result<Self, Fault> {
         let low_bits = alignment as u64 - 1;
-        if low_bits == 0 || self.addresses.iter().fold(0, |all, address| all | address) & low_bits == 0 {
+        if low_bits == 0 || vectorized(|| self.addresses.iter().fold(0, |all, address| all | address)) & low_bits == 0 {
             return Ok(self);
         }
         let Some(lane) = each_lane(self.lanes).find(|&lane| self.addresses[lane] & low_bits != 0) else {
@@ -44,6 +44,20 @@ impl<'a> Access<'a> {
         let (bytes, address) = (self.bytes, self.addresses[lane]);
         let message = format!("a {bytes}-byte access at {address:#x} is not aligned to {alignment} bytes");
         Err(Fault::new(Cause::Misaligned, message).in_lane(lane))
+    }
+
+    /// Whether all lanes are active, and each reaches aligned words among the `length` bytes from `start`.
+    #[inline]
+    pub(super) fn is_of_whole_words(&self, start: u64, length: usize) -> bool {
+        let Some(last) = length.checked_sub(self.bytes) else { return false };
+        // The top bit is set for an offset that is negative or past the last.
+        let flaws = |address: &u64| {
+            let offset = address.wrapping_sub(start);
+            (offset | (last as u64).wrapping_sub(offset)) & 1 << 63 | offset & 3
+        };
+        self.lanes == u64::MAX >> (64 - self.addresses.len())
+            && self.bytes >= 4
+            && vectorized(|| self.addresses.iter().map(flaws).fold(0, |all, own| all | own)) == 0
     }
 
     /// The offset and the size of each word in a lane, and the index of its value.

@@ -138,6 +138,10 @@ impl<'a> Memory<'a> {
 
     fn load_device(&self, access: &Access, values: &mut [u32]) -> Result<(), usize> {
         let mut last = 0;
+        let first = self.shared.device.find(access.addresses[0], access.bytes, &mut last);
+        if first.and_then(|(span, _)| span.load_whole_words(access, values)).is_some() {
+            return Ok(());
+        }
         for lane in each_lane(access.lanes) {
             let (span, start) = self.shared.device.find(access.addresses[lane], access.bytes, &mut last).ok_or(lane)?;
             access.words(lane).for_each(|(offset, size, at)| values[at] = span.read(start + offset, size));

@@ -8,6 +8,7 @@ mod dispatch;
 mod fault;
 pub mod float;
 mod grid;
+mod lanes;
 mod memory;
 mod ordering;
 mod races;
@@ -26,6 +27,7 @@ pub use dispatch::{Dispatch, Finished, Observer, Registers};
 pub use fault::{Cause, Failure, Fault, Site};
 use gpuas_objfmt::Object;
 pub use grid::{Grid, Threads};
+pub use lanes::{each_lane, in_lanes, lanes_where, merge_lanes, vectorized};
 pub use memory::{Memory, Written};
 pub use undefined::Fill;
 pub use waits::{Late, Wait};
@@ -149,10 +151,9 @@ pub trait Group {
     /// Steps until `steps` is `until`, or something other than the next instruction follows.
     fn run(&mut self, memory: &mut Memory, steps: &mut u64, until: u64) -> Result<Step, Fault> {
         while *steps < until {
-            let step = self.step(memory)?;
-            *steps += u64::from(step != Step::End);
-            if step != Step::Next {
-                return Ok(step);
+            match self.step(memory) {
+                Ok(Step::Next) => *steps += 1,
+                other => return other.inspect(|&step| *steps += u64::from(step != Step::End)),
             }
         }
         Ok(Step::Next)
@@ -186,6 +187,18 @@ pub enum Step {
     End,
 }
 
+impl Step {
+    /// Calls `advance` unless there was a fault. The usual outcome is made anew, as a copy of all its bytes stalls the host.
+    #[inline(always)]
+    pub fn taken(outcome: Result<Self, Fault>, advance: impl FnOnce()) -> Result<Self, Fault> {
+        if let Ok(Self::Next) = outcome {
+            advance();
+            return Ok(Self::Next);
+        }
+        outcome.inspect(|_| advance())
+    }
+}
+
 /// The default is the one barrier of a whole threadgroup.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Barrier {
@@ -198,30 +211,4 @@ pub struct Barrier {
     pub only_arrives: bool,
     /// The lanes whose predicate is true.
     pub votes: u8,
-}
-
-/// The numbers of the set bits.
-#[inline]
-pub fn each_lane(mut lanes: u64) -> impl Iterator<Item = usize> + Clone {
-    std::iter::from_fn(move || {
-        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize);
-        lanes &= lanes.wrapping_sub(1);
-        lane
-    })
-}
-
-/// A bit for each of the first `count` lanes of which `holds` is true.
-#[inline]
-pub fn lanes_where(count: usize, holds: impl Fn(usize) -> bool) -> u64 {
-    (0..count).fold(0, |lanes, lane| lanes | u64::from(holds(lane)) << lane)
-}
-
-/// Copies the values of some lanes.
-#[inline]
-pub fn merge_lanes<const N: usize>(into: &mut [u32; N], from: &[u32; N], lanes: u64) {
-    if lanes == u64::MAX >> (64 - N) {
-        *into = *from;
-    } else {
-        each_lane(lanes).for_each(|lane| into[lane % N] = from[lane % N]);
-    }
 }

@@ -40,6 +40,18 @@ impl Span {
         gather(|index| self.words[index].load(Relaxed), offset, size)
     }
 
+    /// None unless all lanes read aligned words of this span.
+    #[inline]
+    pub fn load_whole_words(&self, access: &Access, values: &mut [u32]) -> Option<()> {
+        access.is_of_whole_words(self.address, self.bytes).then_some(())?;
+        for (word, register) in values.chunks_exact_mut(access.addresses.len()).enumerate() {
+            for (value, address) in register.iter_mut().zip(access.addresses) {
+                *value = self.words[(address - self.address) as usize / 4 + word].load(Relaxed);
+            }
+        }
+        Some(())
+    }
+
     #[inline]
     pub fn write(&self, offset: usize, size: usize, value: u32) {
         let set = |index: usize, bits, mask: u32| match mask {
@@ -138,19 +150,22 @@ impl Local {
     /// Most of a matrix product's time goes here: every lane reads aligned words of threadgroup memory.
     #[inline]
     fn load_whole_words(&self, access: &Access, values: &mut [u32]) -> Option<()> {
-        let (addresses, any_bits) = (access.addresses, access.addresses.iter().fold(0, |all, address| all | address));
-        let is_full = access.lanes == u64::MAX >> (64 - addresses.len());
-        (is_full && self.lanes == 1 && (any_bits | access.bytes as u64).is_multiple_of(4)).then_some(())?;
-        for (word, register) in values.chunks_exact_mut(addresses.len()).take(access.bytes / 4).enumerate() {
-            let words = self.words[..self.bytes / 4].get(word..)?;
-            for (value, address) in register.iter_mut().zip(addresses) {
-                *value = *words.get(usize::try_from(address / 4).ok()?)?;
-            }
+        (self.lanes == 1 && access.is_of_whole_words(0, self.bytes)).then_some(())?;
+        for (word, register) in values.chunks_exact_mut(access.addresses.len()).enumerate() {
+            let words = &self.words[word..];
+            register
+                .iter_mut()
+                .zip(access.addresses)
+                .for_each(|(value, address)| *value = words[*address as usize / 4]);
         }
         Some(())
     }
 
     pub fn store(&mut self, access: &Access, values: &[u32]) -> Result<(), usize> {
+        if self.lanes == 1 && access.bytes == 4 && access.is_of_whole_words(0, self.bytes) {
+            access.addresses.iter().zip(values).for_each(|(address, value)| self.words[*address as usize / 4] = *value);
+            return Ok(());
+        }
         for lane in each_lane(access.lanes) {
             let start = self.find(access.addresses[lane], access.bytes).ok_or(lane)?;
             access.words(lane).for_each(|(offset, size, index)| self.write(lane, start + offset, size, values[index]));

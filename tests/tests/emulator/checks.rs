@@ -165,7 +165,10 @@ fn bad_accesses_barriers_and_loops_are_reported() {
         (format!("{AMD}global_atomic_add v1, v0, s[4:5] offset:2"), "not aligned to 4"),
         (".cpu gfx803; s_mov_b32 m0, -1; ds_write_b32 v0, v0".into(), "not aligned to 4"),
         (".cpu gfx803; v_mov_b32 v1, 0; ds_write_b32 v1, v1".into(), "reads `m0`, which was never written"),
-        (format!("{G13}iadd r4, u0, 1; iadd r5, u1, 0; device_load 0, i32, x, r6, r4_r5, 0, unsigned"), "not aligned to 4"),
+        (
+            format!("{G13}iadd r4, u0, 1; iadd r5, u1, 0; device_load 0, i32, x, r6, r4_r5, 0, unsigned"),
+            "not aligned to 4",
+        ),
         (format!("{AMD}v_cmp_gt_u32 vcc, 64, v0; s_cbranch_vccz end; s_barrier; end: s_endpgm"), "some have stopped"),
         (
             format!(

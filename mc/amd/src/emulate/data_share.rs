@@ -1,7 +1,7 @@
 //! The local data share.
 
 use gpuas_mc::emulate::atomic::Operation;
-use gpuas_mc::emulate::{Access, Cause, Fault, Group, Space, each_lane};
+use gpuas_mc::emulate::{Access, Cause, Fault, Group, Space, each_lane, in_lanes};
 
 use super::lower::{Lowered, Lowering, op, simple};
 use super::transfer::{Action, Element, Transfer, atomic_named};
@@ -70,7 +70,7 @@ impl Lowering<'_> {
                 None => std::array::from_fn(|lane| (wave.scalars[M0] & 0xffff) + 4 * lane as u32),
             };
             transfers.iter().try_for_each(|(transfer, offset)| {
-                let addresses = own.map(|address| u64::from(address.wrapping_add(*offset)));
+                let addresses = in_lanes(|lane| u64::from(own[lane].wrapping_add(*offset)));
                 if is_bounded {
                     check_limit(wave, &addresses, transfer.bytes())?;
                 }

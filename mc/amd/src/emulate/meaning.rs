@@ -1,6 +1,7 @@
 //! What the vector ALU computes in each lane, as a function of typed values that is compiled into a loop over the lanes.
 
 use gpuas_mc::emulate::float::{Bfloat, Float, Half, Rounding};
+use gpuas_mc::emulate::vectorized;
 use gpuas_mc::isa::float::Format;
 
 use super::lower::Reading;
@@ -161,7 +162,17 @@ pub fn modal<A: Value, B: Value, C: Value, R: Value>(
     let function = move |context, a, b, c| (function(context, a, b, c), ());
     let run = move |sources: &Sources, context: Context, results: &mut Results| match context {
         Context { rounding: Rounding::Nearest, clamps: false, .. } => {
-            each_lane(sources, Context { rounding: Rounding::Nearest, clamps: false, ..context }, results, &function);
+            vectorized(
+                #[inline(always)]
+                || {
+                    each_lane(
+                        sources,
+                        Context { rounding: Rounding::Nearest, clamps: false, ..context },
+                        results,
+                        &function,
+                    )
+                },
+            );
         }
         _ => each_lane(sources, context, results, &function),
     };

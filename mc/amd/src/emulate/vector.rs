@@ -1,7 +1,7 @@
 //! Runs a meaning of the vector ALU: fetches its sources through their modifiers, and writes its results.
 
 use gpuas_mc::emulate::float::{Float, Half};
-use gpuas_mc::emulate::{Cause, Fault, Group, each_lane, merge_lanes};
+use gpuas_mc::emulate::{Cause, Fault, Group, each_lane, merge_lanes, vectorized};
 use gpuas_mc::isa::float::Format;
 
 use super::lanes::Dpp;
@@ -113,7 +113,10 @@ macro_rules! each_float {
 }
 
 fn flush(bits: u32, words: &mut [Lanes; 2]) {
-    each_float!(bits, words, |value: F| value.flushed());
+    vectorized(
+        #[inline(always)]
+        || each_float!(bits, words, |value: F| value.flushed()),
+    );
 }
 
 /// A meaning with its sources, and what is done to its result.
@@ -130,7 +133,7 @@ pub struct Computation {
 
 impl Computation {
     /// Leaves the results in the workspace, and gives the lanes that have one. `indexes` are added to the sources.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, wave: &mut Wave, indexes: [usize; 3]) -> u64 {
         let (mode, mut lanes, mut is_staged) = (wave.mode, wave.exec(), [true; 3]);
         for (at, (source, kind)) in
@@ -216,7 +219,7 @@ pub struct Destination {
 
 impl Destination {
     /// Takes the result from the workspace.
-    #[inline]
+    #[inline(always)]
     pub fn write(self, wave: &mut Wave, words: usize, lanes: u64) {
         let (Self { index, part, rest }, results) = (self, &wave.workspace.results.words);
         if part == Part::WHOLE {
@@ -368,10 +371,16 @@ impl Lowering<'_> {
             if is_half && wave.mode.limits_halves() {
                 return Err(Fault::not_modelled("the mode FP16_OVFL"));
             }
-            let lanes = computation.run(wave, indexes);
-            if let Some(destination) = destination {
-                destination.write(wave, words, lanes);
-            }
+            let lanes = vectorized(
+                #[inline(always)]
+                || {
+                    let lanes = computation.run(wave, indexes);
+                    if let Some(destination) = destination {
+                        destination.write(wave, words, lanes);
+                    }
+                    lanes
+                },
+            );
             let mask = wave.workspace.results.mask & lanes;
             mask_result
                 .into_iter()

@@ -214,9 +214,8 @@ impl Group for Wave<'_> {
         let ended = || Fault::new(Cause::Trap, "the code ends with no `s_endpgm`");
         let decoded = self.kernel.at(self.pc).ok_or_else(ended)?;
         (self.next, self.time) = (self.pc + decoded.bytes, self.time + 1);
-        let step = decoded.op.as_ref().map_err(Fault::clone)?(self, memory)?;
-        self.pc = self.next;
-        Ok(step)
+        let outcome = decoded.op.as_ref().map_err(Fault::clone)?(self, memory);
+        Step::taken(outcome, || self.pc = self.next)
     }
 
     fn pc(&self) -> usize {

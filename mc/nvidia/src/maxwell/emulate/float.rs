@@ -17,12 +17,22 @@ pub struct FloatSource {
     flushes: bool,
 }
 
+#[inline]
+fn canonical(bits: u32) -> u32 {
+    if f32::from_bits(bits).is_nan() { NAN } else { bits }
+}
+
 impl FloatSource {
+    #[inline]
+    fn of_word<F: Float>(self, bits: u32) -> F {
+        F::of_bits((bits & self.kept as u32 ^ self.flipped as u32).into())
+    }
+
     #[inline]
     pub fn read<F: Float>(self, warp: &Warp) -> Lanes<F> {
         let values = match F::BITS {
             64 => warp.read_wide(self.source, true).map(|bits| F::of_bits(bits & self.kept ^ self.flipped)),
-            _ => warp.read(self.source).map(|bits| F::of_bits((bits & self.kept as u32 ^ self.flipped as u32).into())),
+            _ => warp.read(self.source).map(|bits| self.of_word(bits)),
         };
         if self.flushes { values.map(F::flushed) } else { values }
     }
@@ -105,12 +115,7 @@ impl Lowering<'_> {
             if F::BITS == 64 {
                 warp.write_wide(result, &values.map(F::bits), true);
             } else {
-                warp.write(
-                    result,
-                    &values
-                        .map(|value| value.bits() as u32)
-                        .map(|bits| if f32::from_bits(bits).is_nan() { NAN } else { bits }),
-                );
+                warp.write(result, &values.map(|value| canonical(value.bits() as u32)));
             }
             if sets_flags {
                 warp.write_flags(&values.map(|value| flags_of(value.wide())));
@@ -120,6 +125,21 @@ impl Lowering<'_> {
 
     fn arithmetic<F: Float>(&self, function: impl Fn(F, F, F, Rounding) -> F + Send + Sync + 'static) -> Lowered {
         let (sources, write, rounding) = (self.float_sources::<F>()?, self.float_result()?, self.rounding());
+        let is_plain = F::BITS == 32
+            && rounding == Rounding::Nearest
+            && ![name::SAT, name::CC].iter().any(|&field| self.is(field));
+        if is_plain && !self.flushes() {
+            let result = self.result()?;
+            return simple(move |warp| {
+                let [a, b, c] =
+                    [warp.read(sources[0].source), warp.read(sources[1].source), warp.read(sources[2].source)];
+                let values = lanes(|lane| {
+                    let read = |at: usize, words: &Lanes| sources[at].of_word::<F>(words[lane]);
+                    canonical(function(read(0, &a), read(1, &b), read(2, &c), Rounding::Nearest).bits() as u32)
+                });
+                warp.write(result, &values);
+            });
+        }
         simple(move |warp| {
             let [a, b, c] = [sources[0].read(warp), sources[1].read(warp), sources[2].read(warp)];
             match rounding {

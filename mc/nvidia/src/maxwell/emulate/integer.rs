@@ -195,12 +195,20 @@ impl Lowering<'_> {
                 mask(|lane| relation(value(c[lane]), 0) & relations != 0)
             });
         }
+        if !is_extended {
+            // With its top bit flipped, an unsigned number compares as a signed one.
+            let value = move |bits: u32| (bits ^ u32::from(!is_signed) << 31).cast_signed();
+            return self.outcome(move |warp| {
+                let (a, b) = (warp.read(a), warp.read(b));
+                mask(|lane| relation(value(a[lane]), value(b[lane])) & relations != 0)
+            });
+        }
         self.outcome(move |warp| {
             let (a, b) = (warp.read(a), warp.read(b));
             mask(|lane| {
                 // The flags of the lower words' difference count for less than a unit here.
                 let lower = match warp.flags[lane] {
-                    flags if !is_extended || flags & flag::ZERO != 0 => 0,
+                    flags if flags & flag::ZERO != 0 => 0,
                     flags => {
                         if flags & flag::CARRY == 0 {
                             -1

@@ -1,7 +1,7 @@
 //! Turns a decoded instruction into an operation that is ready to run. All that is not modelled is refused here.
 
 use gpuas_mc::emulate::float::Rounding;
-use gpuas_mc::emulate::{Cause, Facts, Fault, Fields, Late, Memory, Step, Wait, each_lane, lanes_where};
+use gpuas_mc::emulate::{Cause, Facts, Fault, Fields, Late, Memory, Step, Wait, each_lane, in_lanes, vectorized};
 use gpuas_mc::isa::Inst;
 
 use super::Kernel;
@@ -36,13 +36,16 @@ pub fn simple(run: impl Fn(&mut Warp) + Send + Sync + 'static) -> Lowered {
 }
 
 #[inline]
-pub fn lanes<T>(value: impl FnMut(usize) -> T) -> Lanes<T> {
-    std::array::from_fn(value)
+pub fn lanes<T: Copy>(value: impl Fn(usize) -> T) -> Lanes<T> {
+    in_lanes(value)
 }
 
 #[inline]
 pub fn mask(holds: impl Fn(usize) -> bool) -> u32 {
-    lanes_where(LANES, holds) as u32
+    vectorized(
+        #[inline(always)]
+        || (0..LANES as u32).fold(0, |lanes, lane| lanes | u32::from(holds(lane as usize)) << lane),
+    )
 }
 
 pub struct Lowering<'a> {
@@ -179,7 +182,8 @@ impl<'a> Lowering<'a> {
     pub fn flagged(&self, function: impl Fn([u32; 3], u32) -> (u32, u32) + Send + Sync + 'static) -> Lowered {
         let (result, sources, sets_flags) = (self.result()?, self.sources()?, self.is(name::CC));
         simple(move |warp| {
-            let ([a, b, c], flags) = (sources.map(|source| warp.read(source)), warp.flags);
+            let ([a, b, c], flags) =
+                ([warp.read(sources[0]), warp.read(sources[1]), warp.read(sources[2])], warp.flags);
             warp.write(result, &lanes(|lane| function([a[lane], b[lane], c[lane]], flags[lane]).0));
             if sets_flags {
                 warp.write_flags(&lanes(|lane| function([a[lane], b[lane], c[lane]], flags[lane]).1));

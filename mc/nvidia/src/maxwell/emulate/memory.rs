@@ -27,10 +27,9 @@ impl Address {
         warp: &mut Warp,
         mut run: impl FnMut(&mut Warp, Access) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let addresses = match self.is_pair {
-            true => warp.read_wide(self.base, true).map(|base| base.wrapping_add(self.offset)),
-            false => warp.read(self.base).map(|base| base.wrapping_add(self.offset as u32).into()),
-        };
+        let (bases, kept) =
+            (warp.read_wide(self.base, self.is_pair), if self.is_pair { u64::MAX } else { u32::MAX.into() });
+        let addresses = lanes(|lane| bases[lane].wrapping_add(self.offset) & kept);
         let mut rest = warp.acting;
         for (window, space) in [(SHARED_WINDOW, Space::Threadgroup), (LOCAL_WINDOW, Space::Private)]
             .into_iter()

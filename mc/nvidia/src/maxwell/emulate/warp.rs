@@ -4,6 +4,7 @@ use gpuas_mc::emulate::{Cause, Contents, Fault, Fill, Group, Memory, RegisterMap
 use gpuas_mc::isa::Reg;
 
 use super::flow::Token;
+use super::lower::lanes;
 use super::{Kernel, first_at};
 use crate::maxwell::bundle::WORD;
 use crate::sass::{self, class};
@@ -125,10 +126,13 @@ impl<'a> Warp<'a> {
         match source {
             Source::Register(index) if is_pair => {
                 let (low, high) = (&self.registers[index], &self.registers[index + 1]);
-                std::array::from_fn(|lane| u64::from(high[lane]) << 32 | u64::from(low[lane]))
+                lanes(|lane| u64::from(high[lane]) << 32 | u64::from(low[lane]))
             }
             Source::Value(value) if is_pair => [value; LANES],
-            _ => self.read(source).map(u64::from),
+            _ => {
+                let low = self.read(source);
+                lanes(|lane| low[lane].into())
+            }
         }
     }
 
@@ -163,15 +167,18 @@ impl<'a> Warp<'a> {
 }
 
 impl Group for Warp<'_> {
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, memory: &mut Memory) -> Result<Step, Fault> {
         let decoded = self.kernel.at(self.pc).ok_or_else(|| Fault::new(Cause::Trap, "the code ends with no `EXIT`"))?;
         let op = decoded.op.as_ref().map_err(Fault::clone)?;
         (self.acting, self.next, self.time) =
             (self.active & self.test(op.guard), self.pc + WORD as usize, self.time + 1);
-        let step = if self.acting == 0 { Step::Next } else { op.run.as_ref().map_err(Fault::clone)?(self, memory)? };
-        self.pc = first_at(self.next);
-        Ok(step)
+        if self.acting == 0 {
+            self.pc = first_at(self.next);
+            return Ok(Step::Next);
+        }
+        let outcome = op.run.as_ref().map_err(Fault::clone)?(self, memory);
+        Step::taken(outcome, || self.pc = first_at(self.next))
     }
 
     fn pc(&self) -> usize {
