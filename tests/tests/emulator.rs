@@ -13,6 +13,9 @@ mod emulator {
 #[path = "tools/support.rs"]
 mod support;
 
+/// Instructions, and what they leave in each lane.
+type LaneCase = (&'static str, fn(u32) -> u32);
+
 /// `; ` stands between the lines of `source`.
 fn gpuemu(flags: &str, source: &str) -> support::Run {
     support::run(&format!("gpuemu -Wno-hazards -Wno-runs-off-end {flags} -"), source.replace("; ", "\n"))

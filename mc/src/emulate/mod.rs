@@ -60,9 +60,10 @@ pub struct Model {
     /// Lays an object out as its loader would. With none, only the section of the entry is run.
     pub image: Option<MakeImage>,
     /// Adds what the driver would to the buffers. The error is a sentence for the user.
-    pub launch: for<'a> fn(&Launch<'a>, &mut Buffers) -> Result<Box<dyn Program + 'a>, String>,
+    pub launch: MakeProgram,
 }
 
+pub type MakeProgram = for<'a> fn(&Launch<'a>, &mut Buffers) -> Result<Box<dyn Program + 'a>, String>;
 pub type MakeImage = fn(&Object) -> Result<Image, gpuas_objfmt::Error>;
 
 /// Numbers the registers of a SIMD group, in units of 32 bits.

@@ -1,6 +1,6 @@
 //! What AMD's instructions compute, beyond those that compilers use. The values are worked out from the vendor's definitions.
 
-use crate::{gpuemu, numbers};
+use crate::{LaneCase, gpuemu, numbers};
 
 /// `v9` in each lane, after `lines` have run with the lane's number in `v0` and the sources in `v1` to `v3`.
 #[track_caller]
@@ -101,7 +101,7 @@ fn the_modes_round_flush_and_scale() {
 #[test]
 fn lanes_take_from_each_other() {
     const KEPT: u32 = 0xaaaa_bbbb;
-    let cases: [(&str, fn(u32) -> u32); 12] = [
+    let cases: [LaneCase; 12] = [
         ("v_mov_b32 v9, v0 quad_perm:[1,0,3,2]", |lane| lane ^ 1),
         ("v_mov_b32 v9, v0 row_shl:3", |lane| if lane % 16 < 13 { lane + 3 } else { KEPT }),
         ("v_mov_b32 v9, v0 row_shr:3 bound_ctrl:1", |lane| if lane % 16 < 3 { 0 } else { lane - 3 }),
@@ -125,7 +125,7 @@ fn lanes_take_from_each_other() {
 #[test]
 fn buffers_have_bounds_and_formats_and_flat_addresses_reach_lds() {
     let descriptor = "s_mov_b64 s[8:9], s[6:7]; s_mov_b32 s10, 16; s_mov_b32 s11, 0x27fac; v_lshlrev_b32 v4, 2, v0";
-    let cases: [(&str, fn(u32) -> u32); 6] = [
+    let cases: [LaneCase; 6] = [
         ("buffer_load_dwordx2 v[8:9], v4, s[8:11], 0 offen", |lane| {
             if lane < 3 { 0x0706_0504 + lane * 0x0404_0404 } else { 0 }
         }),
@@ -156,7 +156,7 @@ fn buffers_have_bounds_and_formats_and_flat_addresses_reach_lds() {
 /// With each lane's number in A and in B, an item of D tells which lanes it comes from. The layouts are the vendor's.
 #[test]
 fn matrix_results_are_laid_out_by_block_row_and_column() {
-    let cases: [(&str, fn(u32) -> u32); 4] = [
+    let cases: [LaneCase; 4] = [
         ("v_mfma_f32_4x4x1_16b_f32 a[0:3], v1, v1, 0; v_accvgpr_read_b32 v9, a2", |lane| (lane / 4 * 4 + 2) * lane),
         ("v_mfma_f32_4x4x1_16b_f32 a[0:3], v1, v1, 0 cbsz:4 abid:1 blgp:1; v_accvgpr_read_b32 v9, a2", |lane| {
             6 * (lane % 32)

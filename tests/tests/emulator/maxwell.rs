@@ -1,6 +1,6 @@
 //! What Maxwell's instructions compute, beyond those that compilers use. The values are worked out from PTX's definitions.
 
-use crate::gpuemu;
+use crate::{LaneCase, gpuemu};
 
 /// `R9` in each thread, after `lines` have run with the thread's number in `R0` and the sources in `R1` to `R3`.
 #[track_caller]
@@ -55,7 +55,7 @@ fn arithmetic() {
 #[test]
 fn threads_part_come_together_and_share() {
     let odd = "LOP.AND R4, R0, 1; ISETP.NE.AND P0, PT, R4, RZ, PT";
-    let cases: [(&str, fn(u32) -> u32); 7] = [
+    let cases: [LaneCase; 7] = [
         ("SHFL.UP PT, R9, R0, 2, 0x1800", |thread| if thread % 8 < 2 { thread } else { thread - 2 }),
         ("SHFL.IDX PT, R9, R0, 3, 0x101f", |thread| thread / 16 * 16 + 3),
         ("VOTE.ANY R9, PT, P0", |_| 0xaaaa_aaaa),

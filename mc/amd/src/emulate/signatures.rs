@@ -39,8 +39,10 @@ fn number(node: &Node) -> Option<u32> {
     if let Value::Unsigned(number) = node.value { number.try_into().ok() } else { None }
 }
 
-/// Each with its `.value_kind`, its bytes, and its name if it has one.
-pub fn arguments(entry: &Node) -> Option<Vec<(&str, std::ops::Range<usize>, Option<&str>)>> {
+/// Its `.value_kind`, its bytes, and its name if it has one.
+type Declared<'a> = (&'a str, std::ops::Range<usize>, Option<&'a str>);
+
+pub fn arguments(entry: &Node) -> Option<Vec<Declared<'_>>> {
     let argument = |argument| {
         let get = |key| Node::get(argument, key);
         let (offset, size) = (number(get(".offset")?)? as usize, number(get(".size")?)? as usize);

@@ -9,6 +9,9 @@ use crate::cli::{self, USAGE, files};
 use crate::npy::{self, Shape};
 use crate::numbers::Type;
 
+/// The name, the type and the bytes of an `--expect`.
+type Expectation<'a> = (&'a str, Type, Vec<u8>);
+
 /// What was said about a buffer's bytes.
 #[derive(Clone, Default)]
 struct Layout {
@@ -113,12 +116,7 @@ impl Data {
         args.save.iter().map(file).collect()
     }
 
-    /// The name, the type and the bytes of each `--expect`.
-    pub fn expected<'a>(
-        &mut self,
-        args: &'a Args,
-        emulator: &Emulator,
-    ) -> Result<Vec<(&'a str, Type, Vec<u8>)>, Error> {
+    pub fn expected<'a>(&mut self, args: &'a Args, emulator: &Emulator) -> Result<Vec<Expectation<'a>>, Error> {
         let expectation = |(request, text): &'a (String, String)| {
             let (given, _) = self.buffer(emulator, "expect", request)?;
             let (layout, bytes) = self.contents(text, wrong("expect", request))?;
