@@ -18,6 +18,8 @@ pub struct Dialect {
     pub braces: Braces,
 
     // Statements
+    /// Lines may hold the markup of another assembler, which the host rewrites.
+    pub(crate) has_markup: bool,
     /// A word that starts with this is a directive, as one that starts with a dot is.
     pub(crate) directive_prefix: Option<&'static str>,
     pub(crate) mnemonic: Mnemonic,
@@ -146,6 +148,7 @@ pub static SASS: Dialect = Dialect {
     scan: scan::<lexers::Sass>,
     leading_zero: LeadingZero::DoubtfulOctal,
     braces: Braces::DualIssue,
+    has_markup: true,
     indexing: Indexing::TouchingOrChained,
     ..USUAL
 };
@@ -175,6 +178,7 @@ const USUAL: Dialect = Dialect {
     leading_zero: LeadingZero::Octal,
     float_suffix: "",
     braces: Braces::Brackets,
+    has_markup: false,
     directive_prefix: None,
     mnemonic: Mnemonic::AfterGuard,
     blanks_separate: false,

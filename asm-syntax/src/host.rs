@@ -67,6 +67,8 @@ pub enum Event {
     MacroCall { name: Span, whole: Span, definition: Span },
     /// The file is read next.
     Include { name: Span, file: FileId },
+    /// Only for a host that keeps them. One that trails a statement comes after it.
+    Comment { span: Span, is_trailing: bool },
 }
 
 /// The surroundings of a statement. The tree is cleared before the next one.
@@ -114,6 +116,16 @@ pub trait Host {
 
     /// A repetition, from its directive to its `.endr`. Its body is read next.
     fn repetition(&mut self, _whole: Span) {}
+
+    fn keeps_comments(&self) -> bool {
+        false
+    }
+
+    /// Sees each line of a dialect with markup before it is lexed. `rest` begins with that line. The result is what to
+    /// put in place of some of its pieces, in order.
+    fn rewrite(&mut self, _rest: Text) -> Vec<(Span, String)> {
+        Vec::new()
+    }
 
     fn observe(&mut self, _sources: &SourceMap, _event: Event) {}
 }

@@ -18,6 +18,7 @@ pub mod tree;
 
 pub use dialect::Dialect;
 pub use host::{Context, Directive, Event, Flow, Host, Statement};
+pub use lex::names;
 pub use parse::Parser;
 pub use read::{DIRECTIVES, read};
 pub use source::{FileId, SourceMap, decode};

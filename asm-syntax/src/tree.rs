@@ -250,6 +250,10 @@ impl<'a> Text<'a> {
         self.text.as_bytes().get(self.offset(span.start)..self.offset(span.end)).unwrap_or_default()
     }
 
+    pub fn is_before_bracket(self, span: Span) -> bool {
+        self.text.as_bytes().get(self.offset(span.end)) == Some(&b'[')
+    }
+
     #[inline]
     fn offset(self, position: u32) -> usize {
         position.wrapping_sub(self.base) as usize

@@ -5,6 +5,7 @@ use gpuas_syntax::diag::{Diagnostic, Severity};
 use gpuas_syntax::{FileId, SourceMap, Span};
 
 use crate::Kernel;
+use crate::assemble::FIRST_DECLARED;
 use crate::backend::Selection;
 use crate::hazard::Mode;
 use crate::isa::Reg;
@@ -30,6 +31,14 @@ pub struct Assembly {
     pub instructions: Vec<Placed>,
     /// One row for each statement, in source order.
     pub listing: Vec<ListingRow>,
+    /// In source order.
+    pub comments: Vec<Comment>,
+    /// Each operand whose register gpuas chose, with that. Filled with the definitions.
+    pub chosen: Vec<(Span, Reg)>,
+    /// For each declared register.
+    pub(crate) numbers: Vec<u16>,
+    /// The object as it was before the source had it linked, if instructions were asked for.
+    pub(crate) unlinked: Option<Object>,
     /// The source after macros, repetitions, conditions and includes.
     pub expanded: String,
     /// In source order.
@@ -43,6 +52,18 @@ pub struct Assembly {
 impl Assembly {
     pub(crate) fn refused(error: Diagnostic) -> Self {
         Self { diagnostics: vec![error], ..Self::default() }
+    }
+
+    /// The object to which the instructions and the rows of the listing refer.
+    pub fn code_object(&self) -> &Object {
+        self.unlinked.as_ref().unwrap_or(&self.object)
+    }
+
+    /// The registers that a name stands for. Those of a declared run may lie apart.
+    pub fn registers_named(&self, reg: Reg) -> Vec<Reg> {
+        let Some(first) = reg.index.checked_sub(FIRST_DECLARED) else { return vec![reg] };
+        let numbers = self.numbers.get(first.into()..usize::from(first) + usize::from(reg.count)).unwrap_or_default();
+        numbers.chunk_by(|&a, &b| a + 1 == b).map(|run| Reg::new(reg.class, run[0], run.len() as u8)).collect()
     }
 
     pub fn failed(&self) -> bool {
@@ -89,6 +110,16 @@ pub struct ListingRow {
     pub added: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Comment {
+    /// With its marks.
+    pub span: Span,
+    /// Whether a statement stands before it on its line.
+    pub is_trailing: bool,
+    /// How many rows of the listing come before it.
+    pub row: usize,
+}
+
 /// A name that the source defines.
 #[derive(Clone, Debug)]
 pub struct Definition {
@@ -103,6 +134,7 @@ pub enum Meaning {
     /// With its address, or its offset in a section that has none.
     Label(Option<u64>),
     Value(Option<i64>),
+    Float(f64),
     Register(Reg),
     Kernel,
     Macro {

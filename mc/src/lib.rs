@@ -1,5 +1,6 @@
 //! The machine-code layer: instruction tables, symbols, layout and targets. It does no I/O.
 
+mod allocate;
 mod assemble;
 mod assembly;
 pub mod backend;
@@ -9,27 +10,37 @@ pub mod emulate;
 pub mod flow;
 pub mod hazard;
 pub mod isa;
+mod lint;
 pub mod object_listing;
 mod options;
+mod reorder;
+pub mod report;
 
+pub use allocate::Pool;
 pub use assemble::{
     Arguments, Attributes, Context, Encoded, Expr, Finished, Includes, Kernel, Labels, Messages, Operand, Override,
     Parameter, Position, Sections, Streamer, SymbolRef, Symbols, Upcoming, Values, assemble, check_defines, directives,
     list_of, quoted, reported, suggest_among,
 };
-pub use assembly::{Assembly, Definition, Label, ListingRow, Meaning, Placed};
+pub use assembly::{Assembly, Comment, Definition, Label, ListingRow, Meaning, Placed};
 use gpuas_syntax::diag::Group;
 pub use options::{Options, Output, Warnings};
 
 /// Every group of warnings, once each.
 pub fn groups(targets: backend::Targets) -> Vec<Group> {
     let targets = targets.iter().flat_map(|target| target.groups);
-    let mut groups: Vec<Group> =
-        assemble::GROUPS.iter().chain(hazard::GROUPS).chain([&isa::FLOAT_PRECISION]).chain(targets).copied().collect();
+    let mut groups: Vec<Group> = assemble::GROUPS
+        .iter()
+        .chain(hazard::GROUPS)
+        .chain(lint::GROUPS)
+        .chain([&isa::FLOAT_PRECISION])
+        .chain(targets)
+        .copied()
+        .collect();
     groups.sort_by_key(|group| group.name);
     groups.dedup();
     groups
 }
 
 /// The contents of every `codes.md` in this crate.
-pub const CODES: &[&str] = &[isa::CODES, assemble::CODES, hazard::CODES, emulate::CODES];
+pub const CODES: &[&str] = &[isa::CODES, assemble::CODES, allocate::CODES, hazard::CODES, lint::CODES, emulate::CODES];

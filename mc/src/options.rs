@@ -29,6 +29,8 @@ pub struct Options {
     pub instructions: bool,
     /// Fills [`crate::Assembly::listing`].
     pub listing: bool,
+    /// Fills [`crate::Assembly::comments`], with the listing.
+    pub comments: bool,
     /// Fills [`crate::Assembly::expanded`].
     pub expanded: bool,
     /// Fills [`crate::Assembly::definitions`].

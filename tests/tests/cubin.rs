@@ -17,8 +17,9 @@ use gpuas_objfmt::{Object, elf};
 const SASS: &str = ".cpu sm_50\n.syntax sass\n";
 const EXIT: &str = "--:-:-:Y:f EXIT ;\n";
 
+/// The kernels here are fragments, which read registers that they never wrote.
 fn assembler() -> Assembler {
-    Assembler::new(Target::new())
+    Assembler::new(Target::new()).warnings("no-unwritten").unwrap()
 }
 
 /// The output of a source that draws no warning.

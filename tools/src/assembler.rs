@@ -114,6 +114,14 @@ impl Assembler {
         self.finish(name, gpuas_mc::assemble(name, source.into(), &self.options(), &mut read))
     }
 
+    /// Keeps what a report needs.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn keep_instructions(mut self) -> Self {
+        (self.options.instructions, self.options.labels) = (true, true);
+        self
+    }
+
     /// Finds a fault in the defines before there is a source.
     #[doc(hidden)]
     pub fn check_defines(&self) -> Result<(), Error> {
@@ -145,7 +153,7 @@ impl Assembler {
         if assembly.failed() {
             return Err(Error::from_diagnostics(located));
         }
-        if !self.options.listing {
+        if !self.options.listing && !self.options.instructions && assembly.listing.is_empty() {
             // The text is the largest part, and writing the file needs the room.
             assembly.sources = Default::default();
         }

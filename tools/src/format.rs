@@ -31,11 +31,25 @@ impl Format {
     /// Every loaded section back to back, each with its references resolved as if it were loaded alone.
     pub const SECTIONS: Self = Self { name: "sections", summary: "The bytes of every loaded section, back to back" };
 
+    /// Only the programs have it, since it would link every lister into the C library.
+    #[cfg(feature = "cli")]
+    const SOURCE: Self =
+        Self { name: "source", summary: "The source as assembled, with waits and registers filled in" };
+
     /// Every format of every target.
     pub fn all() -> impl Iterator<Item = Self> {
         let own =
             TARGETS.iter().flat_map(|target| target.formats).map(|own| Self { name: own.name, summary: own.summary });
-        [Self::ELF, Self::BIN, Self::C, Self::EXPANDED, Self::SECTIONS].into_iter().chain(own)
+        let shared = [
+            Self::ELF,
+            Self::BIN,
+            Self::C,
+            Self::EXPANDED,
+            Self::SECTIONS,
+            #[cfg(feature = "cli")]
+            Self::SOURCE,
+        ];
+        shared.into_iter().chain(own)
     }
 
     /// The name that `--format` takes.
@@ -51,7 +65,11 @@ impl Format {
     pub(crate) fn prepare(self, options: &mut Options, section: Option<String>) {
         options.format = self.name;
         options.expanded = self == Self::EXPANDED;
-        options.labels = self == Self::C || self == Self::SECTIONS;
+        options.labels |= self == Self::C || self == Self::SECTIONS;
+        #[cfg(feature = "cli")]
+        if self == Self::SOURCE {
+            (options.listing, options.comments, options.instructions) = (true, true, true);
+        }
         options.output = match self {
             Self::BIN => Output::Flat { section },
             Self::C | Self::SECTIONS => Output::Sections,
@@ -66,6 +84,8 @@ impl Format {
         match self {
             Self::ELF => gpuas_objfmt::elf::write(&assembly.object).map_err(|error| refused(error.message)),
             Self::BIN => Ok(assembly.flat.clone()),
+            #[cfg(feature = "cli")]
+            Self::SOURCE => crate::assembled_source::write(object),
             Self::C => c_header::write(object).map(String::into_bytes),
             Self::EXPANDED => Ok(assembly.expanded.clone().into_bytes()),
             Self::SECTIONS => match loaded().find(|section| section.relocations().len() > 0) {

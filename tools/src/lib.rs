@@ -27,6 +27,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg(feature = "cli")]
+mod assembled_source;
 mod assembler;
 mod binary;
 mod c_header;
@@ -43,6 +45,8 @@ mod include;
 mod lsp;
 mod object;
 mod reference;
+#[cfg(feature = "cli")]
+mod report;
 mod streamer;
 mod target;
 
@@ -72,4 +76,6 @@ pub mod programs {
     #[cfg(feature = "cli")]
     pub use crate::lsp::serve_lsp;
     pub use crate::reference::reference_page;
+    #[cfg(feature = "cli")]
+    pub use crate::report::{ReportStyle, report, report_of_listing};
 }

@@ -196,3 +196,21 @@ fn open_comment(opener: TokenKind, span: Span) -> Diagnostic {
     let closer = if opener == TokenKind::BlockComment { "*/" } else { "+/" };
     Diagnostic::error(OPEN_COMMENT, span, "this comment is never closed").label(format!("no `{closer}` follows"))
 }
+
+/// Every name in `text` outside comments and strings, with its dotted parts and without the marks of a symbol.
+pub fn names(dialect: &'static Dialect, text: Text) -> Vec<Span> {
+    let (mut names, mut tokens, mut offset) = (Vec::new(), Vec::new(), 0);
+    while offset < text.text.len() {
+        _ = statement(dialect, text, &mut offset, &mut tokens);
+        let mut rest = &tokens[..];
+        while let Some(first) = rest.first() {
+            let length = name_length(text, rest);
+            match first.kind {
+                TokenKind::Atom(Atom::Symbol) => names.push(crate::parse::symbol_name(text.at(first.span), first.span)),
+                _ => names.extend((length > 0).then(|| extent(&rest[..length], 0))),
+            }
+            rest = &rest[length.max(1)..];
+        }
+    }
+    names
+}

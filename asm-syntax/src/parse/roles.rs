@@ -233,6 +233,11 @@ fn head_length(dialect: &'static Dialect, text: Text, tokens: &[Token]) -> usize
     if is(length, At) {
         length += 1 + usize::from(is(length + 1, Binary(BinaryOp::OrNot)));
         length += name_length(text, &tokens[length..]);
+        // The guard may be a part of a run, as in `@P[i]`.
+        if is(length, Open(Bracket::Square)) {
+            length +=
+                tokens[length..].iter().position(|token| token.kind == Close(Bracket::Square)).map_or(0, |end| end + 1);
+        }
     }
     length + name_length(text, &tokens[length..])
 }

@@ -14,6 +14,7 @@ pub enum FrameKind {
     File,
     Macro(Rc<Macro>),
     Repetition(Box<Repetition>),
+    Rewritten,
 }
 
 pub struct Frame {
@@ -52,6 +53,10 @@ impl<H: Host> Reader<'_, H> {
                 self.check_depth(origin.call)?;
                 let buffer = self.store_expansion(sources, origin)?;
                 self.push(sources, FrameKind::Macro(called), buffer);
+            }
+            Action::Rewrite(origin) => {
+                let buffer = self.store_expansion(sources, origin)?;
+                self.push(sources, FrameKind::Rewritten, buffer);
             }
             Action::Repeat(repetition) => {
                 self.check_depth(repetition.at)?;

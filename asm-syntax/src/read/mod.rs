@@ -1,12 +1,14 @@
 //! Walks the source statement by statement, and deals with macros, repetition, conditions and includes.
 
 mod arguments;
+mod comments;
 mod conditions;
 mod cursor;
 mod frames;
 mod keyword;
 mod macros;
 mod repeat;
+mod rewrite;
 mod statement;
 mod template;
 
@@ -89,6 +91,8 @@ enum Action {
     Abandon(Diagnostic),
     Call(Origin, Rc<Macro>),
     Repeat(Box<Repetition>),
+    /// A statement or a line is read from [`Reader::expansion`] instead.
+    Rewrite(Origin),
     Include(Span, String, Vec<u8>),
     Mark(u32, u32, Option<String>),
 }
@@ -101,14 +105,22 @@ impl<H: Host> Reader<'_, H> {
         let mut text = sources.buffer_text(frame.buffer);
         text.text = &text.text[..frame.unread.end];
         let mut cursor = Cursor { sources, text, offset: frame.unread.start, dialect: self.host.dialect() };
+        let (is_rewritten, keeps_comments) = (matches!(frame.kind, FrameKind::Rewritten), self.host.keeps_comments());
         while !cursor.at_end() {
             cursor.dialect = self.host.dialect();
-            if self.skipping() {
+            let is_skipping = self.skipping();
+            if is_skipping {
                 cursor.pass_plain_lines();
             } else {
                 cursor.pass_line_end();
             }
-            match cursor.scan(tokens).and_then(|()| self.statements(&mut cursor, tokens)) {
+            let may_translate = cursor.dialect.has_markup && !is_skipping && !is_rewritten;
+            let result = match may_translate.then(|| self.translate_line(&mut cursor)).flatten() {
+                Some(action) => Ok(action),
+                None if keeps_comments && !is_skipping => self.commented_statements(&mut cursor, tokens),
+                None => cursor.scan(tokens).and_then(|()| self.statements(&mut cursor, tokens)),
+            };
+            match result {
                 Ok(Action::Continue) => {}
                 Ok(action) => {
                     self.frames[index].unread.start = cursor.offset;

@@ -16,10 +16,28 @@ pub struct Repetition {
     pub at: Span,
     pub template: Template,
     pub parameter: Option<Box<str>>,
-    values: Vec<Argument>,
+    values: Values,
     store: String,
     turns: u64,
     counters: Counters,
+}
+
+/// What a repetition's parameter stands for in each turn.
+enum Values {
+    List(Vec<Argument>),
+    /// The first number, and the step.
+    Series(i64, i64),
+}
+
+/// There is at least one part.
+fn split_at_commas(tokens: &[Token]) -> Vec<&[Token]> {
+    let mut depth = 0;
+    let is_separator = |token: &Token| {
+        depth +=
+            i32::from(matches!(token.kind, TokenKind::Open(_))) - i32::from(matches!(token.kind, TokenKind::Close(_)));
+        depth == 0 && token.kind == TokenKind::Comma
+    };
+    tokens.split(is_separator).collect()
 }
 
 impl Repetition {
@@ -34,9 +52,14 @@ impl Repetition {
         if self.template.is_constant() {
             return budget.checked_sub(self.template.cost()).map(|left| *budget = left).is_some();
         }
-        let value = |_| {
-            let value = self.values[counters.turn as usize];
-            (value.text(&self.store), value.span)
+        if let Values::Series(first, step) = self.values {
+            self.store = first.wrapping_add(step.wrapping_mul(counters.turn as i64)).to_string();
+        }
+        let value = |_| match &self.values {
+            Values::List(values) => {
+                (values[counters.turn as usize].text(&self.store), values[counters.turn as usize].span)
+            }
+            Values::Series(..) => (self.store.as_str(), Span::default()),
         };
         self.template.expand(body, value, counters, budget, out)
     }
@@ -51,25 +74,31 @@ impl<H: Host> Reader<'_, H> {
         self.store.clear();
         let (parameter, values, turns, template);
         if keyword == Keyword::Repeat {
-            let span = lex::extent(rest, at.end);
-            let count = self.evaluate(cursor, rest, at)?;
+            let parts = split_at_commas(rest);
+            let span = lex::extent(parts[0], at.end);
+            let count = self.evaluate(cursor, parts[0], at)?;
             turns = u64::try_from(count).map_err(|_| {
                 Diagnostic::error("E0207", span, format!("cannot repeat {count} times"))
                     .label("the count must be 0 or more")
             })?;
-            (parameter, values) = (None, Vec::new());
-            template = Template::new(body, style, |_| None).without_call_counter();
+            let name = parts.get(1).map(|tokens| self.counter(cursor, tokens, span, at.to(end))).transpose()?;
+            cursor.expect_end(parts.get(4).copied().unwrap_or_default())?;
+            let mut number =
+                |index: usize, usual| parts.get(index).map_or(Ok(usual), |tokens| self.evaluate(cursor, tokens, span));
+            let series = (number(2, 0)?, number(3, 1)?);
+            (parameter, values) = (name.map(Into::into), Values::Series(series.0, series.1));
+            template = Template::new(body, style, |word| (Some(word) == name).then_some(0)).without_call_counter();
         } else {
             let name = cursor.word(rest).ok_or_else(|| cursor.expected(rest, "the name of a parameter", at))?;
             let list = match &rest[name.tokens..] {
                 [Token { kind: TokenKind::Comma, .. }, list @ ..] => list,
                 other => return Err(cursor.expected(other, "a comma", name.span)),
             };
-            values = match keyword {
+            let list = match keyword {
                 Keyword::ForEach => self.values(cursor, list)?,
                 _ => self.characters(cursor, list)?,
             };
-            turns = values.len() as u64;
+            (turns, values) = (list.len() as u64, Values::List(list));
             self.host.observe(cursor.sources, crate::Event::Parameter { name: name.span, whole: at.to(end) });
             let name = cursor.text.at(name.span);
             parameter = Some(name.into());
@@ -83,6 +112,14 @@ impl<H: Host> Reader<'_, H> {
         }
         let (store, counters) = (self.store.clone(), Counters { calls: self.calls, turn: 0 });
         Ok(Action::Repeat(Box::new(Repetition { at, template, parameter, values, store, turns, counters })))
+    }
+
+    /// The name in `.rept count, name`.
+    fn counter<'a>(&mut self, cursor: &Cursor<'a>, tokens: &[Token], before: Span, whole: Span) -> Result<&'a str> {
+        let name = cursor.word(tokens).ok_or_else(|| cursor.expected(tokens, "the name of a parameter", before))?;
+        cursor.expect_end(&tokens[name.tokens..])?;
+        self.host.observe(cursor.sources, crate::Event::Parameter { name: name.span, whole });
+        Ok(cursor.text.at(name.span))
     }
 
     /// An empty value counts, unless only empty ones follow.

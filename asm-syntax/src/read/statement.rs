@@ -27,6 +27,9 @@ impl<H: Host> Reader<'_, H> {
             }
             return Ok(Action::Continue);
         }
+        if let Some(action) = self.paste(cursor, tokens)? {
+            return Ok(action);
+        }
         while !tokens.is_empty() {
             let opening = Opening::of(cursor.dialect, cursor.text, tokens);
             let length = match opening {
@@ -108,7 +111,10 @@ impl<H: Host> Reader<'_, H> {
             Keyword::EndRepeat => return Err(stray("`.rept`, `.irp` or `.irpc`")),
             Keyword::ExitMacro => {
                 cursor.expect_end(rest)?;
-                let frame = self.frames.iter().rposition(|frame| !matches!(frame.kind, FrameKind::File));
+                let frame = self
+                    .frames
+                    .iter()
+                    .rposition(|frame| matches!(frame.kind, FrameKind::Macro(_) | FrameKind::Repetition(_)));
                 return frame.map(Action::Leave).ok_or_else(|| stray("a macro or a repetition to leave"));
             }
             Keyword::Include => return self.include(cursor, at, rest),
@@ -167,6 +173,7 @@ impl<H: Host> Reader<'_, H> {
         for frame in self.frames.iter().rev() {
             match &frame.kind {
                 FrameKind::File => break,
+                FrameKind::Rewritten => {}
                 FrameKind::Repetition(repetition) => names.extend(repetition.parameter.as_deref()),
                 FrameKind::Macro(called) => {
                     names.extend(called.parameters.iter().map(|parameter| &*parameter.name));

@@ -66,8 +66,13 @@ impl SourceMap {
         let mut trail = Vec::new();
         let mut step = |kind, span| trail.extend(self.place(span).map(|place| Step { kind, place }));
         let place = self.trace(span, &mut step)?;
+        let mut child = span;
         for (kind, parent) in self.parents(span) {
-            step(kind, parent);
+            // A rewritten line is its own origin.
+            let contents = self.buffer_at(std::mem::replace(&mut child, parent).start).map(|buffer| &buffer.contents);
+            if !matches!(contents, Some(Contents::Expansion { origin, .. }) if origin.body == parent.start) {
+                step(kind, parent);
+            }
         }
         // Recursion passes the same places again and again.
         let mut seen = rustc_hash::FxHashSet::from_iter([place.clone()]);

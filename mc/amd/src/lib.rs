@@ -10,6 +10,7 @@ mod mnemonics;
 mod object;
 mod offload_bundle;
 mod other_chips;
+mod pipeline;
 mod registers;
 mod uses;
 mod table {

@@ -7,6 +7,7 @@ use super::{codecs, mnemonics};
 
 pub const HOOKS: Hooks = Hooks {
     register_file,
+    reserves_file: |word| matches!(word, "v" | "s" | "ttmp"),
     register_lists: true,
     normalize: Some(|atoms, text, _| mnemonics::normalize(atoms, text)),
     refine_uses: super::uses::refine,

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use gpuas_mc::isa::float::{self, Format};
+use gpuas_mc::isa::float::Format;
 use gpuas_mc::isa::{Codec, Coded, LineBuffer, Mode, Operands, Refusal, Shown, Value};
 use gpuas_syntax::suggest;
 
@@ -34,7 +34,7 @@ fn read_float8(line: &mut Operands) -> Result<Coded, Refusal> {
     let atom = line.take();
     let (value, exact) = match atom.value {
         Value::Float(number) => {
-            let rounded = float::parse(line.text.at(number.digits), number.negative, Format::F64);
+            let rounded = number.round(line.text, Format::F64);
             rounded.map(|rounded| (f64::from_bits(rounded.bits), rounded.exact)).ok_or(Refusal::Other)?
         }
         Value::Int { value, .. } => (value as f64, true),

@@ -113,7 +113,7 @@ impl KernelAbi for Kernels {
         }
         let (class, unit) = if *align < 4 { (class::UNIFORM_HALF, 2) } else { (class::UNIFORM, 4) };
         // An array goes by its first element.
-        cx.name_register(name, Reg::new(class, (offset / unit) as u16, align.div_ceil(unit) as u8), *span)?;
+        cx.name_register(name, Reg::new(class, (offset / unit) as u16, align.div_ceil(unit) as u8), *span, "")?;
         if *align < 2 {
             let label = "use `u16` or `i16`".into();
             return Err(too_much(*span, format!("`{name}` is smaller than the smallest uniform, 16 bits"), label));
@@ -139,6 +139,7 @@ impl KernelAbi for Kernels {
                 return Err(too_much(span, message, format!("expected at most {MAX_THREADS}")));
             }
         }
+        self.usage.registers = cx.with_reached(self.usage.registers);
         // Parameters past the last uniform have been reported.
         let parameter_halves = u64::from(kernel.parameter_bytes.div_ceil(2)).min(2 * super::UNIFORMS as u64);
         let uniform_halves = self.usage.uniform_halves().max(parameter_halves);

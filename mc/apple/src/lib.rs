@@ -8,6 +8,7 @@ mod hazards;
 mod kernel;
 mod listing;
 mod note;
+mod pipeline;
 mod registers;
 
 mod table {
@@ -25,7 +26,7 @@ pub static TARGET: Target = Target {
     groups: &[checks::UNUSUAL_ENCODING],
     flow: hazards::flow,
     waits_are_instructions: true,
-    ..Target::new("Apple G13", &table::ISA, |_, _| Box::<kernel::Kernels>::default())
+    ..Target::new("Apple G13", &table::ISA, &pipeline::PIPELINE, |_, _| Box::<kernel::Kernels>::default())
 };
 
 /// Of 32 bits.

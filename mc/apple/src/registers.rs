@@ -1,10 +1,11 @@
 //! How registers are spelled: `r4`, `r4l`, `u2_u3`, `r1h_r2l_r2h`, `ts0`.
 
-use gpuas_mc::isa::{Hooks, LineBuffer, Reg, register_number};
+use gpuas_mc::isa::{Hooks, LineBuffer, Machine, Reg, register_number};
 
 use super::table::class;
 
 pub const HOOKS: Hooks = Hooks {
+    register_file,
     refine_uses: super::fields::refine_uses,
     ..Hooks::new(|word, _| register(word), |reg, _, out| print_register(reg, out))
 };
@@ -40,6 +41,15 @@ fn member(text: &[u8]) -> Option<(Reg, &[u8])> {
         (class::UNIFORM, [side @ (b'l' | b'h'), rest @ ..]) => (half(class::UNIFORM_HALF, *side), rest),
         _ => (Reg::new(class, index, 1), rest),
     })
+}
+
+fn register_file(word: &str, _: &Machine) -> Option<Reg> {
+    let class = match word {
+        "r" => class::FULL,
+        "u" => class::UNIFORM,
+        _ => return None,
+    };
+    Some(Reg::new(class, 0, 1))
 }
 
 fn join(run: Reg, next: Reg) -> Option<Reg> {

@@ -7,7 +7,9 @@ pub mod control;
 mod cubin;
 pub mod elf;
 pub mod fatbin;
+mod maxas;
 pub mod maxwell;
+mod occupancy;
 mod schedule;
 pub mod tesla;
 
@@ -33,6 +35,7 @@ pub const LISTERS: &[&dyn Lister] =
 pub const CODES: &[&str] = &[
     include_str!("tesla/codes.md"),
     include_str!("maxwell/codes.md"),
+    include_str!("maxas/codes.md"),
     include_str!("schedule/codes.md"),
     include_str!("cubin/codes.md"),
     include_str!("maxwell/shader_codes.md"),

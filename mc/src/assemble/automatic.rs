@@ -47,6 +47,11 @@ fn set_mode(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
 }
 
 impl Context {
+    /// From here on, instructions get reuse flags also where their control codes are written.
+    pub fn set_reuse_flags(&mut self) {
+        self.automatic.mode.sets_reuse = true;
+    }
+
     /// The value of an expression if automatic mode inserts nothing. It is checked after layout.
     pub(super) fn assume(&mut self, expr: Expr) -> Option<i64> {
         let round = u32::MAX - self.automatic.assumed.len() as u32;
@@ -66,7 +71,8 @@ pub(super) fn plan(
     flat: &[SectionId],
     sources: &SourceMap,
 ) -> Option<Report> {
-    if !cx.automatic.is_used || cx.messages.has_errors() {
+    let is_used = cx.automatic.is_used || cx.automatic.mode.sets_reuse || cx.plan.has_blocks();
+    if !is_used || cx.messages.has_errors() {
         return None;
     }
     // The real object draws the same messages.

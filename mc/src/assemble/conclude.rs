@@ -7,11 +7,12 @@ use gpuas_syntax::diag::Diagnostic;
 use super::layout::lay_out;
 use super::object::{self, Built};
 use super::{Context, Finished, automatic, flat};
-use crate::Assembly;
 use crate::backend::Backend;
 use crate::hazard::{self, Edit, Program, Report};
+use crate::lint::{self, Survey};
+use crate::{Assembly, Output};
 
-/// Gives the edits that automatic mode made. None if layout fails.
+/// Gives the edits that automatic mode made. None if layout fails, or the source must be read again.
 pub(super) fn conclude(
     cx: &mut Context,
     backend: &mut dyn Backend,
@@ -24,6 +25,7 @@ pub(super) fn conclude(
     flat::assign_addresses(cx, &flat);
     flat::warn_left_out(cx, &flat);
     lay_out(cx, backend).then_some(())?;
+    cx.settle_registers(backend, &flat, sources).then_some(())?;
     let mut plan = automatic::plan(cx, backend, &flat, sources);
     if plan.as_ref().is_some_and(Report::inserts) {
         lay_out(cx, backend).then_some(())?;
@@ -39,7 +41,10 @@ pub(super) fn conclude(
     assembly.flat =
         flat::flatten(cx, &assembly.object, &flat).map_err(|error| cx.messages.report(error)).unwrap_or_default();
     (assembly.format, assembly.labels) = (cx.options.format, cx.placed_labels());
-    let is_placed = cx.options.instructions || plan.is_some() || hazard::wanted(&cx.options, &cx.kernels);
+    let is_surveyed = lint::wanted(&cx.options) || cx.has_counted_kernels();
+    let is_placed =
+        cx.options.instructions || plan.is_some() || is_surveyed || hazard::wanted(&cx.options, &cx.kernels);
+    let mentions = cx.mentions();
     let instructions = match (is_placed, &plan) {
         (false, _) => Vec::new(),
         (true, Some(_)) => cx.sections.placed(),
@@ -49,7 +54,20 @@ pub(super) fn conclude(
         let Context { selection, options, kernels, .. } = &*cx;
         let program =
             Program { selection, options, object: &assembly.object, instructions: &instructions, kernels, sources };
-        hazard::check(backend, &program, plan.as_mut()).into_iter().for_each(|message| cx.messages.report(message));
+        let mut found = hazard::check(backend, &program, plan.as_mut());
+        let survey = is_surveyed.then(|| Survey::of(&program, !mentions.is_empty())).flatten();
+        found.extend(survey.iter().flat_map(|survey| survey.check(&program, &mentions)));
+        survey.inspect(|survey| cx.check_counts(survey));
+        // Choosing registers has said the same by their names.
+        found.retain(|message| {
+            message.code != lint::UNWRITTEN_REGISTER || !cx.messages.has(message.code, message.primary.span)
+        });
+        found.into_iter().for_each(|message| cx.messages.report(message));
+    }
+    if !cx.messages.has_errors() && cx.options.output == Output::Object {
+        let linked = backend.link(&assembly.object).map_err(|error| cx.messages.report(error)).ok().flatten();
+        assembly.unlinked =
+            linked.map(|linked| std::mem::replace(&mut assembly.object, linked)).filter(|_| cx.options.instructions);
     }
     assembly.kernels = cx.kernels.clone();
     if cx.options.instructions {
@@ -59,6 +77,7 @@ pub(super) fn conclude(
 }
 
 fn close_blocks(cx: &mut Context, backend: &mut dyn Backend) {
+    cx.close_block();
     cx.attempt(|cx| backend.flush(cx));
     cx.attempt(|cx| backend.end(cx));
     if let Some(kernel) = &cx.kernel {
@@ -80,6 +99,7 @@ fn finish(cx: &mut Context, backend: &mut dyn Backend, flat: &[gpuas_objfmt::Sec
             symbols: &cx.symbols,
             sections: &cx.sections,
             messages: &mut messages,
+            raises_counts: cx.raises_counts,
             kernels,
             values: cx.values(),
             relocations: &relocations,

@@ -4,11 +4,14 @@ use gpuas_syntax::Parser;
 use gpuas_syntax::diag::Result;
 
 use super::automatic::Automatic;
+use super::block::{Block, Held};
 use super::debug::Debug;
 use super::object::Extras;
+use super::plan::{Plan, Trace};
 use super::{Kernel, Messages, Sections, SymbolRef, Symbols, Values};
 use crate::Options;
 use crate::backend::Selection;
+use crate::object_listing::LineProgram;
 
 /// Its own methods are those that put something at the current position. Layout and the object are not within its reach.
 pub struct Context {
@@ -22,6 +25,16 @@ pub struct Context {
     /// The finished kernels.
     pub kernels: Vec<Kernel>,
     pub automatic: Automatic,
+    /// Whether the source has said `.raise_counts`.
+    pub raises_counts: bool,
+    /// False for a streamer.
+    pub(super) can_read_again: bool,
+    pub(super) plan: Plan,
+    pub(super) trace: Trace,
+    pub(super) block: Option<Block>,
+    /// The instructions of a block that has just ended, the next one last.
+    pub(super) released: Vec<Held>,
+    pub(super) line_program: Option<LineProgram>,
     pub(super) debug: Debug,
     pub(super) extras: Extras,
     pub(super) parser: Parser,
@@ -40,6 +53,13 @@ impl Context {
             kernel: None,
             kernels: Vec::new(),
             automatic: Automatic::default(),
+            raises_counts: false,
+            can_read_again: false,
+            plan: Plan::default(),
+            trace: Trace::default(),
+            block: None,
+            released: Vec::new(),
+            line_program: None,
             debug: Debug::new(options.debug_info),
             extras: Extras::default(),
             parser: Parser::default(),

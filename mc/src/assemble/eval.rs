@@ -203,6 +203,7 @@ impl Values<'_> {
     fn leaf(&self, definition: Definition, term: Term) -> Result<Value, Fault> {
         match definition {
             Definition::Constant(number) => Ok(Value::of(number)),
+            Definition::Float { bits, .. } => Ok(Value::of(self.float_as_integer(term.symbol, bits, term.span)?)),
             Definition::Broken => Err(reported().into()),
             Definition::Undefined if self.is_reading() => Err(Fault::Undefined(term)),
             _ => Ok(Value { plus: Some(term), from_labels: true, ..Value::default() }),

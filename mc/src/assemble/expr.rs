@@ -10,7 +10,7 @@ use super::symbol::{Definition, SymbolRef};
 use super::{Symbols, Values, arithmetic, list_of, reported, suggest_among};
 pub use crate::isa::Expr;
 use crate::isa::float::{self, Format};
-use crate::isa::{Reg, Scope};
+use crate::isa::{Atom, Reg, Scope};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Op {
@@ -64,6 +64,16 @@ impl Scope for Values<'_> {
         self.symbols.has_registers()
     }
 
+    #[inline]
+    fn float(&self, tree: &Tree, text: Text, node: NodeId) -> Option<f64> {
+        let real = self.symbols.has_floats.then(|| self.real(tree, text, node))??;
+        real.has_symbol.then_some(real.value)
+    }
+
+    fn place_registers(&self, atoms: &mut [Atom], text: Text) {
+        self.symbols.place_registers(atoms, text, self.selection.machine.chip);
+    }
+
     fn wants(&self, group: gpuas_syntax::diag::Group) -> bool {
         self.takes_warnings && self.options.warnings.enabled(group)
     }
@@ -74,7 +84,9 @@ impl Scope for Values<'_> {
         }
         Ok(match self.shape(tree, text, node)? {
             Shape::Number(value) => Some(value),
-            Shape::Name(name) => self.symbols.find(name).map_or(Ok(None), |symbol| self.constant_symbol(symbol))?,
+            Shape::Name(name) => {
+                self.symbols.find(name).map_or(Ok(None), |symbol| self.constant_symbol(symbol, tree[node].span))?
+            }
             Shape::Here | Shape::Numbered(..) => None,
             Shape::Inner(inner) => self.constant(tree, text, inner)?,
             Shape::Unary(op, operand) => self.constant(tree, text, operand)?.map(|value| arithmetic::unary(op, value)),
@@ -202,9 +214,10 @@ impl Values<'_> {
     }
 
     /// A symbol's value, if it is known and owes nothing to labels. Those never choose an encoding.
-    fn constant_symbol(&self, symbol: SymbolRef) -> Result<Option<i64>> {
+    fn constant_symbol(&self, symbol: SymbolRef, span: Span) -> Result<Option<i64>> {
         match self.symbols[symbol].definition {
             Definition::Constant(value) => Ok(Some(value)),
+            Definition::Float { bits, .. } => self.float_as_integer(symbol, bits, span).map(Some),
             Definition::Counter(class) => Ok(Some(self.symbols.register_counts[usize::from(class)].into())),
             Definition::Variable(variable) => match self.evaluate_variable(variable) {
                 Ok(value) => Ok(value.as_number().filter(|_| !value.from_labels)),

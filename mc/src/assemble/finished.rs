@@ -16,6 +16,8 @@ pub struct Finished<'a> {
     pub sections: &'a Sections,
     pub messages: &'a mut Messages,
     pub kernels: Vec<Kernel>,
+    /// As in [`super::Context::raises_counts`].
+    pub raises_counts: bool,
     pub(super) values: Values<'a>,
     pub(super) relocations: &'a [Relocation],
     pub(super) object_symbols: &'a [Option<SymbolId>],

@@ -2,7 +2,6 @@
 
 use gpuas_syntax::diag::Diagnostic;
 use gpuas_syntax::{SourceMap, Span};
-use rustc_hash::FxHashSet;
 
 use super::explain::alias_note;
 use super::expr::Op;
@@ -20,8 +19,6 @@ pub(super) struct Clues {
     parameters: Vec<(Span, Span)>,
     /// The errors of the lines that lacked only a symbol's value, each with the span of that symbol.
     pub lacking_values: Vec<(Span, Span)>,
-    /// The values of the symbols that were set to floats.
-    pub floats: FxHashSet<i64>,
 }
 
 impl Clues {
@@ -95,13 +92,10 @@ impl Hindsight<'_> {
         let Some(symbol) = self.symbol_written(written).filter(|_| message.group.is_none()) else { return message };
         if let Some(register) = self.register_behind(symbol) {
             message.notes.push(alias_note(self.symbols.name(symbol), register));
-        } else if matches!(self.symbols[symbol].definition, Definition::Constant(bits) if self.clues.floats.contains(&bits))
-            && message.code != "E0311"
+        } else if matches!(self.symbols[symbol].definition, Definition::Float { .. })
+            && !matches!(message.code, "E0304" | "E0311")
         {
-            message = message
-                .also(self.symbols[symbol].span, "set to a float here")
-                .note("a symbol holds an integer, and a float gives it the 64 bits of a double")
-                .note("write the float in the operand, pass it to a macro, or set the symbol to the bits of a 32-bit float");
+            message = message.also(self.symbols[symbol].span, "set to a float here");
         }
         message
     }
@@ -137,7 +131,10 @@ impl Hindsight<'_> {
         lacking.map(|lacking| ("E0108", lacking.1)).chain(early).find_map(|(code, used)| {
             let symbol = self.symbol_written(sources.text(used))?;
             let (name, defined) = (self.symbols.name(symbol), self.symbols[symbol].span);
-            let is_value = matches!(self.symbols[symbol].definition, Definition::Constant(_) | Definition::Variable(_));
+            let is_value = matches!(
+                self.symbols[symbol].definition,
+                Definition::Constant(_) | Definition::Float { .. } | Definition::Variable(_)
+            );
             (is_value && sources.reading_order(defined) > sources.reading_order(used)).then(|| {
                 Diagnostic::error(code, used, format!("the value of `{name}` is not known yet"))
                     .label("this must be known when the line is read")

@@ -155,11 +155,11 @@ impl Context {
         records.filter_map(|record| self.sections.decode(self.selection.machine, record))
     }
 
-    /// What [`Self::instructions_of`] use.
-    pub fn registers_of(&self, kernel: &Kernel) -> RegisterCounts {
+    /// What those use, and any other code that the kernel runs.
+    pub fn registers_of(&mut self, kernel: &Kernel) -> RegisterCounts {
         let mut counts = RegisterCounts::default();
         self.instructions_of(kernel).for_each(|inst| counts.add(&self.selection.machine, &inst));
-        counts
+        self.with_reached(counts)
     }
 
     /// Gives the kernels their places in the layout as it stands.

@@ -6,7 +6,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use super::symbol::{Definition, is_underscore_local};
 use super::{Context, SymbolRef};
 use crate::Meaning;
-use crate::isa::Reg;
+use crate::isa::{Reg, leading_name};
 
 impl Context {
     /// Defines a label at the current position.
@@ -25,6 +25,7 @@ impl Context {
     }
 
     pub(super) fn label(&mut self, name: &str, span: Span) -> Result<()> {
+        self.expect_no_block("a label", span)?;
         self.symbols.expect_no_register(name, span)?;
         let symbol = self.symbols.mention(name, span);
         if self.selection.dialect().underscore_locals && !is_underscore_local(name) {
@@ -33,8 +34,13 @@ impl Context {
         self.define_label(symbol, span)
     }
 
-    /// Gives a register or a run of them a name, until the end of the open kernel.
-    pub fn name_register(&mut self, name: &str, register: Reg, span: Span) -> Result<()> {
+    /// Whether it names neither a register nor a symbol.
+    pub fn is_free_name(&self, name: &str) -> bool {
+        !self.values().is_register(name) && self.symbols.register(name).is_none() && self.symbols.find(name).is_none()
+    }
+
+    /// Gives a register or a run of them a name, until the end of the open kernel. `source` is how it was written.
+    pub fn name_register(&mut self, name: &str, register: Reg, span: Span, source: &str) -> Result<()> {
         let taken = |what: &str| Diagnostic::error("E0341", span, format!("`{name}` is already {what}"));
         let is_taken = |&symbol: &SymbolRef| {
             !matches!(self.symbols[symbol].definition, Definition::Undefined | Definition::Broken)
@@ -46,6 +52,7 @@ impl Context {
             let error = taken("a symbol").label("choose another name");
             return Err(error.also(self.symbols[symbol].span, "the symbol is defined here"));
         }
+        self.symbols.note_name(register, span, leading_name(source));
         self.symbols.set_register(name, Some((register, span)));
         self.symbols.note_definition(name, span, Meaning::Register(register));
         Ok(())

@@ -25,6 +25,5 @@ pub(super) fn check_limits(cx: &mut Context) {
 #[cold]
 fn abandon(cx: &mut Context, limit: usize, what: &str) {
     let error = Diagnostic::error("E0324", cx.sections.statement, format!("there are too many {what}"));
-    cx.messages.report(error.label(format!("this passes the limit of {limit}")));
-    cx.messages.is_abandoned = true;
+    cx.messages.abandon(error.label(format!("this passes the limit of {limit}")));
 }

@@ -58,10 +58,16 @@ pub struct Messages {
     /// How often an error has come up again.
     repeats: usize,
     /// An error has left no point in going on.
-    pub(super) is_abandoned: bool,
+    is_abandoned: bool,
 }
 
 impl Messages {
+    /// For an error after which nothing more can be understood.
+    pub fn abandon(&mut self, error: Diagnostic) {
+        self.report(error);
+        self.is_abandoned = true;
+    }
+
     pub(super) fn new(choices: &Warnings) -> Self {
         Self { choices: choices.clone(), ..Self::default() }
     }
@@ -106,6 +112,11 @@ impl Messages {
 
     pub fn has_errors(&self) -> bool {
         self.errors > 0
+    }
+
+    /// Whether there is an error other than a warning that was made one.
+    pub(super) fn has_faults(&self) -> bool {
+        self.list.iter().any(|message| message.severity == Severity::Error && message.group.is_none())
     }
 
     pub(super) fn has(&self, code: &str, span: Span) -> bool {

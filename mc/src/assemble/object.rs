@@ -240,7 +240,7 @@ impl ObjectBuilder<'_> {
             Definition::Undefined if !needed && symbol.attributes == Attributes::default() => return Ok(None),
             Definition::Undefined => (Place::Undefined, 0),
             Definition::Label(position) => in_section(position),
-            Definition::Constant(number) => (Place::Absolute, number as u64),
+            Definition::Constant(number) | Definition::Float { bits: number, .. } => (Place::Absolute, number as u64),
             Definition::Special(..) if !needed && binding.is_none() => return Ok(None),
             Definition::Special(place, value) => (place, value),
             Definition::Counter(_) | Definition::Broken => return Ok(None),

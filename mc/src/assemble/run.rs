@@ -1,10 +1,11 @@
 //! One reading of a source.
 
 use gpuas_syntax::diag::{Diagnostic, Result};
-use gpuas_syntax::tree::{Instruction, NodeId};
+use gpuas_syntax::tree::{Instruction, NodeId, Text};
 use gpuas_syntax::{Context as Line, Dialect, Directive, Event, FileId, Flow, Host, SourceMap, Span, Statement};
 
 use super::naming::{self, Naming};
+use super::plan::Plan;
 use super::session::{Files, Session};
 use super::symbol::Definition;
 use super::transcript::Transcript;
@@ -35,29 +36,33 @@ struct SessionHost<'a> {
 }
 
 impl Run<'_> {
-    /// Reads the source once, unless a condition or a count in it depends on what automatic mode inserts.
+    /// Reads the source once, unless a condition or a count in it depends on what automatic mode inserts, or its
+    /// [`Plan`] grows.
     pub fn assemble(&mut self, selection: Selection) -> Outcome {
         const MAX_READINGS: usize = 16;
-        let (mut settled, mut readings) = (Vec::new(), 0);
+        let (mut settled, mut plan, mut readings) = (Vec::new(), Plan::default(), 0);
         loop {
-            let outcome = self.read(selection, &mut settled);
+            let outcome = self.read(selection, &mut settled, &mut plan);
             readings += 1;
             let is_settled = outcome.assembly.diagnostics.iter().all(|message| message.code != automatic::UNSETTLED);
-            if is_settled || readings == MAX_READINGS {
+            // A plan can grow only a few times, and a reading that grew it is of no use.
+            if !plan.has_grown && (is_settled || readings >= MAX_READINGS) {
                 return outcome;
             }
         }
     }
 
-    fn read(&mut self, selection: Selection, settled: &mut Vec<i64>) -> Outcome {
+    fn read(&mut self, selection: Selection, settled: &mut Vec<i64>, plan: &mut Plan) -> Outcome {
         let (mut session, transcript) = (Session::new(selection, self.options), Transcript::wanted(self.options));
         session.cx.automatic.settled = std::mem::take(settled);
+        session.cx.symbols.named.numbers.clone_from(&plan.numbers);
+        (session.cx.plan, session.cx.can_read_again) = (std::mem::take(plan).next_reading(), true);
         let mut reader = SessionHost { session, includes: self.includes, only_seeks_target: false, transcript };
         gpuas_syntax::read(self.sources, self.main, &mut reader);
         let SessionHost { mut session, transcript, .. } = reader;
         let is_whole = !session.cx.messages.is_full();
         let assembly = session.conclude(self.sources, transcript);
-        *settled = session.cx.automatic.settled;
+        (*settled, *plan) = (session.cx.automatic.settled, session.cx.plan);
         Outcome { assembly, naming: session.naming, is_whole }
     }
 
@@ -120,7 +125,7 @@ impl Host for SessionHost<'_> {
             Statement::Label(span) => cx.label(line.text.at(span), span),
             Statement::NumericLabel(number, span) => {
                 let (symbol, here) = (cx.symbols.next_numbered(number, span), cx.sections.here());
-                cx.symbols.define(symbol, Definition::Label(here), span)
+                cx.symbols.define(symbol, Definition::Label(here), span).and(cx.expect_no_block("a label", span))
             }
             Statement::Assignment { name, value } => self.session.assignment(line.tree, line.text, name, value),
             Statement::Directive(directive) => {
@@ -139,6 +144,9 @@ impl Host for SessionHost<'_> {
         self.session.cx.messages.sift(line.sources);
         if let Some(transcript) = &mut self.transcript {
             transcript.statement(&mut self.session.cx, line, is_label);
+        }
+        while let Some(span) = self.session.release() {
+            self.transcript.iter_mut().for_each(|transcript| transcript.add_rows(&mut self.session.cx, span, None));
         }
         if self.reads_on() { flow } else { Flow::Stop }
     }
@@ -173,6 +181,14 @@ impl Host for SessionHost<'_> {
         self.session.cx.debug.note_repetition(whole);
     }
 
+    fn keeps_comments(&self) -> bool {
+        self.session.cx.options.comments
+    }
+
+    fn rewrite(&mut self, rest: Text) -> Vec<(Span, String)> {
+        self.session.backend.rewrite(&mut self.session.cx, rest)
+    }
+
     fn observe(&mut self, sources: &SourceMap, event: Event) {
         let cx = &mut self.session.cx;
         match event {
@@ -182,6 +198,9 @@ impl Host for SessionHost<'_> {
             Event::Parameter { name, whole } => cx.messages.clues.note_parameter(name, whole),
             Event::Include { name, file } => {
                 cx.symbols.note_definition(sources.text(name), name, Meaning::Include(file))
+            }
+            Event::Comment { span, is_trailing } => {
+                self.transcript.iter_mut().for_each(|transcript| transcript.comment(span, is_trailing))
             }
             Event::MacroCall { whole, .. } => self.transcript.iter_mut().for_each(|transcript| transcript.call(whole)),
         }

@@ -4,6 +4,7 @@ use gpuas_syntax::diag::Result;
 use gpuas_syntax::tree::{Instruction, NodeId, Text, Tree};
 use gpuas_syntax::{Directive, Flow, SourceMap, Span};
 
+use super::block::Held;
 use super::conclude::conclude;
 use super::directive::{self, Binaries, Environment};
 use super::emit::{MAX_OUTPUT, too_large};
@@ -40,6 +41,7 @@ impl Session {
         if selection.dialect().starts_in_text {
             cx.sections.here();
         }
+        cx.symbols.predefine(".gpuas", 1);
         backend.start(&mut cx);
         for (name, value) in &options.defines {
             cx.attempt(|cx| cx.define_from_outside(name, value));
@@ -58,7 +60,7 @@ impl Session {
 
     /// Places the instruction that the encoder has just taken.
     #[inline(always)]
-    pub fn place(&mut self, tree: &Tree, text: Text, instruction: &Instruction) -> Result<()> {
+    pub fn place(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction) -> Result<()> {
         for warning in self.encoder.warnings() {
             self.cx.messages.report(warning.clone());
         }
@@ -76,7 +78,33 @@ impl Session {
                 encoding.fixups.push(Fixup { field, value, span, rule });
             }
         }
+        if self.cx.symbols.has_registers() || self.cx.block.is_some() || self.cx.kernel.is_some() {
+            return self.place_with_notes(tree, text, instruction);
+        }
         self.backend.emit(&mut self.cx, &Encoded::new(&self.encodings, instruction.span))
+    }
+
+    #[inline(never)]
+    fn place_with_notes(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction) -> Result<()> {
+        let notes = self.notes(tree, text, instruction).inspect_err(|_| self.backend.skip(&mut self.cx))?;
+        if self.cx.block.is_some() {
+            return self.cx.hold(&self.encodings, instruction.span, notes);
+        }
+        self.backend.emit(&mut self.cx, &Encoded::new(&self.encodings, instruction.span))?;
+        self.cx.keep_notes(notes);
+        Ok(())
+    }
+
+    /// Places the next instruction of a block that has ended, if one is left, and gives its span.
+    #[inline]
+    pub fn release(&mut self) -> Option<Span> {
+        let Held { encodings, span, notes, mode, dots, .. } = self.cx.released.pop()?;
+        let outside = std::mem::replace(&mut self.cx.automatic.mode, mode);
+        self.cx.dots = dots;
+        let placed = self.backend.emit(&mut self.cx, &Encoded::new(&encodings, span));
+        self.cx.attempt(|cx| placed.map(|()| cx.keep_notes(notes)));
+        self.cx.automatic.mode = outside;
+        Some(span)
     }
 
     pub fn assignment(&mut self, tree: &Tree, text: Text, span: Span, node: NodeId) -> Result<()> {
@@ -150,6 +178,8 @@ impl Session {
         if let Some(transcript) = transcript {
             transcript.conclude(&self.cx, &edits, &mut assembly);
         }
+        assembly.numbers = self.cx.plan.numbers.clone().unwrap_or_default();
+        assembly.chosen = std::mem::take(&mut self.cx.trace.chosen);
         assembly.diagnostics = final_messages(&mut self.cx, sources);
         assembly
     }

@@ -1,23 +1,14 @@
 //! Stores the expressions whose values must wait for layout.
 
 use gpuas_syntax::Span;
-use gpuas_syntax::diag::{Diagnostic, Result};
-use gpuas_syntax::tree::{BinaryOp, Kind, NodeId, Text, Tree};
+use gpuas_syntax::diag::Result;
+use gpuas_syntax::tree::{BinaryOp, NodeId, Text, Tree};
 
 use super::Context;
 use super::eval::Fault;
 use super::expr::{Expr, Op, Shape, Step};
 use super::symbol::{Definition, SymbolRef};
-use crate::isa::{FLOAT_PRECISION, Scope};
-
-fn holds_float(tree: &Tree, node: NodeId) -> bool {
-    match tree[node].kind {
-        Kind::Unary(_, inner) => holds_float(tree, inner),
-        Kind::Binary(_, left, right) => holds_float(tree, left) || holds_float(tree, right),
-        Kind::Group(_, items) => items.only().is_some_and(|inner| holds_float(tree, inner)),
-        kind => kind == Kind::Float,
-    }
-}
+use crate::isa::Scope;
 
 impl Context {
     /// Stores the expression of a node. Its symbols keep the meanings that they have now.
@@ -98,26 +89,13 @@ impl Context {
         value
     }
 
-    fn note_float(&mut self, tree: &Tree, node: NodeId, value: i64) {
-        if !holds_float(tree, node) {
-            return;
-        }
-        self.messages.clues.floats.insert(value);
-        if tree[node].kind != Kind::Float && !matches!(tree[node].kind, Kind::Group(..)) {
-            let message = "as in llvm-mc, this computes with the float's bits and not with the float";
-            let warning = Diagnostic::warning("W0336", FLOAT_PRECISION, tree[node].span, message);
-            self.messages
-                .report(warning.label(format!("as a double the result is {:?}", f64::from_bits(value as u64))));
-        }
-    }
-
     /// What a symbol that is set to `node` stands for.
     pub(super) fn definition(&mut self, tree: &Tree, text: Text, node: NodeId) -> Result<Definition> {
+        if let Some(float) = self.float_definition(tree, text, node)? {
+            return Ok(float);
+        }
         Ok(match self.values().constant(tree, text, node)? {
-            Some(value) => {
-                self.note_float(tree, node, value);
-                Definition::Constant(value)
-            }
+            Some(value) => Definition::Constant(value),
             None => {
                 let expr = self.store(tree, text, node)?;
                 self.symbols.variable(expr)

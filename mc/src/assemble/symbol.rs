@@ -13,6 +13,7 @@ use super::emit::MAX_OUTPUT;
 use super::eval::Variable;
 use super::expr::{Expr, Step};
 use super::kernel::Labels;
+use super::named_registers::NamedRegisters;
 use super::section::Position;
 use super::suggest_among;
 use super::transcript::Noted;
@@ -38,6 +39,11 @@ pub(super) enum Definition {
     Undefined,
     Label(Position),
     Constant(i64),
+    /// The bits of a double, and the integer that llvm-mc makes of the same expression.
+    Float {
+        value: u64,
+        bits: i64,
+    },
     /// An expression whose value was not known when it was read.
     Variable(u32),
     /// One more than the highest register of this class so far.
@@ -101,6 +107,8 @@ pub struct Symbols {
     /// What the variables that count registers stand at, if there are any.
     pub(super) register_counts: [u32; MAX_CLASSES],
     pub(super) counts_registers: bool,
+    pub(super) has_floats: bool,
+    pub(super) named: NamedRegisters,
     /// In order of definition, if they were asked for.
     pub(super) labels: Vec<SymbolRef>,
     pub(super) last_label: Option<Position>,

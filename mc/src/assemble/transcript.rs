@@ -6,7 +6,7 @@ use super::Context;
 use super::section::Position;
 use super::symbol::Definition;
 use crate::hazard::Edit;
-use crate::{Assembly, ListingRow, Meaning, Options};
+use crate::{Assembly, Comment, ListingRow, Meaning, Options};
 
 struct Entry {
     span: Span,
@@ -18,6 +18,8 @@ struct Entry {
 pub(super) struct Transcript {
     rows: Option<Vec<Entry>>,
     expanded: Option<String>,
+    /// Their rows count entries, until the end.
+    comments: Vec<Comment>,
 }
 
 /// A definition whose value may be known only after layout.
@@ -28,7 +30,11 @@ pub(super) struct Noted {
 
 impl Transcript {
     pub fn wanted(options: &Options) -> Option<Self> {
-        let transcript = Self { rows: options.listing.then(Vec::new), expanded: options.expanded.then(String::new) };
+        let transcript = Self {
+            rows: options.listing.then(Vec::new),
+            expanded: options.expanded.then(String::new),
+            comments: Vec::new(),
+        };
         (options.listing || options.expanded || options.definitions).then_some(transcript)
     }
 
@@ -55,7 +61,11 @@ impl Transcript {
         self.rows.iter_mut().for_each(|rows| rows.push(Entry { span, stretch: None, instructions: 0 }));
     }
 
-    fn add_rows(&mut self, cx: &mut Context, span: Span, label: Option<Position>) {
+    pub fn comment(&mut self, span: Span, is_trailing: bool) {
+        self.comments.push(Comment { span, is_trailing, row: self.rows.as_ref().map_or(0, Vec::len) });
+    }
+
+    pub fn add_rows(&mut self, cx: &mut Context, span: Span, label: Option<Position>) {
         let Some(rows) = &mut self.rows else { return };
         let instructions = cx.sections.records.len();
         let count = rows.len();
@@ -67,7 +77,11 @@ impl Transcript {
 
     pub fn conclude(self, cx: &Context, mut edits: &[Edit], assembly: &mut Assembly) {
         assembly.expanded = self.expanded.unwrap_or_default();
-        for Entry { span, stretch, instructions } in self.rows.into_iter().flatten() {
+        let mut comments = self.comments.into_iter().peekable();
+        for (index, Entry { span, stretch, instructions }) in self.rows.into_iter().flatten().enumerate() {
+            while let Some(comment) = comments.next_if(|comment| comment.row == index) {
+                assembly.comments.push(Comment { row: assembly.listing.len(), ..comment });
+            }
             let section = stretch.map(|(from, _)| cx.sections.section_of(from));
             let (mut offset, end) =
                 stretch.map_or((0, 0), |(from, to)| (cx.sections.offset(from), cx.sections.offset(to)));
@@ -96,6 +110,7 @@ impl Transcript {
             }
             add(section, offset, end.saturating_sub(offset), None);
         }
+        assembly.comments.extend(comments.map(|comment| Comment { row: assembly.listing.len(), ..comment }));
         assembly.definitions = cx.symbols.definitions.iter().map(|noted| settled(cx, noted)).collect();
     }
 }
@@ -110,6 +125,7 @@ fn settled(cx: &Context, noted: &Noted) -> crate::Definition {
                 cx.sections.known_offset(position, cx.values().is_reading()).map(|offset| base.wrapping_add(offset)),
             )
         }
+        Some(Definition::Float { value, .. }) => Meaning::Float(f64::from_bits(value)),
         Some(Definition::Constant(value)) => Meaning::Value(Some(value)),
         Some(Definition::Variable(variable)) => {
             Meaning::Value(cx.values().evaluate_number(cx.symbols.variables[variable as usize].expr).ok())

@@ -3,6 +3,7 @@
 use gpuas_objfmt::Object;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Result;
+use gpuas_syntax::tree::Text;
 
 use crate::hazard::{Program, Report};
 use crate::isa::Field;
@@ -13,6 +14,11 @@ use crate::{Arguments, Context, Encoded, Expr, Finished, Kernel, Parameter, Symb
 pub trait Backend: Emitter + KernelAbi + ObjectWriter {
     /// Checks the finished code, and works out what automatic mode must add.
     fn hazards(&mut self, program: &Program, report: &mut Report) {}
+
+    /// Whether the program may leave results in registers when it exits, as a shader does.
+    fn leaves_results(&self, cx: &Context) -> bool {
+        cx.kernels.is_empty()
+    }
 }
 
 /// Takes statements while the source is read.
@@ -43,6 +49,12 @@ pub trait Emitter {
     /// Takes the lines that [`Arguments::block`] asked for.
     fn block(&mut self, cx: &mut Context, lines: &str, span: Span) -> Result<()> {
         Ok(())
+    }
+
+    /// Sees each line before it is lexed, where the dialect has foreign markup. `rest` begins with that line.
+    /// The result is what to put in place of some of its pieces, in order.
+    fn rewrite(&mut self, cx: &mut Context, rest: Text) -> Vec<(Span, String)> {
+        Vec::new()
     }
 
     /// Whether `name = value` goes to [`Self::assignment`] just now, and defines no symbol.
@@ -110,6 +122,11 @@ pub trait ObjectWriter {
     /// symbols keep their ids: order them through [`Object::layout`].
     fn finish(&mut self, cx: &mut Finished, object: &mut Object) -> Result<()> {
         Ok(())
+    }
+
+    /// The linked object, if the source asks for one. This comes after the checks, which know sections by their ids.
+    fn link(&self, object: &Object) -> Result<Option<Object>> {
+        Ok(None)
     }
 }
 

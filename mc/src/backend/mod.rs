@@ -2,12 +2,15 @@
 
 pub mod bits;
 pub mod common;
+mod entry;
 mod hooks;
 mod image;
+pub mod pipeline;
 mod select;
 mod settings;
 mod target;
 
+pub use entry::{Entry, Needs};
 pub use hooks::{Addend, Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Site};
 pub use image::{Image, Loader, Resolve};
 pub use select::{Flags, Selection};

@@ -3,6 +3,7 @@
 use gpuas_objfmt::Object;
 use gpuas_syntax::diag::Group;
 
+use super::pipeline::Pipeline;
 use super::{Backend, Image, Loader, Resolve, Selection, Setting};
 use crate::flow::Flow;
 use crate::isa::{Chip, Inst, Isa};
@@ -66,6 +67,7 @@ pub struct Target {
     pub misplaced: fn(chip: &Chip, operand: &str) -> Option<&'static str>,
     /// Where control goes after an instruction.
     pub flow: fn(&Chip, &Inst) -> Flow,
+    pub pipeline: &'static Pipeline,
     pub groups: &'static [Group],
 }
 
@@ -77,11 +79,13 @@ impl Target {
     pub const fn new(
         name: &'static str,
         isa: &'static Isa,
+        pipeline: &'static Pipeline,
         backend: fn(&Selection, &Options) -> Box<dyn Backend>,
     ) -> Self {
         Self {
             name,
             isa,
+            pipeline,
             backend,
             default_stage: None,
             triples: None,

@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use gpuas_objfmt::Object;
+use gpuas_objfmt::{Object, Relocation, SectionId};
 use rustc_hash::FxBuildHasher;
 
 use super::graph::{Destination, Meaning};
@@ -49,9 +49,29 @@ impl<F> Graph<F> {
                     builder.stop(end);
                 }
             }
-            let mut relocated: Vec<_> = section.relocations.iter().map(|relocation| relocation.offset).collect();
-            relocated.sort_unstable();
-            builder.end_section(id.0, code, section.address, &relocated);
+            builder.end_section(id.0, code, section.address, &section.relocations);
+        }
+        builder.finish()
+    }
+
+    /// Of an object's sections of code. Decoding begins anew at each of `starts`, which are in order.
+    pub fn of_object(
+        selection: &Selection,
+        object: &Object,
+        starts: &[(SectionId, u64)],
+        facts: impl FnMut(&Inst) -> F,
+    ) -> Self {
+        let mut builder = GraphBuilder::new(selection, RECENT_WORDS, facts);
+        for (id, section) in object.each_section().filter(|(_, section)| section.is_code()) {
+            let (code, mut offset) = (section.bytes(), 0);
+            let own = starts[starts.partition_point(|start| start.0 < id)..].iter().take_while(|start| start.0 == id);
+            for end in own.map(|start| code.len().min(start.1 as usize)).chain([code.len()]) {
+                while offset < end {
+                    offset = builder.run(code, offset..end, 0, None);
+                }
+                offset = end;
+            }
+            builder.end_section(id.0, code, section.address, &section.relocations);
         }
         builder.finish()
     }
@@ -163,8 +183,10 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
         self.recent[place]
     }
 
-    /// Resolves the branches of the nodes since the last section. `relocated` is sorted.
-    fn end_section(&mut self, id: u32, code: &[u8], address: u64, relocated: &[u64]) {
+    /// Resolves the branches of the nodes since the last section.
+    fn end_section(&mut self, id: u32, code: &[u8], address: u64, relocations: &[Relocation]) {
+        let mut relocated: Vec<_> = relocations.iter().map(|relocation| relocation.offset).collect();
+        relocated.sort_unstable();
         let graph = &mut self.graph;
         let nodes = graph.sections.last().map_or(0, |(_, nodes)| nodes.end)..graph.nodes.len() as NodeId;
         for from in nodes.clone() {

@@ -23,11 +23,15 @@ pub const RUNS_OFF_END: Group = Group { name: "runs-off-end", by_default: true }
 pub const GROUPS: &[Group] = &[HAZARDS, DISPUTED, RUNS_OFF_END];
 pub const CODES: &str = include_str!("codes.md");
 
-/// What `.hazards` has chosen for a region.
+/// What `.hazards` and `.schedule` have chosen for a region.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mode {
     pub silent: bool,
     pub automatic: bool,
+    /// In a `.schedule` block.
+    pub is_scheduled: bool,
+    /// Reuse flags are added also where the control codes are written.
+    pub sets_reuse: bool,
 }
 
 impl Mode {
@@ -98,7 +102,7 @@ pub(crate) fn check(backend: &mut dyn Backend, program: &Program, plan: Option<&
 
 fn run(backend: &mut dyn Backend, program: &Program, mut report: Report) -> Report {
     let warnings = &program.options.warnings;
-    let automatic = program.instructions.iter().any(|placed| placed.mode.automatic);
+    let automatic = program.instructions.iter().any(|placed| placed.mode.automatic || placed.mode.sets_reuse);
     if automatic || warnings.enabled(HAZARDS) || warnings.enabled(DISPUTED) {
         backend.hazards(program, &mut report);
     }

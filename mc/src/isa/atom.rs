@@ -3,6 +3,8 @@
 use gpuas_syntax::Span;
 use gpuas_syntax::tree::{NodeId, Text};
 
+use super::float::{self, Format, Rounded};
+
 /// A register, or a run of them. What `index` counts is up to the class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg {
@@ -18,11 +20,47 @@ impl Reg {
     }
 }
 
-/// A float literal. Its digits stay in the source, so that it is rounded only once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Float {
     pub negative: bool,
-    pub digits: Span,
+    digits: Digits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Digits {
+    /// They stay in the source, so that a literal is rounded only once.
+    Written(Span),
+    /// The bytes of a double, which need no alignment and so keep atoms small.
+    Computed([u8; 8]),
+}
+
+impl Float {
+    pub(super) fn written(negative: bool, digits: Span) -> Self {
+        Self { negative, digits: Digits::Written(digits) }
+    }
+
+    pub fn computed(value: f64) -> Self {
+        Self { negative: value.is_sign_negative(), digits: Digits::Computed(value.abs().to_le_bytes()) }
+    }
+
+    #[must_use]
+    pub(super) fn negated(self) -> Self {
+        Self { negative: !self.negative, ..self }
+    }
+
+    /// Empty unless it is a literal.
+    pub fn digits<'a>(self, text: Text<'a>) -> &'a str {
+        if let Digits::Written(span) = self.digits { text.at(span) } else { "" }
+    }
+
+    pub fn round(self, text: Text, format: Format) -> Option<Rounded> {
+        let Digits::Computed(bytes) = self.digits else {
+            return float::parse(self.digits(text), self.negative, format);
+        };
+        // Nobody wrote the digits that rounding drops.
+        let rounded = float::parse(&format!("{:e}", f64::from_le_bytes(bytes)), self.negative, format)?;
+        Some(Rounded { faithful: rounded.faithful || !rounded.overflow && !rounded.underflow, ..rounded })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

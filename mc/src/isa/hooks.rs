@@ -14,6 +14,8 @@ pub struct Hooks {
     pub register: fn(word: &[u8], machine: &Machine) -> Option<Reg>,
     /// The first register of the file that `word[first:last]` indexes.
     pub register_file: fn(word: &str, machine: &Machine) -> Option<Reg>,
+    /// Whether such a word means its file even where a source has given that name to a register.
+    pub reserves_file: fn(word: &str) -> bool,
     /// Whether `[s4, s5]` is a run of registers, and not an address.
     pub register_lists: bool,
     pub print_register: fn(reg: Reg, machine: &Machine, out: &mut LineBuffer),
@@ -41,6 +43,7 @@ impl Hooks {
         Self {
             register,
             register_file: |_, _| None,
+            reserves_file: |_| false,
             register_lists: false,
             print_register,
             normalize: None,

@@ -20,6 +20,14 @@ pub trait Scope {
         true
     }
 
+    /// Gives their numbers to the registers of a line that [`Self::register`] knows without one.
+    fn place_registers(&self, _atoms: &mut [Atom], _text: Text) {}
+
+    /// The value of an expression in which a symbol holds a float.
+    fn float(&self, _tree: &Tree, _text: Text, _node: NodeId) -> Option<f64> {
+        None
+    }
+
     /// Whether a warning of this group would be shown, and so is worth placing.
     fn wants(&self, _group: Group) -> bool {
         true
@@ -96,6 +104,9 @@ impl<S: Scope> Lowering<'_, S> {
     pub fn line(&mut self, instruction: &Instruction) -> Result<&[Atom]> {
         self.atoms.clear();
         self.items(instruction.items)?;
+        if self.scope.has_registers() {
+            self.scope.place_registers(self.atoms, self.text);
+        }
         if let Some(normalize) = self.machine.isa.hooks.normalize {
             normalize(self.atoms, self.text, &self.machine);
         }
@@ -152,7 +163,7 @@ impl<S: Scope> Lowering<'_, S> {
     fn other_item(&mut self, node: NodeId) -> Result<()> {
         let Node { kind, span, .. } = self.tree[node];
         match kind {
-            Kind::Float => self.push(Value::Float(Float { negative: false, digits: span }), span),
+            Kind::Float => self.push(Value::Float(Float::written(false, span)), span),
             Kind::Raw => self.push(Value::Raw, span),
             Kind::Punct(mark) => self.mark(mark, span),
             Kind::Unary(UnaryOp::Minus | UnaryOp::Plus, inner) if self.is_number(inner) => {
@@ -213,6 +224,9 @@ impl<S: Scope> Lowering<'_, S> {
     }
 
     fn evaluate(&self, node: NodeId) -> Result<Value> {
+        if let Some(value) = self.scope.float(self.tree, self.text, node) {
+            return Ok(Value::Float(Float::computed(value)));
+        }
         let known = self.scope.constant(self.tree, self.text, node)?;
         Ok(known.map_or(Value::Symbolic(node), |value| Value::Int { value, literal: false }))
     }
@@ -257,7 +271,7 @@ impl<S: Scope> Lowering<'_, S> {
             Kind::Int(value) => {
                 Value::Int { value: if negative { value.wrapping_neg() } else { value } as i64, literal: true }
             }
-            _ => Value::Float(Float { negative, digits }),
+            _ => Value::Float(Float::written(negative, digits)),
         };
         self.push(value, Span::new(start, digits.end));
     }

@@ -41,5 +41,6 @@ pub use lower::{NoNames, Scope};
 pub use machine::{Isa, Machine, Syntax, Variant};
 pub use print::{NoSymbols, Symbols};
 pub use text::TextEncoder;
+pub(crate) use text::leading_name;
 
 pub const CODES: &str = include_str!("codes.md");

@@ -6,7 +6,7 @@ use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::tree::Text;
 use gpuas_tables::{Argument, CodecUse, FloatKind, MAX_ARGUMENTS, Pattern, Rule, Run};
 
-use super::float::{self, FLOAT_PRECISION, Format};
+use super::float::{FLOAT_PRECISION, Format};
 use super::{
     Atom, Coded, Field, Fixup, Float, Integer, Isa, Machine, Misfit, Operands, Pending, Refusal, Value, Violation, Word,
 };
@@ -76,7 +76,7 @@ fn float_bits(literal: Float, kind: FloatKind, text: Text) -> Result<(i64, Optio
         FloatKind::F32 => Format::F32,
         FloatKind::F64 | FloatKind::F64High => Format::F64,
     };
-    let rounded = float::parse(text.at(literal.digits), literal.negative, format);
+    let rounded = literal.round(text, format);
     let rounded = rounded.filter(|rounded| {
         !rounded.overflow && !(rounded.underflow && (!rounded.faithful || format.value(rounded.bits) == 0.0))
     });

@@ -53,8 +53,8 @@ impl<S: Scope> Lowering<'_, S> {
             Kind::Symbol(name) => self.text.at(name),
             _ => self.text.at(self.tree[callee].span),
         };
-        let file = self.machine.register_file(name);
         let run = || self.scope.register(name).filter(|run| run.count > 1 || isa.word(name) == 0);
+        let file = self.machine.register_file(name).filter(|_| (isa.hooks.reserves_file)(name) || run().is_none());
         let (Some(base), Some(index)) = (file.or_else(run), items.only()) else { return Ok(None) };
         let (first, last) = match self.tree[index].kind {
             Kind::Joined(Joint::Colon, first, last) => (self.index(first)?, self.index(last)?),

@@ -85,7 +85,7 @@ pub(super) fn part_operands(atoms: &mut Vec<Atom>, text: Text) -> bool {
         let is_sign = matches!(text.bytes(Span::new(start.saturating_sub(2), start)), [b' ' | b'\t', b'-']);
         let signed = match (mark.mark, next.value) {
             (b'+', Value::Int { .. } | Value::Symbolic(_)) => Some(next.value),
-            (b'-', Value::Float(float)) => Some(Value::Float(super::Float { negative: !float.negative, ..float })),
+            (b'-', Value::Float(float)) => Some(Value::Float(float.negated())),
             _ => None,
         };
         if let Some(value) = signed.filter(|_| is_sign && depth == 0) {

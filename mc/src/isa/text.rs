@@ -10,8 +10,8 @@ use super::matcher::Matcher;
 use super::miss::Log;
 use super::retrace::retrace;
 use super::{
-    Atom, Encoding, LineBuffer, Machine, Mode, NoSymbols, Pending, Reg, Scope, Value, Word, exchange, explain, reading,
-    repair,
+    Atom, Encoding, LineBuffer, Machine, Mode, NoSymbols, OperandValue, Pending, Reg, Scope, Value, Word, exchange,
+    explain, reading, repair,
 };
 
 /// Holds the buffers that are reused from line to line.
@@ -44,6 +44,11 @@ impl TextEncoder {
         &self.matcher.warnings
     }
 
+    /// Those of the last line.
+    pub(crate) fn atoms(&self) -> &[Atom] {
+        &self.atoms
+    }
+
     /// The registers that the last line names.
     pub fn registers(&self) -> impl Iterator<Item = Reg> + '_ {
         self.atoms.iter().filter_map(|atom| match atom.value {
@@ -58,7 +63,11 @@ impl TextEncoder {
         let lowering = Lowering { machine, tree, text, scope, atoms: &mut self.atoms, words_are_symbols: false };
         let not_one = || Diagnostic::error("E0102", span, format!("expected a register, found `{}`", text.at(span)));
         let reg = lowering.register(node)?.ok_or_else(not_one)?;
-        explain::missing_register(machine, reg, text.at(span), span).map_or(Ok(reg), Err)
+        // A part of a named run has been checked against that run.
+        let is_named = scope
+            .register(leading_name(text.at(span)))
+            .is_some_and(|run| (run.index..run.index.saturating_add(run.count.into())).contains(&reg.index));
+        explain::missing_register(machine, reg, text.at(span), span).filter(|_| !is_named).map_or(Ok(reg), Err)
     }
 
     #[inline]
@@ -135,10 +144,38 @@ fn second_reading(mut lowering: Lowering<impl Scope>, instruction: &Instruction,
     if repair::part_operands(lowering.atoms, text) && matcher.search(machine, lowering.atoms, text) {
         return Ok(());
     }
+    if matches_by_first_registers(machine, &first, text, matcher) {
+        return Ok(());
+    }
     lowering.words_are_symbols = true;
     let may_be_symbol = !machine.spelling().keywords && first[1..].iter().any(|atom| atom.word != 0 && atom.mark == 0);
     if may_be_symbol && lowering.line(instruction).is_ok_and(|atoms| matcher.search(machine, atoms, text)) {
         return Ok(());
     }
     Err(exchange::advise(explain::failure(machine, &first, text), machine, &first, text))
+}
+
+/// Where a syntax names a run by its first register, the run may stand there if the instruction uses just that run.
+fn matches_by_first_registers(machine: Machine, atoms: &[Atom], text: Text, matcher: &mut Matcher) -> bool {
+    let mut runs = Vec::new();
+    let shorten = |&atom: &Atom| match atom.value {
+        Value::Reg(run) if run.count > 1 => {
+            runs.push(run);
+            Atom::new(Value::Reg(Reg { count: 1, ..run }), atom.word, atom.span)
+        }
+        _ => atom,
+    };
+    let shortened: Vec<Atom> = atoms.iter().map(shorten).collect();
+    let inst = (!runs.is_empty() && matcher.search(machine, &shortened, text))
+        .then(|| machine.decode(matcher.encodings[0].word, Word::MAX_BYTES.into()))
+        .flatten();
+    inst.is_some_and(|inst| {
+        runs.iter().all(|&run| inst.operands.iter().any(|operand| operand.value == OperandValue::Reg(run)))
+    })
+}
+
+/// The name that the text of a register begins with, without the marks of a symbol.
+pub(crate) fn leading_name(written: &str) -> &str {
+    let name = written.trim_start_matches(['#', '`', '(']);
+    &name[..name.bytes().take_while(|&byte| gpuas_syntax::is_name_byte(byte)).count()]
 }

@@ -8,7 +8,7 @@ use gpuas_objfmt::{Relocation, SectionId};
 
 use super::check::Run;
 use super::division::bundle_start;
-use super::{Listing, Relocated};
+use super::{Listing, Relocated, Remarks};
 use crate::disassemble::{Destination, Drafts, Item, Kind, Names};
 use crate::isa::{Field, Word};
 
@@ -47,6 +47,17 @@ pub(super) struct Stretch {
     drafts: Drafts,
     /// The lines from this offset on do not see the code after the symbol.
     cut: usize,
+}
+
+#[cold]
+fn add_remarks<'a>(remarks: impl Iterator<Item = &'a Remarks>, out: &mut String, line: &mut String) {
+    for Remarks { above, beside } in remarks {
+        above.iter().for_each(|text| _ = writeln!(out, "\t//{text}"));
+        for text in beside {
+            line.truncate(line.trim_end().len());
+            _ = writeln!(line, "{:1$} //{text}", "", COMMENT_COLUMN.saturating_sub(line.len()));
+        }
+    }
 }
 
 impl Listing<'_> {
@@ -100,7 +111,7 @@ impl Listing<'_> {
         let (mut at, mut next_label, mut line) = (range.start, range.start, String::new());
         let relocations = self.relocations_in(id, at..stretch.drafts.end() as u64).to_vec();
         let (mut drafts, mut later) = (stretch.drafts.lines(), &relocations[..]);
-        let mut run = None;
+        let (mut run, remarks) = (None, self.options.remarks.get(&self.object.section(id).name));
         while let Some(mut draft) = drafts.next() {
             if draft.0.kind == Kind::Implied {
                 draft = drafts.next().unwrap_or(draft);
@@ -123,6 +134,9 @@ impl Listing<'_> {
             if has_labels {
                 self.define_inside(id, at..end);
                 next_label = self.next_label(id, end - 1);
+            }
+            if let Some(remarks) = remarks {
+                add_remarks(remarks.range(at..end).map(|(_, remarks)| remarks), &mut self.out, &mut line);
             }
             let mark = self.index(id).marks.get(&(item.offset as u64)).copied();
             if let Some(number) = mark {

@@ -7,7 +7,7 @@ use gpuas_objfmt::elf::shf;
 use gpuas_objfmt::{Relocation, SectionId};
 
 use super::names::quote;
-use super::{Listing, Relocated};
+use super::{Listing, Relocated, Remarks};
 
 const LINE_BYTES: usize = 16;
 /// Shorter runs of printable bytes are taken for chance.
@@ -39,6 +39,12 @@ impl Listing<'_> {
                 self.define_ends(id, at);
                 self.define_starts(id, at);
             }
+            let remarks = self.options.remarks.get(&self.object.section(id).name);
+            if let Some(Remarks { above, beside }) = remarks.and_then(|remarks| remarks.get(&at)) {
+                above.iter().chain(beside).for_each(|text| self.line(format_args!("//{text}")));
+            }
+            let remarked =
+                remarks.and_then(|remarks| remarks.range(at + 1..).next()).map_or(u64::MAX, |(&offset, _)| offset);
             if let Some(operand) = self.relocated_datum(id, at) {
                 let end = at + u64::from(operand.size());
                 self.define_inside(id, at..end);
@@ -48,7 +54,7 @@ impl Listing<'_> {
             }
             self.explicit_relocations(id, at..at + 1, ".");
             let next = self.relocations_in(id, at + 1..range.end).first();
-            let end = next.map_or(range.end, |relocation| relocation.offset).min(self.next_label(id, at));
+            let end = next.map_or(range.end, |relocation| relocation.offset).min(self.next_label(id, at)).min(remarked);
             self.plain_data(id, at..end);
             at = end;
         }

@@ -52,6 +52,8 @@ pub(super) struct Index<'a> {
     pub has_base: bool,
     /// Whether it is listed as data, whatever its flags say.
     pub is_data: bool,
+    /// Whether the text so far has its code.
+    pub is_listed: bool,
     pub group: Option<SectionId>,
     /// Whether an earlier section has the same name.
     pub is_namesake: bool,
@@ -153,6 +155,7 @@ impl<'a> Listing<'a> {
             self.indexes.iter_mut().flat_map(|index| index.labels.values_mut().chain(index.marks.values_mut()));
         labels.zip(0..).for_each(|(label, number)| *label = number);
         self.out.clear();
+        self.indexes.iter_mut().for_each(|index| index.is_listed = false);
         self.is_planning = false;
     }
 
@@ -185,6 +188,14 @@ impl<'a> Listing<'a> {
     /// The lines that name the cpu, the syntax and the stage.
     pub fn target(&mut self) {
         self.out.push_str(&self.selection.header());
+    }
+
+    /// Has the counts that the file declares rise with an edit. Other assemblers pass over it.
+    /// Unless they `suffice` now, the file would not come back as it is.
+    pub fn raise_counts(&mut self, suffice: &dyn Fn(&Self) -> bool) {
+        if !self.is_planning && !self.options.is_final && suffice(self) {
+            self.text("\t.ifdef .gpuas\n\t.raise_counts\n\t.endif\n");
+        }
     }
 
     /// Leaves out a symbol's label and attributes, because a directive of the target's defines it.

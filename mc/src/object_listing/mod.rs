@@ -5,6 +5,7 @@ mod check;
 mod code;
 mod data;
 mod division;
+mod lines;
 mod listing;
 mod names;
 mod order;
@@ -12,10 +13,12 @@ mod part;
 mod sections;
 mod symbols;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 pub use check::{compare_bytes, compare_meanings, compare_objects};
 use gpuas_objfmt::{Object, Relocation, Section, SectionId, SymbolId, elf};
+pub use lines::LineProgram;
 pub use listing::Listing;
 pub use names::quote;
 pub use part::{Part, code_ranges};
@@ -31,6 +34,17 @@ pub struct Options {
     pub syntax: Option<String>,
     /// Puts each instruction's offset and bytes in a comment beside it.
     pub addresses: bool,
+    /// Leaves out what only serves an edit.
+    pub is_final: bool,
+    /// By the name of a section and the offset of an instruction in it.
+    pub remarks: FxHashMap<String, BTreeMap<u64, Remarks>>,
+}
+
+/// The comments of an instruction, without their marks.
+#[derive(Clone, Debug, Default)]
+pub struct Remarks {
+    pub above: Vec<String>,
+    pub beside: Vec<String>,
 }
 
 /// A target's share of listing its objects. Errors are sentences for the user.

@@ -101,6 +101,10 @@ impl Listing<'_> {
         let (section, lister) = (self.object.section(id), self.lister);
         let range = range.start.min(section.size())..range.end.min(section.size());
         let mut pieces = lister.pieces(self, id);
+        self.indexes[id.0 as usize].is_listed = section.is_code();
+        if section.name == super::lines::SECTION && self.options.part == super::Part::Whole && !self.options.is_final {
+            pieces.extend(self.line_tables(id));
+        }
         pieces.retain(|piece| {
             let starts_inside = piece.range.start < range.end || piece.range.start == section.size();
             range.start <= piece.range.start && starts_inside && piece.range.end <= range.end

@@ -75,11 +75,13 @@ fn a_new_exit_is_recorded_and_a_new_symbol_moves_the_indexes() {
 }
 
 #[test]
-fn the_register_count_is_checked_and_given_once() {
+fn the_register_count_follows_an_edit_or_is_checked() {
     let listing = list(&cubin(&example("saxpy.s"))).replace("saxpy:\n", "saxpy:\n--:-:-:-:1 MOV R9, RZ ;\n");
+    assert_eq!(record(&read(&cubin(&listing)), ".nv.info", 0x2f).unwrap(), [5, 10]);
+    let listing = listing.replace(".raise_counts", "");
     assert_eq!(codes(&listing), ["W0625"]);
-    let object = read(&cubin(&listing.replace(".cubin_function saxpy, 7", ".cubin_function saxpy, 10")));
-    assert_eq!(record(&object, ".nv.info", 0x2f).unwrap(), [5, 10]);
+    let object = read(&cubin(&listing.replace(".cubin_function saxpy, 7", ".cubin_function saxpy, 12")));
+    assert_eq!(record(&object, ".nv.info", 0x2f).unwrap(), [5, 12]);
 }
 
 #[test]

@@ -187,7 +187,7 @@ fn flags_serve_the_sources_that_name_no_target() {
 #[test]
 fn bad_requests_get_errors() {
     let (mut client, _) = opened(KERNEL);
-    assert_eq!(client.request("textDocument/rename", json!({}))["error"]["code"], -32601);
+    assert_eq!(client.request("textDocument/moniker", json!({}))["error"]["code"], -32601);
     assert_eq!(client.request("textDocument/hover", json!({ "position": 3 }))["error"]["code"], -32602);
     assert_eq!(client.ask("hover", "untitled:never-opened", (0, 0)), Value::Null);
     assert_eq!(client.ask("hover", URI, (u32::MAX, u32::MAX)), Value::Null);
@@ -272,4 +272,57 @@ fn includes_are_found_for_every_spelling_of_a_file_address() {
 fn hover_in_automatic_mode_is_about_the_instruction_that_was_written() {
     let (mut client, _) = opened(".cpu gfx600\n.hazards auto\ns_load_dword s0, s[2:3], 0\ns_mov_b32 s1, s0\n");
     assert_hover(&mut client, (3, 2), &["**s_mov_b32", "8c bf  (added by automatic mode)"]);
+}
+
+const TUNED: &str = "\
+.amdgcn_target \"amdgcn-amd-amdhsa--gfx900:xnack-\"
+.hazards auto
+.kernel k
+    .register v value
+again:
+    ds_read_b32 value, v0
+    v_add_u32 v48, value, value
+    s_cbranch_execz again
+    s_endpgm
+.endkernel
+";
+
+#[test]
+fn hover_has_the_report_on_a_kernel_and_a_loop() {
+    let (mut client, _) = opened(TUNED);
+    assert_hover(&mut client, (2, 8), &["49 VGPRs; 48 would give 5"]);
+    assert_hover(&mut client, (4, 1), &["cycles", "stalls"]);
+}
+
+#[test]
+fn inlay_hints_show_chosen_registers_and_inserted_waits() {
+    let (mut client, _) = opened(TUNED);
+    let question = json!({ "textDocument": { "uri": URI }, "range": range((0, 0), (10, 0)) });
+    let hints = client.request("textDocument/inlayHint", question)["result"].take();
+    let has = |line: u32, text: &str| {
+        let on_line = hints.as_array().unwrap().iter().filter(|hint| hint["position"]["line"] == line);
+        on_line.filter(|hint| hint["label"].as_str().unwrap().contains(text)).count()
+    };
+    assert_eq!([has(5, "v1"), has(6, "v1"), has(6, "s_waitcnt lgkmcnt(0)")], [1, 2, 1], "{hints}");
+}
+
+#[test]
+fn a_name_has_references_and_can_be_renamed() {
+    let (mut client, _) = opened(
+        &[TUNED, &TUNED[TUNED.find(".kernel").unwrap()..].replace("kernel k", "kernel other, local_labels")].concat(),
+    );
+    let at = |more: Value| {
+        let mut question = json!({ "textDocument": { "uri": URI }, "position": { "line": 5, "character": 17 } });
+        question.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        question
+    };
+    let lines = |places: &Value| {
+        places.as_array().unwrap().iter().map(|place| place["range"]["start"]["line"].clone()).collect::<Vec<_>>()
+    };
+    let references =
+        client.request("textDocument/references", at(json!({ "context": { "includeDeclaration": false } })));
+    assert_eq!(lines(&references["result"]), [5, 6, 6]);
+    let renamed = client.request("textDocument/rename", at(json!({ "newName": "total" })));
+    assert_eq!(lines(&renamed["result"]["changes"][URI]), [3, 5, 6, 6]);
+    assert!(client.request("textDocument/rename", at(json!({ "newName": "1 x" })))["error"].is_object());
 }

@@ -1,5 +1,6 @@
 //! Generations, many variants and long words, on `tests/data/toy`. The expected words are worked out from that by hand.
 
+use gpuas_mc::backend::pipeline::{Behaviour, Pipeline};
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Target, Targets};
 use gpuas_mc::isa::{Machine, Word};
 use gpuas_mc::{Options, Output};
@@ -27,7 +28,8 @@ impl Emitter for Plain {}
 impl KernelAbi for Plain {}
 impl ObjectWriter for Plain {}
 
-static TOY: Targets = Targets(&[&Target::new("Toy", &ISA, |_, _| Box::new(Plain))]);
+static PIPELINE: Pipeline = Pipeline::new(&[], |_, _| Behaviour::default(), |_, _, _| Vec::new(), |_, _| 1);
+static TOY: Targets = Targets(&[&Target::new("Toy", &ISA, &PIPELINE, |_, _| Box::new(Plain))]);
 
 fn on(name: &str, stage: u8) -> Machine {
     Machine { stage, ..Machine::of(&ISA, ISA.chips.iter().find(|chip| chip.is_named(name)).unwrap()) }

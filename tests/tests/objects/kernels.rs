@@ -107,7 +107,7 @@ fn an_hsa_kernel_has_room_for_vcc_only_if_it_uses_it() {
 fn what_the_hardware_may_not_survive_draws_a_warning() {
     let pixel = |settings: &str| format!(".amdgpu_stage ps\n.override ps_input_{settings}");
     for (target, lines, codes) in [
-        (HSA, "v_add_i32 v0, vcc, s102, v0".into(), &["W0585"][..]),
+        (HSA, "s_mov_b32 s102, 0\nv_add_i32 v0, vcc, s102, v0".into(), &["W0585"][..]),
         (HSA, ".override sgprs, 103".into(), &["W0585"]),
         (MESA, pixel("ena, 0x300"), &["W0586"]),
         (PAL, pixel("ena, 0x80"), &["W0586"]),

@@ -73,6 +73,11 @@ impl<'a> View<'a> {
         Some(Self { assembly: &analysis.assembly, file: sources.file(*copies.first()?), copies, uri })
     }
 
+    /// The same analysis, seen from another of its files.
+    pub fn of_file(&self, file: FileId) -> Self {
+        Self { file: self.assembly.sources.file(file), copies: vec![file], ..*self }
+    }
+
     pub fn holds(&self, place: &Place) -> bool {
         self.copies.contains(&place.file)
     }

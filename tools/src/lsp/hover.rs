@@ -1,7 +1,7 @@
 //! What a name stands for, or what an instruction does and how it is encoded here.
 
 use gpuas_mc::describe::{Catalog, Instruction};
-use gpuas_mc::isa::{Machine, Slot};
+use gpuas_mc::isa::{Machine, Reg, Slot};
 use gpuas_mc::{Definition, Meaning, Placed};
 use lsp_types::Position;
 use serde_json::{Value, json};
@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::analysis::{Caret, View};
 use super::navigation::defined_at;
 use crate::reference::text;
+use crate::report::{self, Report};
+use gpuas_mc::report::Loop;
 
 /// The most encodings to show for a line that is expanded many times.
 const MAX_ENCODINGS: usize = 8;
@@ -21,7 +23,7 @@ pub fn hover(view: &View, position: Position) -> Option<Value> {
         Some(definition) if matches!(definition.meaning, Meaning::Macro { .. }) => {
             vec![meaning(view, machine, definition), encodings(view, &placed_at(view, &caret))]
         }
-        Some(definition) => vec![meaning(view, machine, definition)],
+        Some(definition) => vec![meaning(view, machine, definition), figures(view, definition).unwrap_or_default()],
         None => instruction(view, machine, &caret)?,
     };
     let value = sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n\n");
@@ -35,6 +37,28 @@ fn block(text: &str) -> String {
     format!("{fence}text\n{}\n{fence}", text.trim_end())
 }
 
+/// What the report says about the kernel or the loop that begins at a name.
+fn figures(view: &View, definition: &Definition) -> Option<String> {
+    let label = view.assembly.labels.iter().find(|label| label.span == definition.span)?;
+    let report = Report::of(view.assembly, true)?;
+    let text = report.kernels.iter().find_map(|kernel| {
+        let is_here = |own: &&Loop| report.label(kernel, own).is_some_and(|found| found.span == label.span);
+        let one_loop =
+            || Some(format!("loop {}", report::text::one_loop(&report, kernel, kernel.loops.iter().find(is_here)?)));
+        (kernel.name == definition.name).then(|| report::text::kernel(&report, kernel)).or_else(one_loop)
+    });
+    text.map(|text| block(&text))
+}
+
+/// Some syntaxes have no spelling for a run.
+pub fn run_name(machine: Machine, run: Reg) -> String {
+    let [first, last] =
+        [0, u16::from(run.count) - 1].map(|step| machine.register_name(Reg::new(run.class, run.index + step, 1)));
+    Some(machine.register_name(run))
+        .filter(|name| run.count == 1 || *name != first)
+        .unwrap_or_else(|| format!("{first} to {last}"))
+}
+
 fn meaning(view: &View, machine: Machine, definition: &Definition) -> String {
     let name = &definition.name;
     block(&match definition.meaning {
@@ -43,7 +67,16 @@ fn meaning(view: &View, machine: Machine, definition: &Definition) -> String {
         Meaning::Value(Some(value @ 0..10)) => format!("{name} = {value}"),
         Meaning::Value(Some(value)) => format!("{name} = {value} ({value:#x})"),
         Meaning::Value(None) => format!("{name}, which is no plain number"),
-        Meaning::Register(register) => format!("{name} = {}", machine.register_name(register)),
+        Meaning::Float(value) => format!("{name} = {value:?}"),
+        Meaning::Register(register) => {
+            let runs: Vec<_> =
+                view.assembly.registers_named(register).into_iter().map(|run| run_name(machine, run)).collect();
+            if runs.is_empty() {
+                format!("{name}, a register with no number yet")
+            } else {
+                format!("{name} = {}", runs.join(", "))
+            }
+        }
         Meaning::Kernel => format!("kernel {name}"),
         Meaning::Macro { whole } => view.assembly.sources.text(whole).lines().next().unwrap_or_default().to_owned(),
         Meaning::Include(file) => view.assembly.sources.file(file).name().to_owned(),

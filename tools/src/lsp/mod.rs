@@ -3,9 +3,11 @@
 mod analysis;
 mod completion;
 mod diagnostics;
+mod hints;
 mod hover;
 mod navigation;
 mod protocol;
+mod references;
 mod transport;
 mod workspace;
 
@@ -98,6 +100,9 @@ fn introduction() -> Value {
             "hoverProvider": true,
             "completionProvider": { "triggerCharacters": [".", "#", "$"] },
             "definitionProvider": true,
+            "referencesProvider": true,
+            "renameProvider": true,
+            "inlayHintProvider": true,
             "documentSymbolProvider": true,
             "codeActionProvider": { "codeActionKinds": ["quickfix"] },
         },
@@ -105,18 +110,25 @@ fn introduction() -> Value {
 }
 
 fn answer(workspace: &mut Workspace, Request { id, method, params }: Request) -> Response {
-    let handler: fn(&analysis::View, &Parameters) -> Value = match method.as_str() {
-        "textDocument/hover" => |view, asked| hover::hover(view, asked.position).into(),
-        "textDocument/completion" => |view, asked| completion::complete(view, asked.position).into(),
-        "textDocument/definition" => |view, asked| navigation::definition(view, asked.position).into(),
-        "textDocument/documentSymbol" => |view, _| navigation::symbols(view),
-        "textDocument/codeAction" => |view, asked| diagnostics::fixes(view, asked.range),
+    let handler: fn(&analysis::View, &Parameters) -> Result<Value, String> = match method.as_str() {
+        "textDocument/hover" => |view, asked| Ok(hover::hover(view, asked.position).into()),
+        "textDocument/completion" => |view, asked| Ok(completion::complete(view, asked.position).into()),
+        "textDocument/definition" => |view, asked| Ok(navigation::definition(view, asked.position).into()),
+        "textDocument/references" => |view, asked| {
+            Ok(references::references(view, asked.position, asked.context["includeDeclaration"] != false).into())
+        },
+        "textDocument/rename" => |view, asked| references::rename(view, asked.position, &asked.new_name),
+        "textDocument/inlayHint" => |view, asked| Ok(hints::hints(view, asked.range)),
+        "textDocument/documentSymbol" => |view, _| Ok(navigation::symbols(view)),
+        "textDocument/codeAction" => |view, asked| Ok(diagnostics::fixes(view, asked.range)),
         _ => return Response::new_err(id, ErrorCode::MethodNotFound as i32, format!("no method `{method}`")),
     };
     match serde_json::from_value::<Parameters>(params) {
         Ok(asked) => {
-            let result = workspace.view(&asked.text_document.uri).map_or(Value::Null, |view| handler(&view, &asked));
-            Response { id, response_result: Ok(result) }
+            match workspace.view(&asked.text_document.uri).map_or(Ok(Value::Null), |view| handler(&view, &asked)) {
+                Ok(result) => Response::new_ok(id, result),
+                Err(why) => Response::new_err(id, ErrorCode::RequestFailed as i32, why),
+            }
         }
         Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
     }

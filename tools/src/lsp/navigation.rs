@@ -83,7 +83,7 @@ pub fn symbols(view: &View) -> Value {
         let (kind, detail, whole) = match definition.meaning {
             Meaning::Kernel => (SymbolKind::FUNCTION, "kernel", definition.span),
             Meaning::Label(_) => (SymbolKind::KEY, "label", definition.span),
-            Meaning::Value(_) => (SymbolKind::CONSTANT, "value", definition.span),
+            Meaning::Value(_) | Meaning::Float(_) => (SymbolKind::CONSTANT, "value", definition.span),
             Meaning::Register(_) => (SymbolKind::VARIABLE, "register", definition.span),
             Meaning::Macro { whole } => (SymbolKind::OPERATOR, "macro", whole),
             Meaning::Include(_) => return None,

@@ -17,6 +17,10 @@ pub struct Parameters {
     pub range: Range,
     #[serde(default)]
     pub content_changes: Vec<Change>,
+    #[serde(default)]
+    pub context: serde_json::Value,
+    #[serde(default)]
+    pub new_name: String,
 }
 
 #[derive(Deserialize)]

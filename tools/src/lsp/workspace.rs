@@ -33,7 +33,7 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(options: Options, folders: &[PathBuf]) -> Self {
-        let options = Options { definitions: true, instructions: true, ..options };
+        let options = Options { definitions: true, instructions: true, labels: true, listing: true, ..options };
         Self { options, folders: folders.into(), documents: BTreeMap::new(), unpublished: BTreeSet::new() }
     }
 

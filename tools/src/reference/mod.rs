@@ -4,6 +4,7 @@ mod page;
 pub(crate) mod text;
 
 use gpuas_mc::describe::Catalog;
+pub(crate) use page::escape;
 pub use page::reference_page;
 
 use crate::families::TARGETS;

@@ -135,7 +135,7 @@ fn diagram(bits: &[Bits]) -> String {
     format!("<figure>{rows}</figure>")
 }
 
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 

@@ -175,7 +175,7 @@ fn read_float(line: &mut Operands, kind: Type, written: Float, span: Span) -> Re
     if format.width() == 16 && kind.inline_floats(line.chip).get(RADIAN).is_some_and(|(name, _)| *name == text) {
         return Ok(FLOATS[RADIAN].1[format as usize]);
     }
-    let rounded = float::parse(line.text.at(written.digits), written.negative, format).ok_or(Refusal::Other)?;
+    let rounded = written.round(line.text, format).ok_or(Refusal::Other)?;
     if rounded.overflow || rounded.underflow {
         let size = if rounded.overflow { "large" } else { "small" };
         return Err(line.wrong(span, || format!("`{text}` is too {size} for a {}-bit float", format.width())));

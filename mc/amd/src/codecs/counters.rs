@@ -36,15 +36,11 @@ impl Counter {
         u64::from(limit & 15) << self.shift | u64::from(limit >> 4) << HIGH_BITS
     }
 
-    /// The reverse of [`Self::place`].
-    pub fn limit_in(self, operand: u64) -> u8 {
-        (operand >> self.shift & 15 | operand >> HIGH_BITS << 4) as u8 & self.max
-    }
-
     fn mask(self) -> u64 {
         self.place(self.max)
     }
 
+    /// The reverse of [`Self::place`].
     pub fn limit(self, operand: u64) -> u8 {
         (operand >> self.shift & 15 | operand >> HIGH_BITS << 4) as u8 & self.max
     }

@@ -78,7 +78,7 @@ impl<'a> Lowering<'a> {
         };
         if self.inst.has(tag::WAIT) {
             let bits = self.fields.number(name::COUNTERS);
-            let limits = counters(self.machine.chip).map(|counter| counter.limit_in(bits));
+            let limits = counters(self.machine.chip).map(|counter| counter.limit(bits));
             facts.waits.extend([VM, LGKM].map(|counter| Wait { counter, limit: limits[usize::from(counter)] }));
         }
         // The other half may still be on its way.

@@ -1,13 +1,13 @@
 //! The kernels of an object, from their descriptors and its metadata.
 
 use gpuas_mc::emulate::{Argument, Signature};
-use gpuas_objfmt::elf::{et, sht};
-use gpuas_objfmt::{Note, Object, Place};
+use gpuas_objfmt::elf::et;
+use gpuas_objfmt::{Object, Place};
 
-use crate::metadata::{Node, Value};
+use crate::metadata::Node;
 use crate::object::descriptor::{self, Descriptor, SHARED_BYTES};
 
-const METADATA_NOTE: u32 = 32;
+pub use crate::object::kernel_metadata as metadata;
 
 pub fn descriptor_of(object: &Object, kernel: &str) -> Option<Descriptor> {
     let symbol = object.symbols.iter().find(|symbol| symbol.name.strip_suffix(".kd") == Some(kernel))?;
@@ -17,26 +17,10 @@ pub fn descriptor_of(object: &Object, kernel: &str) -> Option<Descriptor> {
     Some(Descriptor(*section.bytes().get(usize::try_from(offset).ok()?..)?.first_chunk::<{ descriptor::SIZE }>()?))
 }
 
-/// The entry of each kernel. None if the notes are damaged.
-pub fn metadata(object: &Object) -> Option<Vec<Node>> {
-    let mut kernels = Vec::new();
-    for section in object.sections.iter().filter(|section| section.kind == sht::NOTE) {
-        for note in Note::parse_all(section.bytes()).ok()?.into_iter().filter(|note| note.kind == METADATA_NOTE) {
-            let document = Node::from_msgpack(note.data).ok()?;
-            kernels.extend(document.get("amdhsa.kernels").into_iter().flat_map(Node::items).cloned());
-        }
-    }
-    Some(kernels)
-}
-
 pub fn entry_of<'a>(metadata: &'a [Node], kernel: &str) -> Option<&'a Node> {
     metadata.iter().find(|entry| {
         entry.get(".symbol").and_then(Node::as_str).and_then(|name| name.strip_suffix(".kd")) == Some(kernel)
     })
-}
-
-fn number(node: &Node) -> Option<u32> {
-    if let Value::Unsigned(number) = node.value { number.try_into().ok() } else { None }
 }
 
 /// Its `.value_kind`, its bytes, and its name if it has one.
@@ -45,7 +29,7 @@ type Declared<'a> = (&'a str, std::ops::Range<usize>, Option<&'a str>);
 pub fn arguments(entry: &Node) -> Option<Vec<Declared<'_>>> {
     let argument = |argument| {
         let get = |key| Node::get(argument, key);
-        let (offset, size) = (number(get(".offset")?)? as usize, number(get(".size")?)? as usize);
+        let (offset, size) = (get(".offset")?.as_u32()? as usize, get(".size")?.as_u32()? as usize);
         let bytes = Some(offset..offset + size).filter(|bytes| bytes.end <= super::MODEL.uniform_bytes)?;
         Some((get(".value_kind")?.as_str()?, bytes, get(".name").and_then(Node::as_str)))
     };
@@ -66,7 +50,7 @@ pub fn signatures(object: &Object) -> Option<Vec<Signature>> {
         }));
         let sides = entry
             .get(".reqd_workgroup_size")
-            .and_then(|sides| sides.items().iter().map(number).collect::<Option<Vec<_>>>());
+            .and_then(|sides| sides.items().iter().map(Node::as_u32).collect::<Option<Vec<_>>>());
         signature.threadgroup = sides.and_then(|sides| sides.try_into().ok()).filter(|sides| *sides != [0; 3]);
         Some(signature)
     };

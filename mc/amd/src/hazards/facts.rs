@@ -132,13 +132,12 @@ impl Gathered<'_> {
             match (operand.value, operand.name) {
                 (OperandValue::Coded(code), name::HARDWARE) => self.add_hardware(HardwareBits::of(code)),
                 (OperandValue::Coded(code), name::COUNTERS | name::CODE) => self.number = code as u16,
-                (OperandValue::Int(value), name::VALUE | name::CODE | name::LATENCY) => self.number = value as u16,
+                (OperandValue::Int(value), name::VALUE | name::CODE) => self.number = value as u16,
                 _ => {}
             }
         }
-        let has_bytes = |format| matches!(self.inst.operand(format), Some(OperandValue::Int(0 | 1)));
-        if self.inst.has(tag::MATRIX) && (has_bytes(name::FORMAT_OF_A) || has_bytes(name::FORMAT_OF_B)) {
-            self.number *= 2;
+        if self.inst.has(tag::MATRIX) {
+            self.number = passes(self.inst);
         }
     }
 
@@ -202,6 +201,13 @@ impl Gathered<'_> {
             self.uses.push(Touch::new(TRAP_ARGUMENT, name::A, true, false).uncertain());
         }
     }
+}
+
+/// Of a matrix instruction.
+pub fn passes(inst: &Inst) -> u16 {
+    let has_bytes = |format| matches!(inst.operand(format), Some(OperandValue::Int(0 | 1)));
+    let Some(OperandValue::Int(passes)) = inst.operand(name::LATENCY) else { return 0 };
+    (passes as u16) << u8::from(has_bytes(name::FORMAT_OF_A) || has_bytes(name::FORMAT_OF_B))
 }
 
 /// The registers that two runs share.

@@ -12,10 +12,12 @@ mod vccz;
 mod wait_states;
 
 use facts::Facts;
+pub use facts::passes;
 use fences::Fence;
 use gpuas_mc::flow::{Dataflow, Flow, Graph, Step, Transfer, solve};
 use gpuas_mc::hazard::{DISPUTED, Hazard, Program, Remedy, Report};
 use gpuas_mc::isa::{Chip, Inst};
+pub use queues::{EXP, Event};
 use rules::Rules;
 use wait_states::Shortfall;
 

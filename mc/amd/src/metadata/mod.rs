@@ -57,6 +57,10 @@ impl Node {
         }
     }
 
+    pub fn as_u32(&self) -> Option<u32> {
+        if let Value::Unsigned(number) = self.value { number.try_into().ok() } else { None }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Node> {
         let Value::Map(entries) = &self.value else { return None };
         entries.iter().find(|(name, _)| name.as_str() == Some(key)).map(|(_, value)| value)

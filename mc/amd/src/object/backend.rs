@@ -3,8 +3,8 @@
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Selection};
 use gpuas_mc::isa::{Chip, Field, Machine, OperandValue};
 use gpuas_mc::{Arguments, Context, Expr, Finished, Kernel, Options, Output};
-use gpuas_objfmt::Object;
 use gpuas_objfmt::elf::stt;
+use gpuas_objfmt::{Contents, Object};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 
@@ -17,7 +17,7 @@ use super::metadata::Yaml;
 use super::notes::Notes;
 use super::preload::Preload;
 use super::record::Block;
-use super::{code_header, radeonsi, relocations};
+use super::{code_header, radeonsi, raise, relocations};
 use crate::elf::{self, LDS};
 
 pub(super) fn padding(machine: &Machine) -> [u8; 4] {
@@ -27,12 +27,13 @@ pub(super) fn padding(machine: &Machine) -> [u8; 4] {
     (nop.expect("every chip has `s_nop`").word.at(0) as u32).to_le_bytes()
 }
 
-const OWN_DIRECTIVES: [&str; 17] = [
+const OWN_DIRECTIVES: [&str; 18] = [
     ".amd_amdgpu_isa",
     ".amd_amdgpu_pal_metadata",
     ".amd_kernel_code_t",
     ".amdgcn_target",
     ".amdgpu_hsa_kernel",
+    ".amdgpu_input",
     ".amdgpu_lds",
     ".amdgpu_metadata",
     ".amdgpu_pal_metadata",
@@ -150,6 +151,7 @@ impl Emitter for Amd {
             ".amdgpu_pal_metadata" => self.read_metadata(arguments, name, Flavour::Pal),
             ".amd_amdgpu_pal_metadata" => self.read_pal_registers(cx, arguments),
             ".amdgpu_stage" => self.kernels.set_stage(cx, arguments, self.flavour),
+            ".amdgpu_input" => self.kernels.name_input(cx, arguments, self.flavour),
             ".amdgpu_preload" => self.preload(cx, arguments),
             ".amdgpu_shared" => {
                 self.shared = Some(span);
@@ -234,21 +236,27 @@ impl ObjectWriter for Amd {
                 Open::Header(block) => code_header::finish(block, cx, object, self.chip()),
             }
         }
-        if cx.options.output != Output::Object {
-            return Ok(());
+        if cx.options.output == Output::Object {
+            if let Some(document) = self.kernels.take_document(&self.flavour.target_id(&self.selection), version) {
+                self.notes.merge(document);
+            }
+            self.notes.add_to(object, self.flavour);
         }
-        if let Some(document) = self.kernels.take_document(&self.flavour.target_id(&self.selection), version) {
-            self.notes.merge(document);
+        for (id, bytes) in
+            cx.raises_counts.then(|| raise::raised(&self.selection, object)).flatten().into_iter().flatten()
+        {
+            object.section_mut(id).contents = Contents::Bytes(bytes);
         }
-        self.notes.add_to(object, self.flavour);
-        if self.flavour == Flavour::Mesa && !cx.messages.has_errors() && cx.messages.wants(radeonsi::RADEONSI) {
+        let is_for_radeonsi = self.flavour == Flavour::Mesa && cx.options.output == Output::Object;
+        if is_for_radeonsi && !cx.messages.has_errors() && cx.messages.wants(radeonsi::RADEONSI) {
             radeonsi::check(cx, object, self.target_span, self.last_lds);
         }
-        if let Some(span) = self.shared {
-            *object = elf::link_shared(object)
-                .map_err(|error| Diagnostic::error("E0559", span, error.message).label("linking is asked for here"))?;
-        }
         Ok(())
+    }
+
+    fn link(&self, object: &Object) -> Result<Option<Object>> {
+        let refuse = |span, why| Diagnostic::error("E0559", span, why).label("linking is asked for here");
+        self.shared.map(|span| elf::link_shared(object).map_err(|error| refuse(span, error.message))).transpose()
     }
 }
 

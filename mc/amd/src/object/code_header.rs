@@ -19,6 +19,8 @@ pub(super) const SYMBOL_TYPE: u8 = 10;
 const MAJOR: Bits = bits(10, 0, 16);
 const MINOR: Bits = bits(12, 0, 16);
 const STEPPING: Bits = bits(14, 0, 16);
+pub(super) const SGPR_COUNT: Bits = bits(84, 0, 16);
+pub(super) const VGPR_COUNT: Bits = bits(86, 0, 16);
 const CALL_CONVENTION: Bits = bits(104, 0, 32);
 /// A field of later chips, which compilers write as 0.
 const ABSENT: Bits = bits(0, 0, 0);
@@ -78,8 +80,8 @@ const FIELDS: [(&str, &str, Bits, u64); 67] = [
     ("gds_segment_byte_size", "", bits(68, 0, 32), 0),
     ("kernarg_segment_byte_size", "", bits(72, 0, 64), 0),
     ("workgroup_fbarrier_count", "", bits(80, 0, 32), 0),
-    ("wavefront_sgpr_count", "", bits(84, 0, 16), 0),
-    ("workitem_vgpr_count", "", bits(86, 0, 16), 0),
+    ("wavefront_sgpr_count", "", SGPR_COUNT, 0),
+    ("workitem_vgpr_count", "", VGPR_COUNT, 0),
     ("reserved_vgpr_first", "", bits(88, 0, 16), 0),
     ("reserved_vgpr_count", "", bits(90, 0, 16), 0),
     ("reserved_sgpr_first", "", bits(92, 0, 16), 0),

@@ -8,7 +8,7 @@ use gpuas_syntax::Span;
 use gpuas_syntax::diag::Result;
 use gpuas_syntax::tree::BinaryOp;
 
-use super::allocation::{ACCUMULATOR_GRANULE, SGPR_GRANULE, given_sgprs, vgpr_granule};
+use super::allocation::{ACCUMULATOR_GRANULE, SGPR_GRANULE, given_sgprs, has_one_file, vgpr_granule};
 use crate::table::generation::{CDNA2, CDNA3, GFX9};
 
 pub const SIZE: usize = 64;
@@ -173,6 +173,24 @@ impl Descriptor {
     pub fn place_of(&self, user: Setting) -> u64 {
         let earlier = FIELDS.iter().take_while(|field| field.directive != user.directive);
         earlier.map(|field| field.user_sgprs * self.get(*field)).sum()
+    }
+
+    /// The fields that each have the hardware fill a register after the user SGPRs, in order.
+    pub fn system_sgprs(&self, chip: &Chip) -> impl Iterator<Item = Setting> {
+        GROUP_IDS
+            .into_iter()
+            .chain([GROUP_INFO, SCRATCH_OFFSET])
+            .filter(|&field| field.is_on(chip) && self.get(field) != 0)
+    }
+
+    /// How many the hardware fills at launch.
+    pub fn filled_sgprs(&self, chip: &Chip) -> u64 {
+        self.get(USER_SGPR_COUNT) + self.system_sgprs(chip).count() as u64
+    }
+
+    /// With one file, the three numbers of a work-item share a register.
+    pub fn filled_vgprs(&self, chip: &Chip) -> u64 {
+        if has_one_file(chip) { 1 } else { self.get(ITEM_IDS) + 1 }
     }
 
     /// Whether the preloaded dwords lie within the parameters. A size of 0 says nothing.

@@ -2,7 +2,7 @@
 
 use gpuas_mc::backend::Function;
 
-use super::allocation::{extra_sgprs, total_vgprs};
+use super::allocation::{extra_sgprs, total_vgprs, waves_by_sgprs};
 
 pub const FUNCTIONS: &[Function] = &[
     Function { name: "max", arguments: None, call: |_, values| Ok(values.iter().copied().max().unwrap_or(0)) },
@@ -33,11 +33,7 @@ fn occupancy(values: &[i64]) -> Result<i64, &'static str> {
     let &[most_waves, granule, vgpr_file, generation, limit, sgprs, vgprs] = values else {
         return Err("expected 7 arguments");
     };
-    let fitting = |file: i64, used: i64, granule: i64| {
-        Ok::<_, &str>(file.checked_div(align_to(used, granule)?).unwrap_or(i64::MAX))
-    };
-    let (sgpr_file, sgpr_granule, least) = if generation < VOLCANIC_ISLANDS { (512, 8, 5) } else { (800, 1, 7) };
-    let by_sgprs = fitting(sgpr_file, sgprs, sgpr_granule)?.max(least);
-    let by_vgprs = fitting(vgpr_file, vgprs, granule)?.max(1);
+    let by_sgprs = waves_by_sgprs(generation >= VOLCANIC_ISLANDS, sgprs as u64).min(i64::MAX as u64) as i64;
+    let by_vgprs = vgpr_file.checked_div(align_to(vgprs, granule)?).unwrap_or(i64::MAX).max(1);
     Ok(limit.min(most_waves).min(by_sgprs).min(by_vgprs))
 }

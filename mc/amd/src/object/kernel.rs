@@ -1,6 +1,7 @@
 //! The `.kernel` block: a descriptor and metadata for HSA, metadata for PAL, or else `.AMDGPU.config`.
 
 use gpuas_mc::backend::common;
+use gpuas_mc::isa::Reg;
 use gpuas_mc::{Arguments, Context, Kernel, Parameter};
 use gpuas_objfmt::elf::{shf, sht};
 use gpuas_syntax::diag::{Diagnostic, Result};
@@ -9,8 +10,9 @@ use gpuas_syntax::{Span, suggest};
 use super::allocation::has_one_file;
 use super::descriptor::{self as d, RSRC1, RSRC2, RSRC3};
 use super::flavour::Flavour;
+use super::inputs::Input;
 use super::preload::Preload;
-use super::resources::{Resources, WAVE};
+use super::resources::{Resources, WAVE, launch_state};
 use super::stage::{COMPUTE, CONFIG_SECTION, PIXEL, PS_INPUT_ADDR, PS_INPUT_ENA, STAGES, Stage};
 use crate::metadata::{Node, Value};
 use crate::table::{class, feature};
@@ -23,6 +25,7 @@ pub(super) struct Kernels {
     /// Of the open kernel.
     stage: Option<Stage>,
     pub preload: Option<Preload>,
+    inputs: Vec<(Input, Reg)>,
     /// The items of `amdhsa.kernels`.
     hsa: Vec<Node>,
     pal_stages: Vec<(Stage, Span, Node)>,
@@ -31,8 +34,23 @@ pub(super) struct Kernels {
 
 impl Kernels {
     pub fn begin(&mut self, cx: &mut Context) {
-        (self.stage, self.preload) = (None, None);
+        (self.stage, self.preload, self.inputs) = (None, None, Vec::new());
         common::enter_code(cx, 4);
+    }
+
+    /// `.amdgpu_input NAME, INPUT`
+    pub fn name_input(&mut self, cx: &mut Context, arguments: &mut Arguments, flavour: Flavour) -> Result<()> {
+        let ((name, span), input, chip) = (arguments.word()?, Input::read(arguments)?, cx.selection.machine.chip);
+        let kernel =
+            cx.kernel.as_ref().filter(|_| self.stage.is_none_or(|stage| stage == COMPUTE)).ok_or_else(|| {
+                Diagnostic::error("E0557", arguments.span, "`.amdgpu_input` is outside a compute kernel")
+                    .label("put it after `.kernel NAME`")
+            })?;
+        let descriptor =
+            launch_state(chip, kernel, flavour, COMPUTE, self.preload.map_or(0, |preload| preload.dwords))?;
+        let register = input.register(chip, &descriptor)?;
+        self.inputs.push((input, register));
+        cx.name_register(name, register, span, "")
     }
 
     /// `.amdgpu_stage NAME`
@@ -65,6 +83,7 @@ impl Kernels {
         let stage = self.stage.take().unwrap_or(COMPUTE);
         let resources = Resources::of(cx, kernel, flavour, stage, self.preload.take())?;
         let chip = cx.selection.machine.chip;
+        self.inputs.iter().try_for_each(|&(input, named)| input.check(chip, &resources.descriptor, named))?;
         let agprs = (chip.class(class::AGPR).size != 0).then_some(resources.agprs);
         kernel.facts.extend([
             ("sgprs", resources.sgprs),

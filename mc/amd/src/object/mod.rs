@@ -3,10 +3,14 @@
 pub mod allocation;
 mod backend;
 mod code_header;
+mod declared;
 pub mod descriptor;
 mod descriptor_block;
+mod entries;
+mod far;
 mod flavour;
 mod functions;
+mod inputs;
 mod kernel;
 mod listing;
 mod metadata;
@@ -14,6 +18,7 @@ mod notes;
 mod pixel_inputs;
 mod preload;
 mod radeonsi;
+mod raise;
 mod record;
 mod relocations;
 mod reserved;
@@ -21,10 +26,13 @@ mod resources;
 mod settings;
 mod stage;
 
+pub use entries::entries;
+pub use far::far_target;
 use gpuas_mc::Assembly;
 use gpuas_mc::backend::{Format, Image, Resolve, Target};
 use gpuas_mc::isa::Isa;
 use gpuas_objfmt::{Error, Object};
+pub use notes::kernel_metadata;
 pub use radeonsi::RADEONSI;
 pub use settings::may_replay;
 
@@ -46,7 +54,7 @@ pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
         overrides: &resources::OVERRIDES,
         formats: &[Format { name: "shared", summary: "a linked AMD code object (.hsaco)", write: write_shared }],
         flat_at_zero: false,
-        ..Target::new(name, isa, backend::new)
+        ..Target::new(name, isa, &crate::pipeline::PIPELINE, backend::new)
     }
 }
 

@@ -27,6 +27,23 @@ pub(super) fn section_flags(flavour: Flavour) -> u64 {
     if flavour == Flavour::Hsa { shf::ALLOC } else { 0 }
 }
 
+/// The entry of each kernel. None if the notes are damaged.
+pub fn kernel_metadata(object: &Object) -> Option<Vec<Node>> {
+    let mut kernels = Vec::new();
+    for section in object.sections.iter().filter(|section| section.kind == sht::NOTE) {
+        for note in Note::parse_all(section.bytes()).ok()?.into_iter().filter(|note| note.kind == METADATA.1) {
+            let document = Node::from_msgpack(note.data).ok()?;
+            kernels.extend(document.get("amdhsa.kernels").into_iter().flat_map(Node::items).cloned());
+        }
+    }
+    Some(kernels)
+}
+
+/// The name of the kernel that such an entry is about.
+pub(super) fn kernel_of(entry: &Node) -> Option<&str> {
+    symbol(entry)?.strip_suffix(".kd")
+}
+
 impl Notes {
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();

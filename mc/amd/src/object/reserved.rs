@@ -45,6 +45,11 @@ impl Reserved {
         if inst.has(tag::CALL | tag::INDIRECT) {
             return Self::most(machine.chip);
         }
+        Self::named_by(machine, inst)
+    }
+
+    /// Without what code that it goes to may use.
+    pub fn named_by(machine: &Machine, inst: &Inst) -> Self {
         let by_use = |used: &Use| match used.reg.class {
             class::VCC => Self::Vcc,
             class::XNACK_MASK => Self::XnackMask,

@@ -17,7 +17,7 @@ use super::reserved::Reserved;
 use super::stage::{COMPUTE, PIXEL, Stage};
 use crate::table::{class, property};
 
-const MOST_WORK_ITEMS: u64 = 1024;
+pub(super) const MOST_WORK_ITEMS: u64 = 1024;
 /// What compilers assume when no size is declared.
 const USUAL_WORK_ITEMS: u64 = 256;
 pub(super) const WAVE: u64 = 64;
@@ -87,15 +87,10 @@ impl Resources {
         let pixel_inputs = PixelInputs::of(cx, kernel)?;
 
         // The hardware fills these at launch, whether or not the code names them.
-        let system =
-            d::GROUP_IDS.into_iter().chain([d::GROUP_INFO, d::SCRATCH_OFFSET]).filter(|field| field.is_on(chip));
-        let system = system.map(|field| descriptor.get(field));
-        let filled_sgprs = descriptor.get(d::USER_SGPR_COUNT) + system.sum::<u64>() + u64::from(stage == PIXEL);
+        let filled_sgprs = descriptor.filled_sgprs(chip) + u64::from(stage == PIXEL);
         let filled_vgprs = match stage {
             PIXEL => pixel_inputs.vgprs(),
-            // There the three numbers of a work-item share a register.
-            _ if has_one_file(chip) => 1,
-            _ => descriptor.get(d::ITEM_IDS) + 1,
+            _ => descriptor.filled_vgprs(chip),
         };
         let registers = cx.registers_of(kernel);
         let named = |class: u8| u64::from(registers.of(class));

@@ -6,6 +6,7 @@
 
 mod compose;
 pub mod elf;
+mod entries;
 pub mod info;
 pub mod kernel;
 pub mod lister;
@@ -16,6 +17,7 @@ pub mod usage;
 pub mod verbatim;
 
 pub use compose::place_constants;
+pub use entries::entries;
 use gpuas_mc::backend::Loader;
 pub use gpuas_mc::backend::common::RESOURCES;
 use gpuas_mc::{Arguments, Context, Finished, Kernel};

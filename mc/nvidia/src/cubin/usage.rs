@@ -85,6 +85,14 @@ impl Usage {
         self.tags & tags != 0
     }
 
+    /// Declared counts of registers and barriers, raised to what the code uses. A barrier in a register could be any.
+    pub fn raise(&self, registers: u32, barriers: u32) -> (u32, u32) {
+        (
+            registers.max(self.registers),
+            if self.barriers < MOST_BARRIERS { barriers.max(self.barriers) } else { barriers },
+        )
+    }
+
     /// Room for every push once.
     pub fn call_stack_bytes(&self) -> u32 {
         if self.pushes == 0 { 0 } else { stack_bytes(self.pushes) }

@@ -323,11 +323,15 @@ impl Description {
         for Function { section, name: (name, span), registers, barriers } in &self.functions {
             let symbol = names.symbol(name).ok_or_else(|| info::no_symbol(name, *span))?;
             let section = object.section_mut(*section);
-            elf::describe_code(section, symbol, registers.0, *barriers);
             let usage = Usage::of(cx.selection.machine, section.bytes());
+            let (mut registers, mut barriers) = (*registers, *barriers);
+            if cx.raises_counts {
+                (registers.0, barriers) = usage.raise(registers.0, barriers);
+            }
+            elf::describe_code(section, symbol, registers.0, barriers);
             kernel::check_count(cx, kernel::REGISTERS, registers.0, usage.registers, registers.1);
             if usage.barriers < MOST_BARRIERS {
-                kernel::check_count(cx, kernel::BARRIERS, *barriers, usage.barriers, *span);
+                kernel::check_count(cx, kernel::BARRIERS, barriers, usage.barriers, *span);
             }
             if !section.size().is_multiple_of(Architecture::of(&cx.selection.machine).bundle) {
                 let message = format!("the code of `{name}` ends in the middle of a bundle");

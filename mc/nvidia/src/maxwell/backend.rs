@@ -12,6 +12,9 @@ use super::table::syntax;
 use super::{ARCHITECTURE, dksh, ending};
 use crate::control::Control;
 use crate::cubin::{self, Cubin, kernel, needs, relocation, verbatim};
+use crate::maxas::Markup;
+use gpuas_syntax::Span;
+use gpuas_syntax::tree::Text;
 
 pub const DIRECTIVES: &[&[&str]] = &[
     &[".control", ".func", ".endfunc", ".nvinfo", ".pad_code"],
@@ -24,6 +27,7 @@ pub const DIRECTIVES: &[&[&str]] = &[
 struct Maxwell {
     packer: Packer,
     cubin: Cubin,
+    maxas: Markup,
     shader: Option<Shader>,
     dksh: Option<dksh::Details>,
     /// Whether the address of an attribute waits for a symbol, which may be the attribute's name.
@@ -72,6 +76,10 @@ impl Emitter for Maxwell {
         self.packer.emit(cx, instruction)
     }
 
+    fn rewrite(&mut self, cx: &mut Context, rest: Text) -> Vec<(Span, String)> {
+        self.maxas.rewrite(cx, rest)
+    }
+
     fn skip(&mut self, cx: &mut Context) {
         self.packer.skip(cx);
     }
@@ -97,6 +105,7 @@ impl Emitter for Maxwell {
     }
 
     fn end(&mut self, cx: &mut Context) -> Result<()> {
+        cx.messages.attempt(self.maxas.end());
         let claim = self.cubin.spelled_out().or(self.shader.as_ref().map(|shader| shader.span));
         if let (Some(kernel), Some(claim)) = (cx.kernels.first(), claim) {
             return Err(Diagnostic::error("E0623", kernel.span, "this file cannot have a `.kernel` or `.func` block")
@@ -165,6 +174,10 @@ impl ObjectWriter for Maxwell {
 }
 
 impl Backend for Maxwell {
+    fn leaves_results(&self, _: &Context) -> bool {
+        self.shader.is_some()
+    }
+
     fn hazards(&mut self, program: &Program, report: &mut Report) {
         crate::schedule::run(program, self.shader.as_ref().map_or(0, Shader::output_registers), report);
     }

@@ -54,8 +54,15 @@ fn read(operands: &mut Operands) -> Result<Coded, Refusal> {
     let unsigned = text.trim_start_matches(['-', '+', ' ', '\t']);
     let is_pattern = unsigned.starts_with("0x") || unsigned.starts_with("0X");
     let bits = match atom.value {
-        Value::Float(float) => number(operands, layout, operands.text.at(float.digits), float.negative)?,
-        Value::Int { literal: true, .. } if !is_pattern => number(operands, layout, unsigned, text.starts_with('-'))?,
+        Value::Float(float) => match (float.digits(operands.text), if float.negative { layout.sign() } else { 0 }) {
+            ("INF", sign) => sign | layout.infinity(),
+            ("QNAN", sign) => sign | layout.quiet_nan(),
+            ("SNAN", sign) => sign | layout.signalling_nan(),
+            _ => number(operands, layout, unsigned, float.round(operands.text, layout.format))?,
+        },
+        Value::Int { literal: true, .. } if !is_pattern => {
+            number(operands, layout, unsigned, float::parse(unsigned, text.starts_with('-'), layout.format))?
+        }
         Value::Int { value, literal: true } if !text.starts_with('-') && (value as u64) >> 1 < layout.sign() => {
             value as u64
         }
@@ -78,16 +85,13 @@ fn read(operands: &mut Operands) -> Result<Coded, Refusal> {
     Ok(Coded::all(bits >> layout.dropped))
 }
 
-fn number(operands: &mut Operands, layout: Layout, digits: &str, negative: bool) -> Result<u64, Refusal> {
-    let span = operands.peek().span;
-    let sign = if negative { layout.sign() } else { 0 };
-    match digits {
-        "INF" => return Ok(sign | layout.infinity()),
-        "QNAN" => return Ok(sign | layout.quiet_nan()),
-        "SNAN" => return Ok(sign | layout.signalling_nan()),
-        _ => {}
-    }
-    let rounded = float::parse(digits, negative, layout.format).ok_or(Refusal::Other)?;
+fn number(
+    operands: &mut Operands,
+    layout: Layout,
+    digits: &str,
+    rounded: Option<float::Rounded>,
+) -> Result<u64, Refusal> {
+    let (span, rounded) = (operands.peek().span, rounded.ok_or(Refusal::Other)?);
     if rounded.overflow {
         return Err(operands.wrong(span, || format!("`{digits}` is too large for a {}-bit float", layout.width)));
     }

@@ -14,6 +14,7 @@ mod float;
 mod flow;
 mod logic;
 mod packer;
+mod pipeline;
 mod registers;
 mod relocations;
 pub(crate) mod shader;
@@ -45,7 +46,7 @@ pub static TARGET: Target = Target {
     wider: |_, mnemonic| advice::wider(mnemonic),
     misplaced: |_, operand| advice::misplaced(operand),
     groups: &[checks::ALIGNMENT, checks::BARRIERS, cubin::RESOURCES, cubin::stage::SHADERS],
-    ..Target::new("NVIDIA Maxwell and Pascal", &table::ISA, backend::new)
+    ..Target::new("NVIDIA Maxwell and Pascal", &table::ISA, &pipeline::PIPELINE, backend::new)
 };
 
 pub(crate) static ARCHITECTURE: Architecture = Architecture {

@@ -7,6 +7,7 @@ use super::table::{class, syntax};
 use crate::sass::{TRUE, ZERO};
 
 pub static HOOKS: Hooks = Hooks {
+    register_file,
     fetch: Some(bundle::fetch),
     finish: Some(bundle::finish_line),
     store: Some(bundle::store),
@@ -27,6 +28,15 @@ fn register(word: &[u8], &Machine { syntax, .. }: &Machine) -> Option<Reg> {
         _ => return None,
     };
     register_number(digits).filter(|(_, rest)| rest.is_empty()).map(|(index, _)| Reg::new(class, index, 1))
+}
+
+fn register_file(word: &str, &Machine { syntax, .. }: &Machine) -> Option<Reg> {
+    let class = match (syntax, word) {
+        (syntax::ENVY, "$r") | (syntax::SASS, "R") => class::GPR,
+        (syntax::ENVY, "$p") | (syntax::SASS, "P") => class::PRED,
+        _ => return None,
+    };
+    Some(Reg::new(class, 0, 1))
 }
 
 fn print_register(reg: Reg, &Machine { syntax, .. }: &Machine, out: &mut LineBuffer) {

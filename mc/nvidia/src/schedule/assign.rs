@@ -1,39 +1,43 @@
 //! Automatic mode: barriers first, then the waits for them, then stall counts, and last reuse flags and yield hints.
 //!
-//! It relies on less than the checker allows, and keeps the rules of nouveau, uam and NAK: each instruction has its own
-//! barriers, none issues with another, and no unit is taken to read late.
+//! It relies on less than the checker allows, and keeps the rules of nouveau, uam and NAK: each instruction sets barriers
+//! for itself, and no unit is taken to read late. Only in a `.schedule` block do instructions pair, and branches stall
+//! as briefly as ptxas's.
 
+use gpuas_mc::backend::pipeline::Pairing;
 use gpuas_mc::flow::{Dataflow, NodeId, Step, Transfer, solve};
 use gpuas_mc::hazard::Edit;
 
 use super::Code;
 use super::barriers::{InFlight, Trust, bit, own_barrier};
 use super::facts::{Facts, LONGEST_STALL};
+use super::issue::TRANSFER_STALL;
+use super::sharing::choose_barriers;
 use super::timetable::Timetable;
 use crate::control::Control;
 use crate::sass::tag;
 
-/// How far to look for the first use of a result.
-const LOOKAHEAD: usize = 64;
 /// Stalls of this length are said to need the yield hint, which empties the reuse cache.
 const ALWAYS_YIELDS: u8 = 12;
 const YIELDS: u8 = 5;
 /// What nouveau and NAK give a branch.
 const BRANCH_STALL: u8 = 13;
 
+/// How far the next user of a slot of the reuse cache may be.
+const REUSE_REACH: usize = 4;
+
 pub(super) fn edits(code: &mut Code) -> Vec<Edit> {
     let order: Vec<NodeId> = (0..code.controls.len() as NodeId).filter(|&node| code.issued(node).is_some()).collect();
-    let open: Vec<NodeId> = order.iter().copied().filter(|&node| code.is_open(node)).collect();
-    let written_reuse: Vec<u8> = open.iter().map(|&node| code.control(node).reuse).collect();
+    let written: Vec<Control> = order.iter().map(|&node| *code.control(node)).collect();
     choose_barriers(code, &order);
     add_waits(code);
     count_stalls(code, &order);
     add_hints(code, &order);
-    let edit = |(&node, written): (&NodeId, u8)| {
-        let control = *code.control(node);
+    let edit = |(&node, written): (&NodeId, Control)| {
+        let control = Some(*code.control(node)).filter(|&control| code.is_open(node) || control != written)?;
         let reuse =
-            if control.reuse == written { String::new() } else { format!(", reuse flags {:#x}", control.reuse) };
-        Edit {
+            if control.reuse == written.reuse { String::new() } else { format!(", reuse flags {:#x}", control.reuse) };
+        Some(Edit {
             instruction: code.graph.nodes[node as usize].instruction as usize,
             set: (code.architecture.control_bits)(control),
             note: if code.program.options.listing {
@@ -42,18 +46,34 @@ pub(super) fn edits(code: &mut Code) -> Vec<Edit> {
                 String::new()
             },
             ..Edit::default()
-        }
+        })
     };
-    open.iter().zip(written_reuse).map(edit).collect()
+    order.iter().zip(written).filter_map(edit).collect()
 }
 
 impl Code<'_> {
-    fn is_open(&self, node: NodeId) -> bool {
+    pub(super) fn is_open(&self, node: NodeId) -> bool {
         let node = self.graph.nodes[node as usize];
         node.written && self.program.instructions[node.instruction as usize].is_open
     }
 
-    fn control(&mut self, node: NodeId) -> &mut Control {
+    fn is_scheduled(&self, node: NodeId) -> bool {
+        let node = self.graph.nodes[node as usize];
+        node.written && node.mode.is_scheduled
+    }
+
+    /// Whether the two may issue in one cycle.
+    fn may_pair(&self, first: NodeId, second: NodeId) -> bool {
+        let (facts, next) = (self.graph.facts(first), self.graph.facts(second));
+        let is_in_one_block = self.graph.block_of(first) == self.graph.block_of(second);
+        self.is_scheduled(first)
+            && self.is_scheduled(second)
+            && facts.pairing() == Pairing::First
+            && next.may_end_pair()
+            && is_in_one_block
+    }
+
+    pub(super) fn control(&mut self, node: NodeId) -> &mut Control {
         self.controls[node as usize].get_or_insert(Control::UNSCHEDULED)
     }
 
@@ -63,41 +83,6 @@ impl Code<'_> {
             Transfer::Jump => self.graph.target(node).is_none(),
             Transfer::Call | Transfer::Return | Transfer::Pop(_) | Transfer::Exit => true,
             Transfer::None | Transfer::Push(_) => false,
-        }
-    }
-}
-
-/// Sharing a barrier is always safe, and only makes waits longer. So each gets the one that should be free first.
-fn choose_barriers(code: &mut Code, order: &[NodeId]) {
-    let mut busy_until = [0; Control::BARRIERS as usize];
-    for (place, &node) in order.iter().enumerate() {
-        let (facts, rest) = (code.graph.facts(node), &order[place + 1..]);
-        if !code.is_open(node) {
-            for barrier in code.control(node).barriers() {
-                busy_until.get_mut(usize::from(barrier)).into_iter().for_each(|until| *until = place + LOOKAHEAD);
-            }
-            continue;
-        }
-        let graph = code.graph;
-        let first = |uses: &dyn Fn(&Facts) -> bool| {
-            place + 1 + rest.iter().take(LOOKAHEAD).take_while(|&&later| !uses(graph.facts(later))).count()
-        };
-        let mut take = |until: usize| {
-            let barrier = (0..busy_until.len()).min_by_key(|&barrier| busy_until[barrier].max(place)).unwrap_or(0);
-            busy_until[barrier] = busy_until[barrier].max(until);
-            barrier as u8
-        };
-        let control = code.control(node);
-        *control = Control { stall: 1, keep_running: true, reuse: control.reuse, ..Control::UNSCHEDULED };
-        if facts.is_variable() {
-            let result_used =
-                first(&|later| later.reads.iter().chain(&later.writes).any(|used| facts.writes.contains(used)));
-            let source_lost = first(&|later| facts.sources().any(|source| later.writes.contains(&source)));
-            let has_results = !facts.writes.is_empty();
-            control.write_barrier = has_results.then(|| take(result_used));
-            if facts.sources().next().is_some() && (!has_results || source_lost < result_used) {
-                control.read_barrier = Some(take(source_lost));
-            }
         }
     }
 }
@@ -148,27 +133,33 @@ fn count_stalls(code: &mut Code, order: &[NodeId]) {
     let (mut timetable, mut now, mut previous) = (Timetable::new(), 0, None);
     for &node in order {
         let Some(issued) = code.issued(node) else { continue };
-        let is_open = code.is_open(node);
+        let (is_open, is_scheduled) = (code.is_open(node), code.is_scheduled(node));
         // The stall counts that the programmer wrote cannot grow, so nothing is left for them to cover.
-        let earliest = timetable.earliest(issued).max(if is_open { now } else { now.max(timetable.settled) });
-        if let Some(previous) = previous {
-            code.control(previous).stall += (earliest - now) as u8;
-            now = earliest;
+        let earliest = timetable.earliest(issued).max(if is_open || is_scheduled { 0 } else { timetable.settled });
+        // Only a block may lengthen the written stall before it, since its first instruction is not the source's.
+        if let Some((previous, _)) = previous.filter(|&(_, is_timed)| is_timed || is_scheduled) {
+            let pairs = earliest < now && code.may_pair(previous, node) && code.control(previous).stall == 1;
+            let (start, control) = (if pairs { now - 1 } else { earliest.max(now) }, code.control(previous));
+            control.stall = (u64::from(control.stall) + start - now).min(LONGEST_STALL.into()) as u8;
+            (control.keep_running, now) = (control.keep_running || pairs, start);
         }
         timetable.add(issued, code.architecture.latencies, now);
-        if is_open {
-            code.control(node).stall = least_stall(issued.facts, timetable.settled.saturating_sub(now) as u8);
+        if is_open || is_scheduled {
+            let least = least_stall(issued.facts, timetable.settled.saturating_sub(now) as u8, is_scheduled);
+            code.control(node).stall = issued.control.stall.max(least);
         }
         now += u64::from(code.issued(node).map_or(0, |issued| issued.cycles()));
-        previous = is_open.then_some(node);
+        previous = code.graph.nodes[node as usize].written.then_some((node, is_open || is_scheduled));
     }
 }
 
 /// Everything so far is ready after `unsettled` cycles.
-fn least_stall(facts: &Facts, unsettled: u8) -> u8 {
+fn least_stall(facts: &Facts, unsettled: u8, is_scheduled: bool) -> u8 {
     let always_leaves =
         facts.has(tag::BRANCH | tag::CALL | tag::RETURNS | tag::POP) && !facts.has(tag::GUARDED | tag::CONDITIONAL);
     match () {
+        _ if is_scheduled && facts.has(tag::BARRIER) => TRANSFER_STALL,
+        _ if is_scheduled && facts.has(tag::BRANCH) => TRANSFER_STALL.max(unsettled),
         _ if always_leaves => BRANCH_STALL.max(unsettled),
         // NAK gives these 13 cycles, and 2 more in a NOP.
         _ if facts.has(tag::FLOW | tag::BARRIER | tag::FENCE | tag::CACHE_CONTROL) => LONGEST_STALL,
@@ -176,25 +167,45 @@ fn least_stall(facts: &Facts, unsettled: u8) -> u8 {
     }
 }
 
-fn add_hints(code: &mut Code, order: &[NodeId]) {
-    for (place, &node) in order.iter().enumerate() {
-        if !code.is_open(node) {
-            continue;
-        }
-        let graph = code.graph;
-        let facts = graph.facts(node);
-        let next = order.get(place + 1).copied().filter(|&next| graph.block_of(next) == graph.block_of(node));
-        let control = code.control(node);
-        if let Some(next) = next.map(|next| graph.facts(next))
-            && control.stall < ALWAYS_YIELDS
-            && ![facts, next].iter().any(|facts| facts.has(tag::GUARDED | tag::VARIABLE_LATENCY))
-        {
-            for (slot, (source, again)) in facts.cacheable.iter().zip(next.cacheable).enumerate() {
-                let is_worth_keeping = *source == again && source.is_some_and(|source| !source.is_among(&facts.writes));
-                control.reuse |= u8::from(is_worth_keeping) << slot;
+/// The slots whose sources a later instruction of `rest` can take from the cache.
+fn worth_keeping(code: &Code, facts: &Facts, rest: &[NodeId]) -> u8 {
+    let is_plain = |facts: &Facts| !facts.has(tag::GUARDED | tag::VARIABLE_LATENCY);
+    let keeps = |slot: usize| {
+        let source = facts.cacheable[slot].filter(|source| is_plain(facts) && !source.is_among(&facts.writes))?;
+        for later in rest.iter().map_while(|&node| code.issued(node)) {
+            if let Some(again) = later.facts.cacheable[slot] {
+                return (again == source && is_plain(later.facts)).then_some(1 << slot);
+            }
+            // Only what issues beside arithmetic is known to leave the cache alone.
+            if later.facts.pairing() != Pairing::Second
+                || source.is_among(&later.facts.writes)
+                || later.cycles() >= YIELDS
+            {
+                break;
             }
         }
-        let keeps_sources = control.reuse != 0 && !facts.has(tag::TEXTURE);
-        control.keep_running = control.stall < if keeps_sources { ALWAYS_YIELDS } else { YIELDS };
+        None
+    };
+    (0..facts.cacheable.len()).filter_map(keeps).sum()
+}
+
+fn add_hints(code: &mut Code, order: &[NodeId]) {
+    for (place, &node) in order.iter().enumerate() {
+        let (graph, is_open, is_scheduled) = (code.graph, code.is_open(node), code.is_scheduled(node));
+        let (facts, place_in_graph) = (graph.facts(node), graph.nodes[node as usize]);
+        if !(is_open || place_in_graph.written && place_in_graph.mode.sets_reuse) {
+            continue;
+        }
+        let (rest, end) = (&order[place + 1..], graph.blocks[graph.block_of(node) as usize].nodes.end);
+        let kept =
+            worth_keeping(code, facts, &rest[..rest.iter().take(REUSE_REACH).take_while(|&&next| next < end).count()]);
+        let control = code.control(node);
+        if control.stall < ALWAYS_YIELDS && control.keep_running {
+            control.reuse |= kept;
+        }
+        if is_open || is_scheduled {
+            let keeps_sources = control.reuse != 0 && !facts.has(tag::TEXTURE);
+            control.keep_running &= control.stall < if keeps_sources { ALWAYS_YIELDS } else { YIELDS };
+        }
     }
 }

@@ -10,7 +10,7 @@ use crate::control::Control;
 use crate::sass::tag;
 
 /// What maxas says that a branch or a `BAR` needs, and the least that ptxas gives one.
-const TRANSFER_STALL: u8 = 5;
+pub const TRANSFER_STALL: u8 = 5;
 
 #[derive(Clone, Copy)]
 struct Cached {

@@ -3,12 +3,14 @@
 mod advice;
 mod assign;
 mod barriers;
+mod behaviour;
 mod checker;
 mod facts;
 mod issue;
 mod logic;
 mod operands;
 mod predicates;
+mod sharing;
 mod stalls;
 mod timetable;
 mod unit;
@@ -40,12 +42,13 @@ pub fn run(program: &Program, outputs: u32, report: &mut Report) {
     });
     // A geometry shader leaves its last output handle in R0.
     let mut code = Code::new(architecture, program, &graph, outputs.max(emits_vertices.into()) as u16);
-    let hazards = if report.takes_edits && program.instructions.iter().any(|placed| placed.is_open) {
-        report.edits = assign::edits(&mut code);
-        Vec::new()
-    } else {
-        solve(&graph, &Checker { code: &code, is_strict: program.options.warnings.enabled(DISPUTED) })
-    };
+    let hazards =
+        if report.takes_edits && program.instructions.iter().any(|placed| placed.is_open || placed.mode.sets_reuse) {
+            report.edits = assign::edits(&mut code);
+            Vec::new()
+        } else {
+            solve(&graph, &Checker { code: &code, is_strict: program.options.warnings.enabled(DISPUTED) })
+        };
     report.add(program, &graph, hazards);
 }
 

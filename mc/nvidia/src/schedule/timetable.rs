@@ -7,7 +7,7 @@ use super::unit::Unit;
 use crate::control::Control;
 
 /// NAK takes it that an instruction of fixed latency has read its sources after so many cycles.
-const READ_WITHIN: u64 = 4;
+pub const READ_WITHIN: u64 = 4;
 
 /// When the instructions so far allow each thing, in cycles from the start.
 pub struct Timetable {

@@ -14,7 +14,7 @@ use super::table::{class, inst, name, stage};
 
 /// The hardware fills at most 64 words of shared memory with parameters.
 const MOST_PARAMETER_BYTES: u32 = 256;
-const MOST_THREADS: u128 = 512;
+pub(super) const MOST_THREADS: u128 = 512;
 const MOST_DEPTH: u32 = 64;
 
 pub(super) fn begin(cx: &mut Context, kernel: &Kernel) -> Result<()> {
@@ -93,10 +93,8 @@ pub(super) fn describe(
     is_entry: bool,
 ) -> cubin::Kernel {
     let (barriers, uses_local) = scan(cx.selection.machine, object.section(kernel.section).bytes());
-    let named = |class: u8| registers.of(class);
     let needed = Resources {
-        // `$r0` receives the thread's index.
-        registers: named(class::GENERAL).max(named(class::HALVES).div_ceil(2)).max(1),
+        registers: whole_registers(registers),
         shared_bytes: shared_base(kernel) + kernel.shared_bytes,
         local_bytes: 0,
         barriers,
@@ -114,6 +112,9 @@ pub(super) fn describe(
         match kernel.setting(resource.name, computed.into(), resource.max.into()) {
             Ok(value) => *(resource.field)(&mut resources) = value as u32,
             Err(error) => cx.messages.report(error),
+        }
+        if cx.raises_counts && matches!(resource.key, "reg" | "bar") {
+            *(resource.field)(&mut resources) = resource.of(resources).max(resource.of(needed));
         }
         kernel.facts.push((resource.name, resource.of(resources).into()));
 
@@ -144,6 +145,17 @@ pub(super) fn describe(
         records: Vec::new(),
         spaces: Vec::new(),
     }
+}
+
+/// `$r0` receives the thread's index.
+fn whole_registers(counts: &RegisterCounts) -> u32 {
+    counts.of(class::GENERAL).max(counts.of(class::HALVES).div_ceil(2)).max(1)
+}
+
+pub(super) fn counts_suffice(machine: Machine, code: &[u8], declared: Resources) -> bool {
+    let mut counts = RegisterCounts::default();
+    common::instructions(machine, code).flatten().for_each(|inst| counts.add(&machine, &inst));
+    whole_registers(&counts) <= declared.registers && scan(machine, code).0 <= declared.barriers
 }
 
 /// One more than the highest barrier, and whether the code reaches local memory.

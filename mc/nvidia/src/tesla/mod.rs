@@ -10,6 +10,7 @@ mod directives;
 mod flow;
 mod kernel;
 pub(crate) mod lister;
+mod pipeline;
 mod registers;
 mod relocation;
 mod table {
@@ -34,5 +35,5 @@ pub static TARGET: Target = Target {
     flow: flow::of,
     relocations: relocation::NAMES,
     load: |object, address, resolve| LOADER.relocate(object, address, resolve),
-    ..Target::new("NVIDIA Tesla", &table::ISA, |_, _| Box::<backend::Backend>::default())
+    ..Target::new("NVIDIA Tesla", &table::ISA, &pipeline::PIPELINE, |_, _| Box::<backend::Backend>::default())
 };

@@ -5,8 +5,12 @@ use gpuas_mc::isa::{Hooks, LineBuffer, Machine, Reg, Slot, register_number};
 use super::cudasm;
 use super::table::{class, syntax};
 
-pub(super) const HOOKS: Hooks =
-    Hooks { normalize: Some(cudasm::normalize), fetch: Some(fetch), ..Hooks::new(register, print_register) };
+pub(super) const HOOKS: Hooks = Hooks {
+    register_file,
+    normalize: Some(cudasm::normalize),
+    fetch: Some(fetch),
+    ..Hooks::new(register, print_register)
+};
 
 fn register(word: &[u8], &Machine { syntax, .. }: &Machine) -> Option<Reg> {
     let (class, rest) = match (syntax, word.strip_prefix(b"$")?) {
@@ -30,6 +34,16 @@ fn register(word: &[u8], &Machine { syntax, .. }: &Machine) -> Option<Reg> {
         _ => return None,
     };
     Some(Reg::new(class, index, count))
+}
+
+fn register_file(word: &str, &Machine { syntax, .. }: &Machine) -> Option<Reg> {
+    let class = match (syntax, word) {
+        (_, "$r") => class::GENERAL,
+        (syntax::ENVY, "$c") | (syntax::CUDASM, "$p") => class::FLAGS,
+        (syntax::ENVY, "$a") | (syntax::CUDASM, "$ofs") => class::ADDRESS,
+        _ => return None,
+    };
+    Some(Reg::new(class, 0, 1))
 }
 
 fn print_register(reg: Reg, &Machine { syntax, .. }: &Machine, out: &mut LineBuffer) {

@@ -8,7 +8,7 @@ use super::{DirectiveSet, Environment, directive_set, each};
 use crate::assemble::fixup::Fit;
 use crate::assemble::{Arguments, Context, Encoded};
 use crate::isa::float::{self, Format};
-use crate::isa::{Encoding, FLOAT_PRECISION, Scope, Word};
+use crate::isa::{Encoding, FLOAT_PRECISION, Float, Scope, Word};
 
 pub(super) const DIRECTIVES: DirectiveSet = directive_set! {
     flushes: true;
@@ -57,6 +57,9 @@ pub(super) fn integers(cx: &mut Context, arguments: &mut Arguments, bytes: u8, f
         if let Ok(None) = value {
             let value = cx.store(arguments.tree, arguments.text, node)?;
             return cx.emit_fitted(value, bytes, fit);
+        }
+        if let Ok(Some(bits)) = value {
+            cx.check_float_bits(arguments.tree, arguments.text, node, bits);
         }
         // A value that is refused still takes its place, so that later offsets are right.
         let value =
@@ -132,8 +135,12 @@ fn emit_float(cx: &mut Context, arguments: &Arguments, node: NodeId, bytes: u8) 
         Kind::Word => is_nan || digits.eq_ignore_ascii_case("inf"),
         _ => false,
     };
-    let Some(rounded) = float::parse(digits, is_negative, format).filter(|_| is_literal) else {
-        return Err(arguments.expected("a float literal", span).note("floats take a sign and no other operator"));
+    let computed = cx.values().float(arguments.tree, arguments.text, node).map(Float::computed);
+    let literal = || float::parse(digits, is_negative, format).filter(|_| is_literal);
+    let Some(rounded) = computed.map_or_else(literal, |float| float.round(arguments.text, format)) else {
+        return Err(arguments
+            .expected("a float literal", span)
+            .note("a literal takes a sign and no other operator; `.set` computes with floats"));
     };
     if rounded.overflow || !rounded.faithful {
         let what = match (rounded.overflow, rounded.bits << (65 - bits) == 0) {

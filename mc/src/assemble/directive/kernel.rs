@@ -1,31 +1,26 @@
-//! The `.kernel` block, and names for registers.
+//! The `.kernel` block.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::BinaryOp;
 
-use super::{DirectiveSet, Environment, directive_set, each, space};
+use super::{DirectiveSet, Environment, directive_set, space};
 use crate::assemble::expr::name_of;
 use crate::assemble::symbol::Definition;
 use crate::assemble::{Arguments, Context, Kernel, Labels, Override, Parameter, list_of, quoted, suggest_among};
 
 pub(super) const DIRECTIVES: DirectiveSet = directive_set! {
-    flushes: false;
-    ".kernel" => |cx, arguments, environment| {
-        let (name, span) = arguments.word()?;
-        cx.begin_kernel(environment.backend, name, span, Labels::Shared)
-    },
-    ".endkernel" => |cx, arguments, environment| cx.end_kernel(environment.backend, arguments.span),
-    ".param" => parameter,
-    ".shared" => shared,
-    ".workgroup_size" => workgroup_size,
-    ".override" => set_override,
-    ".alias" => |cx, arguments, _| {
-        let (name, span) = arguments.word()?;
-        let (register, _) = arguments.register(cx).inspect_err(|_| cx.symbols.break_name(name, span))?;
-        cx.name_register(name, register, span)
-    },
-    ".unalias" => |cx, arguments, _| each(cx, arguments, unalias),
+flushes: false;
+".kernel" => |cx, arguments, environment| {
+    let (name, span) = arguments.word()?;
+    let labels = labels(arguments);
+    cx.begin_kernel(environment.backend, name, span, *labels.as_ref().unwrap_or(&Labels::Shared)).and(labels.map(drop))
+},
+".endkernel" => |cx, arguments, environment| cx.end_kernel(environment.backend, arguments.span),
+".param" => parameter,
+".shared" => shared,
+".workgroup_size" => workgroup_size,
+".override" => set_override,
 };
 
 /// A `ptr` has the target's size.
@@ -34,6 +29,14 @@ const TYPES: [&str; 12] = ["u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64",
 /// Far above what any target has; each checks its own bounds.
 const MAX_BYTES: i64 = 1 << 24;
 const MAX_PARAMETERS: usize = 4096;
+
+fn labels(arguments: &mut Arguments) -> Result<Labels> {
+    match arguments.is_given().then(|| arguments.word()).transpose()? {
+        None => Ok(Labels::Shared),
+        Some(("local_labels", _)) => Ok(Labels::Private),
+        Some((_, span)) => Err(arguments.expected("`local_labels`", span)),
+    }
+}
 
 fn open<'a>(cx: &'a mut Context, arguments: &Arguments) -> Result<&'a mut Kernel> {
     cx.kernel.as_mut().ok_or_else(|| {
@@ -168,16 +171,5 @@ fn set_override(cx: &mut Context, arguments: &mut Arguments, _: &mut Environment
         return Err(twice(&format!("`{name}`"), word_span, first.span));
     }
     overrides.push(Override { name, value, span });
-    Ok(())
-}
-
-fn unalias(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
-    let (name, span) = arguments.word()?;
-    if cx.symbols.register(name).is_none() {
-        return Err(Diagnostic::error("E0341", span, format!("`{name}` is not the name of a register"))
-            .label("expected a name that `.alias` gave")
-            .did_you_mean(suggest_among(name, cx.symbols.register_names())));
-    }
-    cx.symbols.set_register(name, None);
     Ok(())
 }

@@ -5,7 +5,9 @@ mod binaries;
 mod data;
 mod envy;
 mod kernel;
+mod lines;
 mod message;
+mod register;
 mod section;
 mod space;
 mod symbol;
@@ -15,7 +17,7 @@ pub(super) use envy::DEFAULT_SECTION as ENVY_DEFAULT;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::{Dialect, SourceMap, Span};
 
-use super::{Arguments, Context, Includes, automatic, debug, quoted, suggest_among};
+use super::{Arguments, Context, Includes, automatic, block, debug, quoted, suggest_among};
 use crate::backend::Backend;
 
 /// What a directive may need beyond the assembler's state.
@@ -56,7 +58,7 @@ macro_rules! directive_set {
 pub(super) use directive_set;
 
 /// The commonest in compiler output come first.
-const SHARED: [&DirectiveSet; 12] = [
+const SHARED: [&DirectiveSet; 15] = [
     &symbol::DIRECTIVES,
     &data::DIRECTIVES,
     &section::DIRECTIVES,
@@ -64,6 +66,9 @@ const SHARED: [&DirectiveSet; 12] = [
     &debug::LINES,
     &debug::FRAMES,
     &kernel::DIRECTIVES,
+    &register::DIRECTIVES,
+    &block::DIRECTIVES,
+    &lines::DIRECTIVES,
     &message::DIRECTIVES,
     &automatic::DIRECTIVES,
     &data::INSTRUCTIONS,

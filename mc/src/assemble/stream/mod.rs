@@ -65,6 +65,7 @@ impl Streamer {
             self.session.cx.dots.clear();
             let result = self.builder.begin_line().and_then(|()| write(&mut self.session, &mut self.builder));
             self.session.cx.attempt(|_| result);
+            while self.session.release().is_some() {}
             self.builder.end_line();
         }
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Parser, ValueEnum, ValueHint};
 use gpuas::Format;
+use gpuas::programs::ReportStyle;
 
 use crate::cli::{self, Generated, Messages, SourceArgs, TargetArgs};
 
@@ -57,6 +58,9 @@ pub struct Args {
     /// Also write each statement with its address and bytes
     #[arg(long, help_heading = "Output", value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub listing: Option<PathBuf>,
+    /// Print each kernel's registers, occupancy and loops. An object is then written only with -o
+    #[arg(long, help_heading = "Output", value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    pub report: Option<ReportStyle>,
     /// Also write the output's dependencies, for Make or Ninja
     #[arg(long, help_heading = "Output", value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub depfile: Option<PathBuf>,

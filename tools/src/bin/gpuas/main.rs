@@ -80,7 +80,14 @@ fn assemble(args: &Args) -> Result<(), Error> {
         None if args.expand || args.filetype == Some(FileType::Asm) => Some(Format::EXPANDED),
         None => args.filetype.map(|_| Format::ELF),
     };
-    let assembler = configure(args, format)?.statements(show_encoding || args.listing.is_some());
+    let mut assembler = configure(args, format)?.statements(show_encoding || args.listing.is_some());
+    if args.report.is_some() {
+        if args.output.iter().chain(&args.listing).any(|path| files::is_standard(path)) {
+            return Err(Error::new(USAGE, "the report and another output would both go to standard output")
+                .note("name a file for the other"));
+        }
+        assembler = assembler.keep_instructions();
+    }
     let mut includes = FileIncludes::new(&args.source.include);
     let object = assembler.assemble_with(&files::input_name(&args.input), files::read(&args.input)?, &mut includes)?;
     let format = object.format();
@@ -89,7 +96,7 @@ fn assemble(args: &Args) -> Result<(), Error> {
     if args.format.is_none() && args.filetype.is_none() && format == Format::ELF {
         args.messages.report(misleading_name(&assembler, &output)?.as_slice());
     }
-    if files::is_standard(&output) {
+    if files::is_standard(&output) || args.report.is_some() {
         _ = std::io::stderr().write_all(object.printed().as_bytes());
     } else {
         cli::print(object.printed())?;
@@ -104,7 +111,9 @@ fn assemble(args: &Args) -> Result<(), Error> {
         let source = Some(args.input.as_path()).filter(|input| !files::is_standard(input));
         outputs.push((path, depfile::depfile(&output, source, &inputs)?));
     }
-    if args.filetype != Some(FileType::Null) {
+    let standard = PathBuf::from("-");
+    outputs.extend(args.report.map(|style| (&standard, gpuas::programs::report(&object, style).into_bytes())));
+    if args.filetype != Some(FileType::Null) && (args.report.is_none() || args.output.is_some()) {
         let bytes = if show_encoding { listing::encodings(&object)?.into_bytes() } else { object.to_bytes()? };
         if args.output.is_none() && files::is_standard(&output) && bytes.contains(&0) && std::io::stdout().is_terminal()
         {
@@ -141,7 +150,8 @@ fn configure(args: &Args, format: Option<Format>) -> Result<Assembler, Error> {
 
 fn default_output(args: &Args, format: Format) -> PathBuf {
     let as_llvm_mc = args.filetype.is_some() || args.show_encoding;
-    let to_file = !as_llvm_mc && format != Format::EXPANDED && !files::is_standard(&args.input);
+    let to_file =
+        !as_llvm_mc && format != Format::EXPANDED && format.name() != "source" && !files::is_standard(&args.input);
     let Some(name) = args.input.file_name().filter(|_| to_file) else { return "-".into() };
     Path::new(name).with_extension(extension(format))
 }

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use clap::{ColorChoice, CommandFactory, Parser, ValueHint};
 use cli::{Generated, Messages, TargetArgs, USAGE, files};
-use gpuas::programs::{LISTERS, Line};
+use gpuas::programs::{LISTERS, Line, ReportStyle};
 use gpuas::{Disassembler, Error, Instruction};
 use members::Members;
 use page::Page;
@@ -73,6 +73,9 @@ struct Args {
     /// Write the control-flow graph for Graphviz
     #[arg(long, help_heading = "How to show it", group = "view")]
     cfg: bool,
+    /// Report each kernel's registers, occupancy and loops
+    #[arg(long, help_heading = "How to show it", value_name = "STYLE", num_args = 0..=1, require_equals = true, default_missing_value = "text", group = "view", conflicts_with_all = ["symbol", "section", "range", "addresses"])]
+    report: Option<ReportStyle>,
     /// Do not assemble the listing to find what it loses
     #[arg(long, help_heading = "How to show it")]
     no_check: bool,
@@ -121,6 +124,11 @@ fn write(args: &Args, print: impl FnOnce(&mut Page)) -> Result<(), Error> {
     files::write_with([(args.output.as_path(), contents)], &[&args.input])
 }
 
+fn report(args: &Args, listing: String, style: ReportStyle) -> Result<(), Error> {
+    let text = gpuas::programs::report_of_listing(&files::input_name(&args.input), listing, style)?;
+    files::write(&[(&args.output, text.as_bytes())], &[&args.input])
+}
+
 fn bare_code(args: &Args) -> Result<(), Error> {
     if args.target.cpu.is_none() {
         return Err(
@@ -136,11 +144,22 @@ fn bare_code(args: &Args) -> Result<(), Error> {
     if range.is_empty() && args.range.is_some() {
         return Err(Error::new("E1006", format!("the code ends at {:#x}, before the range", code.len())));
     }
-    write(args, |page| show(args, &disassembler, &[("", &code, range)], page))
+    let print = |page: &mut Page| show(args, &disassembler, &[("", &code, range)], page);
+    let Some(style) = args.report else { return write(args, print) };
+    let mut listing = Vec::new();
+    _ = Page::write(&mut listing, false, print);
+    report(args, String::from_utf8_lossy(&listing).into_owned(), style)
 }
 
 fn table(args: &Args, members: &Members) -> Result<(), Error> {
-    if args.plain || args.explain || args.cfg || args.addresses || args.section.is_some() || args.range.is_some() {
+    if args.plain
+        || args.explain
+        || args.cfg
+        || args.report.is_some()
+        || args.addresses
+        || args.section.is_some()
+        || args.range.is_some()
+    {
         return Err(Error::new(USAGE, "the file holds several objects, and none is chosen")
             .note("choose one with `--member NUMBER`; with no flags, gpudis prints a table of them"));
     }
@@ -173,6 +192,9 @@ fn object_file(args: &Args) -> Result<(), Error> {
     if args.plain || args.explain || args.cfg {
         let code: Vec<Code> = binary.code()?.iter().map(|code| (code.name(), code.bytes(), code.range())).collect();
         return write(args, |page| show(args, &binary.disassembler(), &code, page));
+    }
+    if let Some(style) = args.report {
+        return report(args, binary.into_listing()?, style);
     }
     let binary = binary.addresses(args.addresses);
     let (listing, losses) =

@@ -1,49 +1,24 @@
 //! Finds the distances that a linker filled in, so that the listing of a linked file has symbols for them again.
 
-use gpuas_mc::isa::{Inst, Machine, OperandValue, Reg, Slot};
+use gpuas_mc::isa::Machine;
 use gpuas_mc::object_listing::Listing;
 use gpuas_objfmt::elf::{et, stt};
 use gpuas_objfmt::{Object, Place, Section, SectionId};
 
 use super::super::descriptor::{self, ENTRY_OFFSET};
+use super::super::far::{added_distance, getpc_pair};
 use crate::elf::Unlinked;
 use crate::elf::relocation::{GOTPCREL32_HI, GOTPCREL32_LO, REL32_HI, REL32_LO, REL64};
-use crate::table::{ISA, inst, name};
+use crate::table::ISA;
 
 /// Compilers keep `s_getpc_b64` and its two additions together, but a programmer may put a little between them.
 const MOST_WORDS_FROM_GETPC: u64 = 8;
-
-fn decode(machine: &Machine, code: &[u8], offset: u64) -> Option<Inst> {
-    let Slot::Word { word, .. } = machine.fetch(code, offset as usize) else { return None };
-    machine.decode(word, code.len() - offset as usize)
-}
-
-/// The pair that `s_getpc_b64` writes, if one stands here.
-fn getpc_pair(machine: &Machine, code: &[u8], offset: u64) -> Option<Reg> {
-    match decode(machine, code, offset).filter(|inst| inst.id == inst::S_GETPC_B64)?.operand(name::D)? {
-        OperandValue::Reg(pair) => Some(pair),
-        _ => None,
-    }
-}
 
 /// How far `offset` is from the address that the nearest `s_getpc_b64` before it gives.
 pub(super) fn distance_from_getpc(machine: &Machine, code: &[u8], offset: u64) -> Option<i64> {
     let is_getpc =
         |distance: &u64| offset.checked_sub(distance + 4).and_then(|at| getpc_pair(machine, code, at)).is_some();
     (1..=MOST_WORDS_FROM_GETPC).map(|words| words * 4).find(is_getpc).map(|distance| distance as i64)
-}
-
-/// The distance that is added to the program counter, if `s_getpc_b64`, `s_add_u32` and `s_addc_u32` start here.
-fn added_distance(machine: &Machine, code: &[u8], offset: u64) -> Option<u64> {
-    let pair = getpc_pair(machine, code, offset)?;
-    let literal = |id: u16, half: u16| {
-        let start = offset + 4 + 8 * u64::from(half);
-        let add = decode(machine, code, start).filter(|add| add.id == id && add.bytes == 8)?;
-        let adds_to_half = add.operand(name::A)? == OperandValue::Reg(Reg::new(pair.class, pair.index + half, 1));
-        let bytes = code[start as usize + 4..].first_chunk().filter(|_| adds_to_half)?;
-        Some(u64::from(u32::from_le_bytes(*bytes)))
-    };
-    Some(literal(inst::S_ADD_U32, 0)? | literal(inst::S_ADDC_U32, 1)? << 32)
 }
 
 /// How many `s_getpc_b64` have a distance that has not become a symbol again.

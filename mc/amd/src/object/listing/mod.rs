@@ -81,6 +81,10 @@ impl Lister for AmdLister {
         if flavour(listing) == Flavour::Hsa {
             listing.line(format_args!(".amdhsa_code_object_version {}", code_object_version(&object.header)));
         }
+
+        listing.raise_counts(&|listing| {
+            super::raise::raised(&listing.selection, object).is_some_and(|raised| raised.is_empty())
+        });
         if object.header.kind == et::DYN {
             listing.line(".amdgpu_shared");
             let unexplained = linked::unexplained_distances(listing);

@@ -10,9 +10,10 @@ use gpuas_mc::backend::Flags;
 use gpuas_mc::isa::{Inst, Machine, Slot, Word};
 use gpuas_mc::object_listing::{self, Listing, Piece, Relocated, quote};
 use gpuas_objfmt::elf::{shf, sht, stb, stt};
-use gpuas_objfmt::{Class, Contents, Link, Object, Relocation, SectionId};
+use gpuas_objfmt::{Class, Contents, Link, Object, Relocation, Section, SectionId};
 use rustc_hash::FxHashSet;
 
+use super::usage::Usage;
 use super::{elf, relocation, verbatim};
 use crate::Architecture;
 use crate::sass::property;
@@ -83,6 +84,7 @@ impl object_listing::Lister for Lister {
         }
         listing.target();
         header(listing)?;
+        listing.raise_counts(&counts_suffice);
         for (id, symbol) in object.each_symbol() {
             listing.omit_visibility(id);
             // In envy syntax such a name would belong to the label before it.
@@ -142,6 +144,20 @@ fn control_words(listing: &Listing, id: SectionId) -> impl Iterator<Item = Piece
     starts.map(move |start| Piece { range: start..start + word, text: "\t.control_word\n".into() })
 }
 
+fn barriers_of(section: &Section) -> u32 {
+    ((section.flags & elf::BARRIERS) >> elf::BARRIERS_SHIFT) as u32
+}
+
+fn counts_suffice(listing: &Listing) -> bool {
+    let mut functions =
+        listing.object.sections.iter().filter_map(|section| Some((section, elf::registers_of(section)?))).peekable();
+    let suffice = |(section, registers): (&Section, u32)| {
+        let declared = (registers, barriers_of(section));
+        Usage::of(listing.selection.machine, section.bytes()).raise(declared.0, declared.1) == declared
+    };
+    functions.peek().is_some() && functions.all(suffice)
+}
+
 fn header(listing: &mut Listing) -> Result<(), String> {
     let header = listing.object.header;
     let kind = verbatim::KINDS.iter().find(|kind| kind.1 == header.kind);
@@ -195,7 +211,7 @@ fn section(listing: &mut Listing, id: SectionId) -> Result<(), String> {
         listing.line(format_args!(".cubin_link {link}, {info}"));
     }
     if let (Some(registers), Link::Symbol { symbol, .. }) = (registers, section.info) {
-        let (name, barriers) = (listing.name(symbol), (section.flags & elf::BARRIERS) >> elf::BARRIERS_SHIFT);
+        let (name, barriers) = (listing.name(symbol), barriers_of(section));
         listing.line(format_args!(".cubin_function {name}, {registers}, {barriers} // registers, barriers"));
     }
     match section.align {

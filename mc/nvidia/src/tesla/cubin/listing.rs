@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::elf::{GLOBAL, INFO, LOCAL, SHARED, space_name};
 use super::{ADDRESS_SPACE, Kernel, RESOURCES, Space, Variable, words};
+use crate::tesla::kernel::counts_suffice;
 
 pub fn write(listing: &mut Listing) -> Result<(), String> {
     let object = listing.object;
@@ -15,6 +16,10 @@ pub fn write(listing: &mut Listing) -> Result<(), String> {
         listing.omit(id);
     }
     listing.target();
+    listing.raise_counts(&|listing| {
+        let code = |kernel: &Kernel| object.section(kernel.code).bytes();
+        cubin.kernels.iter().all(|kernel| counts_suffice(listing.selection.machine, code(kernel), kernel.resources))
+    });
 
     let spaces = cubin.kernels.iter().flat_map(|kernel| &kernel.spaces).chain(&cubin.spaces);
     let listed: FxHashSet<SectionId> =

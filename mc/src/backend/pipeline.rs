@@ -1,0 +1,215 @@
+//! What register allocation, scheduling, the checks of a kernel and the report need to know about a target.
+
+use arrayvec::ArrayVec;
+use gpuas_objfmt::{Object, SectionId};
+
+use super::{Entry, Needs, Selection};
+use crate::Kernel;
+use crate::flow::RegisterCounts;
+use crate::isa::{Chip, Inst, Machine, Reg};
+
+pub const REUSE_SLOTS: usize = 3;
+/// The most counters or barriers that a target has for operations in flight.
+pub const COUNTERS: usize = 6;
+
+/// Written as `Pipeline { syntax: .., ..Pipeline::new(..) }`.
+#[allow(clippy::type_complexity)]
+pub struct Pipeline {
+    pub files: &'static [File],
+    /// The other classes that hold nothing until they are written.
+    pub watched: &'static [u8],
+    pub behaviour: fn(&Machine, &Inst) -> Behaviour,
+    /// The entry points of a finished object, given the `.kernel` blocks that it was made of.
+    pub entries: fn(&Selection, &Object, &[Kernel]) -> Vec<Entry>,
+    /// How many waves can be resident, and 0 if a workgroup cannot launch.
+    pub occupancy: fn(&Chip, &Needs) -> u32,
+    /// What that counts: "waves for each SIMD".
+    pub occupancy_unit: &'static str,
+    /// What the two counts of [`Needs::registers`] are called.
+    pub register_nouns: [&'static str; 2],
+    /// How many registers of a class the hardware takes beyond those that some code names.
+    pub reserved: fn(&Selection, u8, &RegisterCounts) -> u32,
+    /// The code whose address the instruction at an offset takes, or that a linker will lead it to.
+    pub far_target: fn(&Machine, &Object, SectionId, u64) -> Option<(SectionId, u64)>,
+    /// The syntax that decodes each instruction with its metadata, if not all do.
+    pub syntax: Option<u8>,
+    /// Whether the hardware waits for a result by itself.
+    pub interlocks: bool,
+}
+
+impl Pipeline {
+    pub const fn new(
+        files: &'static [File],
+        behaviour: fn(&Machine, &Inst) -> Behaviour,
+        entries: fn(&Selection, &Object, &[Kernel]) -> Vec<Entry>,
+        occupancy: fn(&Chip, &Needs) -> u32,
+    ) -> Self {
+        Self {
+            files,
+            behaviour,
+            entries,
+            occupancy,
+            watched: &[],
+            occupancy_unit: "warps for each multiprocessor",
+            register_nouns: ["registers", ""],
+            reserved: |_, _, _| 0,
+            far_target: |_, _, _, _| None,
+            syntax: None,
+            interlocks: false,
+        }
+    }
+
+    pub fn file(&self, class: u8) -> Option<&'static File> {
+        self.files.iter().find(|file| file.class == class)
+    }
+}
+
+impl Selection {
+    /// The same target, as analyses decode it.
+    pub fn for_analysis(&self) -> Self {
+        let syntax = self.target.pipeline.syntax.unwrap_or(self.machine.syntax);
+        Self { machine: Machine { syntax, ..self.machine }, ..*self }
+    }
+}
+
+/// Registers that hold a program's values, and so can be allocated.
+pub struct File {
+    /// As a report has it: "vgprs".
+    pub name: &'static str,
+    pub class: u8,
+    /// The class that names their halves.
+    pub halves: Option<u8>,
+    /// How many a kernel can have.
+    pub usable: fn(&Chip) -> u16,
+    /// What the first of a run that one operand uses must be a multiple of: 1, 2 or 4.
+    pub alignment: fn(&Chip, count: u8) -> u8,
+    /// Two sources conflict if their numbers agree modulo this. 0 if there are no banks.
+    pub banks: u8,
+    /// Whether a write leaves the inactive lanes as they were.
+    pub is_masked: bool,
+}
+
+impl File {
+    pub const fn new(name: &'static str, class: u8, usable: fn(&Chip) -> u16) -> Self {
+        Self { name, class, halves: None, usable, alignment: |_, _| 1, banks: 0, is_masked: false }
+    }
+}
+
+/// The groups of a report's instruction mix.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    #[default]
+    Arithmetic,
+    Scalar,
+    /// Transcendental functions, conversions and doubles.
+    Slow,
+    Matrix,
+    Global,
+    Shared,
+    Constant,
+    Texture,
+    Barrier,
+    Wait,
+    Control,
+    /// Its effects are not all among its operands.
+    Other,
+    /// It holds the control codes of other instructions.
+    Metadata,
+}
+
+impl Kind {
+    /// The queues of memory in which it keeps its place, a bit for each.
+    pub fn queues(self) -> u8 {
+        match self {
+            Self::Global | Self::Texture => 1,
+            Self::Shared => 2,
+            Self::Constant => 4,
+            Self::Barrier => 7,
+            _ => 0,
+        }
+    }
+}
+
+/// The threads in which an instruction runs. `R` is a register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Guard<R> {
+    #[default]
+    Always,
+    /// Where a predicate has this value.
+    When(R, bool),
+    Sometimes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Parameters,
+    Shared,
+}
+
+/// The part of an address that an instruction holds, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Offset {
+    pub space: Space,
+    pub bytes: i64,
+    /// What it is added to.
+    pub base: Option<Reg>,
+    /// What the address must be a multiple of.
+    pub align: u8,
+}
+
+/// Its place in a pair that issues in one cycle.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pairing {
+    #[default]
+    Alone,
+    First,
+    Second,
+}
+
+/// What an instruction does beyond reading and writing its registers. Times are in cycles of one wave.
+#[derive(Clone, Debug, Default)]
+pub struct Behaviour {
+    pub kind: Kind,
+    /// Beyond those of its kind, as when an address may lie in either of two spaces.
+    pub other_queues: u8,
+    pub guard: Guard<Reg>,
+    pub changes_lanes: bool,
+    /// Whether it may read a lane that is inactive.
+    pub crosses_lanes: bool,
+    /// Whether it reads its result's register only to keep a part of it.
+    pub merges: bool,
+    /// Whether it uses registers that its operands do not show, as when it adds a value to their numbers.
+    pub is_indexed: bool,
+    /// Whether [`Pipeline::far_target`] may know where it leads.
+    pub may_lead_far: bool,
+    pub offset: Option<Offset>,
+    /// Until the next instruction can issue.
+    pub issue: u16,
+    /// Until its results are there.
+    pub latency: u16,
+    /// Until its sources may be overwritten.
+    pub hold: u16,
+    /// Whether only a counter tells when it has finished.
+    pub is_late: bool,
+    pub pairing: Pairing,
+    /// The sources that the reuse cache can keep.
+    pub slots: [Option<Reg>; REUSE_SLOTS],
+    /// The slots that it does keep, a bit for each.
+    pub keeps: u8,
+    /// The stall count of its control code, if it has one.
+    pub stall: Option<u8>,
+    /// The counters that count it, each with the time for which it does.
+    pub signals: ArrayVec<(u8, u16), 3>,
+    /// For each counter that it waits on, how many operations may be left.
+    pub waits: [Option<u8>; COUNTERS],
+}
+
+impl Behaviour {
+    pub fn new(kind: Kind, issue: u16, latency: u16) -> Self {
+        Self { kind, issue, latency, ..Self::default() }
+    }
+
+    pub fn queues(&self) -> u8 {
+        self.kind.queues() | self.other_queues
+    }
+}

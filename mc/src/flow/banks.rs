@@ -1,0 +1,29 @@
+//! The sources that an instruction takes from the register file's banks, and not from the reuse cache.
+
+use arrayvec::ArrayVec;
+
+use super::{Cell, Code, NodeId};
+use crate::backend::pipeline::{Guard, REUSE_SLOTS};
+
+/// Gives each pair of such sources. `sets_flags` tells the nodes whose reuse flags are yet to be chosen.
+pub fn each_pair(code: Code, sets_flags: &dyn Fn(NodeId) -> bool, visit: &mut dyn FnMut(NodeId, Cell, Cell)) {
+    for block in &code.graph.blocks {
+        let mut cache = [None; REUSE_SLOTS];
+        for node in block.nodes.clone() {
+            let effects = (code.effects)(node);
+            let (is_chosen, is_guarded) = (sets_flags(node), effects.guard != Guard::Always);
+            let mut fetched = ArrayVec::<Cell, REUSE_SLOTS>::new();
+            for (slot, source) in effects.slots.into_iter().enumerate() {
+                let Some(source) = source else { continue };
+                if (cache[slot] != Some(source) || is_chosen && is_guarded) && !fetched.contains(&source) {
+                    fetched.iter().for_each(|&other| visit(node, other, source));
+                    fetched.push(source);
+                }
+                cache[slot] = (effects.behaviour.keeps >> slot & 1 == 1 || is_chosen && !is_guarded).then_some(source);
+            }
+            for cell in effects.writes() {
+                cache.iter_mut().for_each(|kept| _ = kept.take_if(|kept| *kept == cell));
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Finds registers that are read and that no path has written, and pops that no path has pushed for.
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Checker, Reached, UNWRITTEN, UNWRITTEN_REGISTER};
+use crate::flow::{Code, Transfer, Written};
+
+/// Takes it that code which is out of sight writes everything, as does a launch about which nothing is known.
+pub fn written_since_launch(code: Code, kernels: &[Reached]) -> Written {
+    let launches: FxHashMap<_, _> = kernels.iter().map(|kernel| (kernel.start, &kernel.entry.filled)).collect();
+    let (lost, count) = (code.graph.ways_out_of_sight(), code.cells.count() as usize);
+    Written::of(code, &|node, state: &mut FixedBitSet| {
+        let launch = launches.get(&node);
+        if launch.is_some_and(|filled| filled.is_none()) || lost.binary_search(&node).is_ok() {
+            state.grow(count);
+            state.insert_range(..count);
+        }
+        let filled = launch.into_iter().copied().flatten().flatten().flat_map(|&reg| code.cells.of(reg));
+        filled.for_each(|cell| state.grow_and_insert(cell as usize));
+    })
+}
+
+impl Checker<'_> {
+    pub(super) fn check_unwritten(&mut self, kernels: &[Reached]) {
+        let (graph, cells) = (self.code.graph, self.code.cells);
+        if kernels.is_empty() {
+            return;
+        }
+        let (written, lost) = (written_since_launch(self.code, kernels), graph.ways_out_of_sight());
+        let pipeline = self.program.selection.target.pipeline;
+        let is_watched = |class| pipeline.file(class).is_some() || pipeline.watched.contains(&class);
+        for Reached { entry, start, nodes } in kernels {
+            // Such a jump may lead anywhere in the kernel, with anything written.
+            let jumps_anywhere =
+                |node| graph.flow(node).transfer == Transfer::Jump && lost.binary_search(&node).is_ok();
+            if nodes.iter().copied().any(jumps_anywhere) || entry.filled.is_none() {
+                continue;
+            }
+            // Compilers read any register for a value that does not matter, but only one that they use otherwise or that
+            // completes a run.
+            let mut excused = FxHashSet::default();
+            if !entry.is_block {
+                excused.extend(nodes.iter().flat_map(|&node| graph.facts(node).writes()));
+                let runs = nodes.iter().flat_map(|&node| &graph.facts(node).touches).map(|touch| touch.cells.clone());
+                let partly_used: Vec<_> =
+                    runs.filter(|run| run.clone().any(|cell| excused.contains(&cell))).flatten().collect();
+                excused.extend(partly_used);
+            }
+            for (node, cell) in nodes.iter().flat_map(|&node| written.first_uses_at(node).map(move |cell| (node, cell)))
+            {
+                let effects = graph.facts(node);
+
+                let (code, message, label) = match cells.register(cell) {
+                    None => {
+                        ("W0385", "no path pushes the address that this pops".into(), "the stack has no such entry")
+                    }
+                    Some(reg) if is_watched(reg.class) && effects.needs(cell) && excused.insert(cell) => (
+                        UNWRITTEN_REGISTER,
+                        format!("`{}` is read, and nothing has written it", cells.name(cell)),
+                        "on no path from the launch",
+                    ),
+                    Some(_) => continue,
+                };
+                // One warning serves a whole run.
+                excused.extend(
+                    effects
+                        .touches
+                        .iter()
+                        .filter(|touch| touch.cells.contains(&cell))
+                        .flat_map(|touch| touch.cells.clone()),
+                );
+                let launch = self.span(*start);
+                if let Some(warning) = self.warn(code, UNWRITTEN, node, message, label).filter(|_| node != *start) {
+                    *warning = warning.clone().also(launch, format!("kernel `{}` begins here", entry.name));
+                }
+            }
+        }
+    }
+}
