@@ -51,3 +51,16 @@ fn matrix_product() {
         format!("--arg f16:{left} --arg f16:{right} --arg f32:0*{} --expect product=f32:{product}", rows * columns);
     passes("gfx942/matmul", &format!("--grid 192,2 {buffers} --arg {columns} --arg {depth}"));
 }
+
+#[test]
+fn sgemm() {
+    let (n, depth) = (128, 16);
+    let (a, b) = (|k, row| (row * 7 + k * 3) % 11 - 5, |k, column| (k * 5 + column) % 7 - 3);
+    let [left, right] =
+        [a, b].map(|matrix: fn(i32, i32) -> i32| numbers((0..depth * n).map(|at| matrix(at / n, at % n))));
+    let product = numbers((0..n * n).map(|at| 2 * (0..depth).map(|k| a(k, at / n) * b(k, at % n)).sum::<i32>()));
+    let arguments = format!("--arg f32:0*{} --arg f32:{left} --arg f32:{right} --arg {n} --arg {depth} --arg 2", n * n);
+    for example in ["maxwell/sgemm", "gfx900/sgemm"] {
+        passes(example, &format!("--grid 128,2 {arguments} --expect c=f32:{product}"));
+    }
+}
