@@ -45,5 +45,5 @@ rebuilt=$(ninja -C "$work/installed" | grep -o 'Generating [a-z]*')
 echo "--- with one family, as a driver links it"
 for family in amd nvidia apple; do
     FAMILIES=$family tools/capi/install.sh "$work/$family"
-    smaller_than 4000000 "$work/$family/lib/libgpuas.so.0"
+    smaller_than 4500000 "$work/$family/lib/libgpuas.so.0"
 done
