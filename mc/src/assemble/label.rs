@@ -34,9 +34,8 @@ impl Context {
         self.define_label(symbol, span)
     }
 
-    /// Whether it names neither a register nor a symbol.
-    pub fn is_free_name(&self, name: &str) -> bool {
-        !self.values().is_register(name) && self.symbols.register(name).is_none() && self.symbols.find(name).is_none()
+    pub fn names_a_register(&self, name: &str) -> bool {
+        self.values().is_register(name) || self.symbols.register(name).is_some()
     }
 
     /// Gives a register or a run of them a name, until the end of the open kernel. `source` is how it was written.

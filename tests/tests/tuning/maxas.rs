@@ -54,3 +54,8 @@ fn perl_is_refused_in_one_message() {
         assert!(found.starts_with("E0640") && !found.contains(' '), "{perl}: {found}");
     }
 }
+
+#[test]
+fn the_name_of_a_run_cannot_be_a_symbol_too() {
+    assert_eq!(messages(&format!("{HEAD}|C = 0x140|<REGISTER_MAPPING>|2-3 : C<0-1>|</REGISTER_MAPPING>")), "E0341@5");
+}

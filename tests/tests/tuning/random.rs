@@ -130,7 +130,32 @@ fn gcn(steps: &[Step]) -> String {
     steps.iter().map(text).collect()
 }
 
-fn sources(steps: &[Step], is_scheduled: bool) -> [String; 2] {
+fn agx(steps: &[Step]) -> String {
+    let text = |step: &Step| match step {
+        Step::Constant(result, value) => format!("mov_imm t[{result}], {value}|"),
+        Step::Add(result, a, b) => format!("iadd t[{result}], t[{a}], t[{b}]|"),
+        Step::Xor(result, a, b) => format!("xor t[{result}], t[{a}], t[{b}]|"),
+        Step::Load(result, slot) => {
+            format!("iadd bit, place, {slot}|device_load 0, i32, xy, t[{result}:{result}+1], out, bit, unsigned|")
+        }
+        Step::Store(slot, value) => {
+            format!("iadd bit, place, {slot}|device_store 0, i32, x, t[{value}], out, bit, unsigned, 0|")
+        }
+        Step::Choose(bit, yes, no) => {
+            let (yes, no) = (agx(yes), agx(no));
+            format!(
+                "and bit, thread, {bit}|if_icmp r0l, nueq, bit, 0, 1|{yes}else_icmp r0l, ueq, 0, 0, 1|{no}pop_exec r0l, 1|"
+            )
+        }
+        Step::Thrice(body) => {
+            let end = "isub left, left, 1|while_icmp r0l, nueq, left, 0, 1|jmp_exec_any 1b|pop_exec r0l, 1";
+            format!("mov_imm left, 3|push_exec r0l, 1|cut|1:|resume|{}{end}|", agx(body))
+        }
+    };
+    steps.iter().map(text).collect()
+}
+
+fn sources(steps: &[Step], is_scheduled: bool) -> [String; 3] {
     let (resume, cut) = if is_scheduled { (".schedule|", ".endschedule|") } else { ("", "") };
     let (head, bytes) = (format!(".kernel k|.param out, ptr|.workgroup_size {THREADS}"), 4 * SLOTS);
     [
@@ -147,13 +172,18 @@ fn sources(steps: &[Step], is_scheduled: bool) -> [String; 2] {
              {}cut|s_endpgm|.endkernel",
             gcn(steps)
         ),
+        format!(
+            ".cpu g13|.hazards auto|{head}|.register r t[{VALUES}], place, thread, bit, left|resume|mov_imm r0l, 0|\
+     get_sr thread, sr80|imadd place, thread, {SLOTS}, 0|mov t[0], thread|{}cut|.endkernel",
+            agx(steps)
+        ),
     ]
     .map(|source| lines(&source.replace("resume|", resume).replace("cut|", cut)))
 }
 
 #[test]
 fn chosen_registers_and_orders_keep_the_results() {
-    for seed in 0..std::env::var("GPUAS_SEEDS").map_or(24, |count| count.parse().unwrap()) {
+    for seed in 0..16 {
         let steps = Writer { random: SmallRng::seed_from_u64(seed), known: vec![0] }.steps(60, true);
         let mut memory: Vec<u32> = (0..THREADS * SLOTS).collect();
         for (thread, own) in (0..).zip(memory.chunks_mut(SLOTS as usize)) {

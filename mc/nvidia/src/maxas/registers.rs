@@ -98,7 +98,7 @@ pub(super) fn map(cx: &mut Context, line: Text, code: &str) -> Result<()> {
         cx.name_register(text, Reg::new(class::GPR, number, 1), name_span, "")?;
         let starts_run =
             how == b':' && number % 2 == 0 && numbers.is_sorted_by(|a, b| a + 1 == *b) && index + 1 < names.len();
-        if let Some(stem) = stem.as_ref().filter(|stem| starts_run && cx.is_free_name(stem)) {
+        if let Some(stem) = stem.as_ref().filter(|stem| starts_run && !cx.names_a_register(stem)) {
             cx.name_register(stem, Reg::new(class::GPR, number, 1), name_span, text)?;
         }
     }
