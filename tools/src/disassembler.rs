@@ -222,7 +222,7 @@ impl<'a> Instruction<'a> {
     fn print(&self, mode: Mode, symbols: &dyn Symbols) -> Option<(u8, String)> {
         let (machine, word, mut text) = (self.machine, self.word?, isa::LineBuffer::default());
         let length = machine.print(word, self.bytes.len(), self.offset as u64, mode, symbols, &mut text)?;
-        machine.finish(word, true, &mut text);
+        machine.finish(word, Some(mode), &mut text);
         Some((length, text.as_str().into()))
     }
 }

@@ -12,6 +12,8 @@ pub static TARGETS: Targets = Targets(&[
     &gpuas_nvidia::tesla::TARGET,
     #[cfg(feature = "nvidia")]
     &gpuas_nvidia::maxwell::TARGET,
+    #[cfg(feature = "nvidia")]
+    &gpuas_nvidia::volta::TARGET,
     #[cfg(feature = "apple")]
     &gpuas_apple::TARGET,
 ]);

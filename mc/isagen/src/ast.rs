@@ -60,6 +60,7 @@ pub enum Item {
     Bytes(Expr, Option<(Expr, Expr)>),
     Unused(Expr, Option<Expr>),
     Idle(Expr),
+    Ignore(Expr),
     If(Expr, Expr),
     Unless(Expr, Expr, String),
     Shared(Expr, Option<String>),
@@ -164,6 +165,8 @@ pub struct Declarations {
     /// Each with its value for the chips that give none.
     pub properties: Vec<(String, Option<Expr>)>,
     pub tags: Vec<String>,
+    /// The names of fields that are numbered first.
+    pub fields: Vec<String>,
     pub stages: Vec<String>,
     pub features: Vec<(String, Vec<String>)>,
     pub unit: u8,

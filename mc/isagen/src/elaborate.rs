@@ -31,7 +31,7 @@ pub fn model<'a>(
         operands: Vec::new(),
         rows: Vec::new(),
         instructions: Vec::new(),
-        field_names: Default::default(),
+        field_names: crate::model::Numbering(declarations.fields.clone()),
         chips: chips::chips(scope).map_err(|error| vec![error])?,
         relocations: Default::default(),
     };
@@ -83,6 +83,8 @@ struct Draft<'a> {
     late: Vec<(Place, &'a Item, Bindings, usize)>,
     /// Each is unused if nothing claims any bit of it.
     idle: Vec<Word>,
+    /// Each of these bits is unused if nothing claims it.
+    ignored: Word,
 }
 
 impl Draft<'_> {
@@ -92,6 +94,7 @@ impl Draft<'_> {
             claims: Vec::new(),
             late: Vec::new(),
             idle: Vec::new(),
+ ignored: Word::EMPTY,
         }
     }
 
@@ -257,11 +260,10 @@ impl<'a> Elaborator<'a> {
                 draft.claims.push((place, "unused bits".into(), pattern.mask));
                 draft.row.preset |= pattern.value;
             }
+            Item::Ignore(bits) => draft.ignored |= pieces(bits).iter().try_fold(Word::EMPTY, |all, piece| Ok(all | scope.bits(piece, place)?.mask()))?,
             Item::Idle(bits) => {
-                let pieces =
-                    if let ast::Expr::List(_, pieces) = bits { &pieces[..] } else { std::slice::from_ref(bits) };
-                for piece in pieces {
-                    draft.idle.push(scope.bits(piece, place)?.mask());
+                for piece in pieces(bits) {
+draft.idle.push(scope.bits(piece, place)?.mask());
                 }
             }
             Item::When(names) => {
@@ -404,9 +406,14 @@ impl<'a> Elaborator<'a> {
         }
         let (claimed, within) = (row.owned, Word::mask_of_bytes(row.bytes));
         draft.idle.iter().filter(|piece| !piece.overlaps(claimed)).for_each(|&piece| row.owned |= piece & within);
+        row.owned |= draft.ignored & within;
         row.spellings = template::spellings(&spellings, &row, self.scope(&[], &[]), &mut self.errors);
         Ok(row)
     }
+}
+
+fn pieces(bits: &ast::Expr) -> &[ast::Expr] {
+    if let ast::Expr::List(_, pieces) = bits { pieces } else { std::slice::from_ref(bits) }
 }
 
 fn arguments(call: &Call, parameters: &[&String], scope: Scope, place: Place) -> Result<Vec<(String, Value)>> {

@@ -145,6 +145,7 @@ impl<'a> Parser<'a> {
             "generations" => all.generations = self.names()?,
             "chip" => all.chips.push(self.chip(place)?),
             "property" => all.properties.push((self.name()?, self.after("=", Self::expr)?)),
+            "fields" => all.fields.extend(self.names()?),
             "tags" => all.tags.extend(self.names()?),
             "stages" => all.stages = self.names()?,
             "feature" => {
@@ -297,6 +298,7 @@ impl<'a> Parser<'a> {
                     long.map(|long| self.expect("by").and_then(|()| Ok((long, self.expr()?)))).transpose()?,
                 )
             }
+            "ignore" => Item::Ignore(self.bits()?),
             "idle" => Item::Idle(self.bits()?),
             "unused" => Item::Unused(self.bits()?, self.after("=", Self::expr)?),
             "if" => self.equation().map(|(bits, value)| Item::If(bits, value))?,

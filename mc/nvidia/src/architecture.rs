@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use gpuas_mc::backend::{Selection, Target};
 use gpuas_mc::isa::tables::Pattern;
-use gpuas_mc::isa::{Inst, Machine};
+use gpuas_mc::isa::{Chip, Inst, Machine, Word};
 
 use crate::control::Control;
+use crate::cubin::info::Attribute;
 use crate::cubin::relocation::Type;
 use crate::cubin::usage::Usage;
-use crate::schedule::{Facts, Latencies};
+use crate::schedule::{Facts, Timing};
 
 pub struct Architecture {
     pub target: &'static Target,
@@ -20,17 +21,29 @@ pub struct Architecture {
     /// Code is fetched in blocks of this size.
     pub code_block: u64,
     /// The driver's share of constant bank 0, which the parameters follow.
-    pub parameters: u32,
+    pub parameters: fn(&Chip) -> u32,
+    /// The registers that a thread needs beyond those that its code names.
+    pub reserved_registers: u32,
+    /// Whether a section's header may have 0 for its count of registers.
+    pub may_omit_register_count: bool,
+    /// The bytes at the start of shared memory that are the system's.
+    pub reserved_shared: fn(&Chip) -> u32,
+    /// Whether calls and branches use a stack, which the driver has to make room for.
+    pub has_call_stack: bool,
+    /// The records without which ptxas writes no function, and those that only this architecture needs.
+    pub records: fn(&Chip, &Usage) -> Vec<(Attribute, Vec<u32>)>,
     /// The types that fill a field of an instruction.
     pub relocations: &'static LazyLock<Vec<Type>>,
     /// Notes what an instruction at an offset needs, beyond what its tags and registers tell.
     pub note_usage: fn(&mut Usage, u32, &Inst),
-    pub latencies: Latencies,
+    pub timing: &'static Timing,
     pub facts: fn(&Machine, &Inst) -> Facts,
     /// None at a control word.
     pub control_at: fn(code: &[u8], offset: usize) -> Option<Control>,
     /// The bits of a word, or beside it, that give it a control code.
     pub control_bits: fn(Control) -> Pattern,
+    /// An instruction that does nothing, if automatic mode may need one for a stall that is too long for a control code.
+    pub filler: Option<fn(Control) -> Word>,
     /// The syntax in which a control code is a prefix.
     pub sass: u8,
 }
@@ -39,6 +52,16 @@ impl Architecture {
     pub fn of(machine: &Machine) -> &'static Self {
         let own = crate::ARCHITECTURES.iter().find(|known| std::ptr::eq(known.target.isa, machine.isa));
         own.expect("only their own backends and listers call the shared code")
+    }
+
+    /// Where the parameters begin in constant bank 0.
+    pub fn first_parameter(machine: &Machine) -> u32 {
+        (Self::of(machine).parameters)(machine.chip)
+    }
+
+    /// Where a kernel's own shared memory begins. In a relocatable file that is left to the linker.
+    pub fn first_shared_byte(machine: &Machine, is_relocatable: bool) -> u32 {
+        if is_relocatable { 0 } else { (Self::of(machine).reserved_shared)(machine.chip) }
     }
 
     pub fn selection(&self, machine: Machine) -> Selection {

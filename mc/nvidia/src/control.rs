@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use gpuas_mc::isa::{LineBuffer, Word};
+use gpuas_syntax::Span;
+use gpuas_syntax::diag::Diagnostic;
 
 use crate::sass::constant::{CONTROL_READ, CONTROL_REUSE, CONTROL_STALL, CONTROL_WAIT, CONTROL_WRITE, CONTROL_YIELD};
 
@@ -31,6 +33,15 @@ type Part<'a> = (&'a [u8], Range<usize>);
 
 const NO_BARRIER: u8 = 7;
 const FIXED_LATENCY: &str = "this instruction has a fixed latency, so it cannot set a barrier; write `-`";
+
+pub(crate) const AUTOMATIC: &str = "after `.hazards auto` gpuas works them out";
+
+pub(crate) fn missing_prefix(span: Span) -> Diagnostic {
+    Diagnostic::error("E0603", span, "this instruction has no control code")
+        .label("expected a prefix such as `--:-:-:-:6`")
+        .note("its fields are wait mask, read barrier, write barrier, yield and stall count")
+        .note(AUTOMATIC)
+}
 
 #[inline]
 fn fields(text: &str, mut start: usize) -> Option<[Part<'_>; 5]> {

@@ -10,27 +10,19 @@ pub mod fatbin;
 mod maxas;
 pub mod maxwell;
 mod occupancy;
+mod sass;
 mod schedule;
 pub mod tesla;
+pub mod volta;
 
 use architecture::Architecture;
 use gpuas_mc::object_listing::Lister;
 
-/// What `isa/sass` declares.
-mod sass {
-    pub use crate::maxwell::table::{class, constant, property, tag};
-
-    /// The register that reads as zero and discards what is written to it.
-    pub const ZERO: u16 = 255;
-    /// The predicate that is always true.
-    pub const TRUE: u16 = 7;
-}
-
-static ARCHITECTURES: &[&Architecture] = &[&maxwell::ARCHITECTURE];
+static ARCHITECTURES: &[&Architecture] = &[&maxwell::ARCHITECTURE, &volta::ARCHITECTURE];
 
 /// That of cubins is last, since it would take a shader's object too.
 pub const LISTERS: &[&dyn Lister] =
-    &[&tesla::lister::Lister, &maxwell::dksh::Lister, &maxwell::shader::Lister, &cubin::Lister(&[&maxwell::IDIOMS])];
+    &[&tesla::lister::Lister, &maxwell::dksh::Lister, &maxwell::shader::Lister, &cubin::Lister(&[&maxwell::IDIOMS, &volta::IDIOMS])];
 
 pub const CODES: &[&str] = &[
     include_str!("tesla/codes.md"),

@@ -132,6 +132,15 @@ impl Context {
         self.emit_align(Some(backend), to, None, u64::MAX, span)
     }
 
+    /// Like [`Self::align_code`], but the section keeps its alignment.
+    pub fn pad_code(&mut self, backend: &dyn ObjectWriter, to: u64, span: Span) -> Result<()> {
+        let section = self.sections.current_section();
+        let align = self.sections.header_mut(section).align;
+        self.align_code(backend, to, span)?;
+        self.sections.header_mut(section).align = align;
+        Ok(())
+    }
+
     pub(super) fn emit_align(
         &mut self,
         backend: Option<&dyn ObjectWriter>,

@@ -120,7 +120,7 @@ impl Lister {
         };
         let Some((word, bytes)) = word.and_then(print) else { return self.numbers(code, item, word) };
         if self.pin(Wanted { word: machine.isa.cut(word, bytes), bytes, address }, names, offset) {
-            return self.instruction(offset, word, bytes);
+            return self.instruction(offset, word, bytes, Mode::Listing);
         }
         let (item, refused) =
             (Item { length: bytes.into(), kind: Kind::Unknown, ..item }, self.text.as_str().to_owned());
@@ -137,15 +137,15 @@ impl Lister {
         match word
             .map(|word| (word, machine.print(word, available, offset as u64, Mode::Plain, &NoSymbols, &mut self.text)))
         {
-            Some((word, Some(bytes))) => self.instruction(offset, word, bytes),
+            Some((word, Some(bytes))) => self.instruction(offset, word, bytes, Mode::Plain),
             _ => self.numbers(code, item, word),
         }
     }
 
     /// Completes the text that has been printed.
     #[inline]
-    fn instruction(&mut self, offset: usize, word: Word, bytes: u8) -> (Item, &LineBuffer) {
-        self.machine.finish(word, true, &mut self.text);
+    fn instruction(&mut self, offset: usize, word: Word, bytes: u8, mode: Mode) -> (Item, &LineBuffer) {
+        self.machine.finish(word, Some(mode), &mut self.text);
         (Item { offset, length: bytes.into(), kind: Kind::Instruction, target: None }, &self.text)
     }
 
@@ -156,7 +156,7 @@ impl Lister {
         match (item.kind, word) {
             (Kind::Unknown, Some(word)) => {
                 words(".inst", bytes, self.machine.isa.unit, &mut self.text);
-                self.machine.finish(word, false, &mut self.text);
+                self.machine.finish(word, None, &mut self.text);
             }
             (Kind::Data, _) => words(".byte", bytes, 1, &mut self.text),
             _ => {}
@@ -211,7 +211,7 @@ impl Lister {
     fn assemble(&mut self, other: Option<&str>, wanted: Wanted) -> Option<(Word, u8)> {
         self.trial.clear();
         self.trial.push_str(other.unwrap_or_else(|| self.text.as_str()));
-        self.machine.finish(wanted.word, true, &mut self.trial);
+        self.machine.finish(wanted.word, Some(Mode::Listing), &mut self.trial);
         let text = Text { text: self.trial.as_str(), base: 0 };
         let instruction = self.parser.instruction(self.machine.spelling().dialect, text, &mut self.tree).ok()?;
         self.encoder.encode(&mut self.tree, text, &instruction, &NoNames).ok()?;
@@ -238,6 +238,6 @@ fn words(directive: &str, bytes: &[u8], width: u8, out: &mut LineBuffer) {
     out.push_str(directive);
     for (index, word) in bytes.chunks(width.into()).enumerate() {
         out.push_str(if index == 0 { " " } else { ", " });
-        out.push_hex(word.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)), 2 * u32::from(width));
+        let _ = write!(out, "{:#01$x}", Word::from_le_bytes(word).low_u128(), 2 + 2 * usize::from(width));
     }
 }

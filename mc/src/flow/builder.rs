@@ -177,6 +177,11 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
             _ => None,
         });
         let (flow, meaning) = ((self.flow)(self.machine.chip, inst), self.graph.meanings.len() as u32);
+        let (flow, target) = match flow.transfer {
+            Transfer::IndirectCall => (Flow { transfer: Transfer::Call, ..flow }, None),
+            Transfer::Return => (flow, None),
+            _ => (flow, target),
+        };
         self.graph.meanings.push(Meaning { flow, target, facts: (self.facts)(inst) });
         let is_plain = flow == Flow::NEXT && target.is_none();
         self.recent[place] = Some(Decoded { word, meaning, bytes: inst.bytes, is_plain });

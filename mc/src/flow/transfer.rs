@@ -15,6 +15,8 @@ pub enum Transfer {
     Jump,
     /// Comes back to the next instruction, if it comes back at all.
     Call,
+    /// A call whose branch target is only what a register is added to. A graph has it as a call with no target.
+    IndirectCall,
     Return,
     Exit,
     /// Puts its branch target on the hardware's stack, as an entry of this kind, and goes on.
@@ -27,6 +29,6 @@ impl Flow {
     pub const NEXT: Self = Self { transfer: Transfer::None, conditional: false };
 
     pub fn goes_on(self) -> bool {
-        self.conditional || matches!(self.transfer, Transfer::None | Transfer::Call | Transfer::Push(_))
+        self.conditional || matches!(self.transfer, Transfer::None | Transfer::Call | Transfer::IndirectCall | Transfer::Push(_))
     }
 }

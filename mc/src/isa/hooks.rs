@@ -23,8 +23,8 @@ pub struct Hooks {
     pub normalize: Option<fn(atoms: &mut Vec<Atom>, text: Text, machine: &Machine)>,
     /// What stands at `offset`, where the answer is not simply the bytes there.
     pub fetch: Option<fn(code: &[u8], offset: usize, machine: &Machine) -> Slot>,
-    /// Completes a line: an instruction if `known`, otherwise an `.inst`.
-    pub finish: Option<fn(word: Word, machine: &Machine, known: bool, line: &mut LineBuffer)>,
+    /// Completes a line: an instruction that was printed in this mode, or else an `.inst`.
+    pub finish: Option<fn(word: Word, machine: &Machine, printed: Option<Mode>, line: &mut LineBuffer)>,
     /// A warning for an integer in a field with the option `as`, if the instruction will read another number.
     pub misread: Option<fn(chip: &Chip, read_as: u8, integer: Integer) -> Option<(Group, String)>>,
     /// For a mnemonic in lower case, the one that computes the same when the last two sources change places.

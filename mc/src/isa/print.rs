@@ -77,15 +77,15 @@ impl Machine {
     pub fn text(&self, inst: &super::Inst) -> Option<String> {
         let (encoding, mut line) = (self.encode(inst, Default::default()).ok()?, LineBuffer::default());
         self.print(encoding.word, encoding.bytes.into(), 0, Mode::Listing, &NoSymbols, &mut line)?;
-        self.finish(encoding.word, true, &mut line);
+        self.finish(encoding.word, Some(Mode::Listing), &mut line);
         Some(line.as_str().into())
     }
 
-    /// Lets the target complete a line: an instruction if `known`, otherwise an `.inst`.
+    /// Lets the target complete a line: an instruction that was printed in this mode, or else an `.inst`.
     #[inline]
-    pub fn finish(&self, word: Word, known: bool, line: &mut LineBuffer) {
+    pub fn finish(&self, word: Word, printed: Option<Mode>, line: &mut LineBuffer) {
         if let Some(finish) = self.isa.hooks.finish {
-            finish(word, self, known, line);
+            finish(word, self, printed, line);
         }
     }
 }

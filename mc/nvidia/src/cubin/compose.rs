@@ -2,6 +2,7 @@
 
 mod calls;
 
+use gpuas_mc::isa::Machine;
 use gpuas_mc::{Context, Finished, Kernel, Output};
 use gpuas_objfmt::elf::{et, shf, sht, stb, stt, stv};
 use gpuas_objfmt::{Contents, Link, Numbering, Object, Place, Section, SectionId, Symbol, SymbolId};
@@ -36,8 +37,7 @@ struct Function<'a> {
     total: Resources,
     /// The functions whose addresses its code holds.
     callees: Vec<SymbolId>,
-    /// Where the parameters begin in bank 0.
-    parameters: u32,
+    machine: Machine,
 }
 
 /// Makes the labels of constants plain offsets in their banks, as no linker will move them.
@@ -190,9 +190,9 @@ fn describe_externals(cx: &Finished, object: &mut Object) -> Result<()> {
             if let Place::Section(home) = symbol.place {
                 let home = &object.sections[home.0 as usize];
                 let is_global = home.is_writable();
-                if is_offset && (is_global || home.is_code()) || role == Some(Role::Address) && is_global {
+                if is_offset && (is_global || home.is_code()) || matches!(role, Some(Role::Address | Role::Target)) && is_global {
                     let message = format!("the address of `{}` does not fit this operand", symbol.name);
-                    return refuse(message, "it has 64 bits; load `32@lo` and `32@hi` of it with `MOV32I`");
+                    return refuse(message, "it has 64 bits; load `32@lo` and `32@hi` of it");
                 }
             }
             if symbol.place != Place::Undefined || !matches!(symbol.kind, stt::NOTYPE | stt::OBJECT | stt::FUNC) {
@@ -233,7 +233,7 @@ impl<'a> Function<'a> {
             own,
             total: own,
             callees,
-            parameters: Architecture::of(&cx.selection.machine).parameters,
+            machine: cx.selection.machine,
         })
     }
 
@@ -272,11 +272,12 @@ impl<'a> Function<'a> {
         if kernel.shared_bytes > 0 || kernel.shared_align > 4 {
             // The value of a shared variable is its alignment, until nvlink places it.
             let all = variable(shared_name(kernel), other::SHARED, kernel.shared_align, kernel.shared_bytes);
-            let contents = Contents::Reserved(kernel.shared_bytes.into());
+            let first = Architecture::first_shared_byte(&self.machine, !is_loadable);
+ let contents = Contents::Reserved((first + kernel.shared_bytes).into());
             add(".nv.shared", [kind::SHARED, sht::NOBITS], shf::WRITE, kernel.shared_align, contents, all);
         }
-        let all = variable("_param".into(), other::CONSTANT | stv::INTERNAL, self.parameters, kernel.parameter_bytes);
-        let zeros = Contents::Bytes(vec![0; (self.parameters + kernel.parameter_bytes) as usize]);
+        let all = variable("_param".into(), other::CONSTANT | stv::INTERNAL, Architecture::first_parameter(&self.machine), kernel.parameter_bytes);
+        let zeros = Contents::Bytes(vec![0; (Architecture::first_parameter(&self.machine) + kernel.parameter_bytes) as usize]);
         Some(add(".nv.constant0", [kind::CONSTANT, sht::PROGBITS], 0, 4, zeros, all))
     }
 
@@ -287,11 +288,12 @@ impl<'a> Function<'a> {
         let (kernel, usage) = (self.kernel, &self.usage);
         let mut bytes = Vec::new();
         info::CUDA_API_VERSION.put(&mut bytes, &[elf::TOOLKIT]);
-        info::SW2393858_WAR.put(&mut bytes, &[]);
-        info::SW1850030_WAR.put(&mut bytes, &[]);
+        for (attribute, values) in (Architecture::of(&self.machine).records)(self.machine.chip, usage) {
+            attribute.put(&mut bytes, &values);
+        }
         if let Some(bank) = bank.filter(|_| !kernel.parameters.is_empty()) {
             info::PARAM_CBANK
-                .put(&mut bytes, &[numbering.symbol(bank), kernel.parameter_bytes << 16 | self.parameters]);
+                .put(&mut bytes, &[numbering.symbol(bank), kernel.parameter_bytes << 16 | Architecture::first_parameter(&self.machine)]);
             info::CBANK_PARAM_SIZE.put(&mut bytes, &[kernel.parameter_bytes]);
         }
         for (ordinal, parameter) in kernel.parameters.iter().enumerate().rev() {

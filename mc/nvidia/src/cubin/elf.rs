@@ -53,7 +53,7 @@ pub mod other {
 pub const VARIABLE: u8 = 13;
 
 pub fn header(chip: &Chip, kind: u16) -> Header {
-    let flags = chip.get(property::SM) << 16 | MODES | chip.get(property::SM);
+    let flags = chip.get(property::SM) << 16 | MODES | chip.get(property::ACCELERATOR_FLAG) | chip.get(property::SM);
     Header {
         os_abi: OS_ABI,
         abi_version: ABI_VERSION,

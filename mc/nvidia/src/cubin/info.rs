@@ -3,11 +3,13 @@
 use gpuas_mc::isa::Machine;
 use gpuas_mc::{Arguments, Context, Expr, Finished, SymbolRef, Upcoming, quoted, suggest_among};
 use gpuas_objfmt::elf::stb;
-use gpuas_objfmt::{Link, Numbering, Object, Place, SectionId};
+use gpuas_objfmt::{Link, Numbering, Object, Place, Section, SectionId, SymbolId};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
+use rustc_hash::FxHashMap;
 
 use super::elf::{self, Names};
+use super::kernel;
 use super::usage::Usage;
 use crate::Architecture;
 
@@ -35,6 +37,8 @@ pub enum Shape {
     Instructions,
     /// Pairs of an instruction and a number.
     Annotated,
+    /// An instruction and three numbers, again and again.
+    Detailed,
     /// Pairs of a number and an instruction.
     Tagged,
     /// Entries of an instruction, flags, a count and so many branch targets.
@@ -82,16 +86,26 @@ attributes! {
     COOP_GROUP_INSTR_OFFSETS = 0x28, WORDS, Instructions;
     COOP_GROUP_MASK_REGIDS = 0x29, WORDS, Numbers;
     SW1850030_WAR = 0x2a, NOTHING, Numbers;
+    WMMA_USED = 0x2b, NOTHING, Numbers;
     ATOMF16_EMUL_INSTR_OFFSETS = 0x2d, WORDS, Instructions;
     ATOM16_EMUL_INSTR_REG_MAP = 0x2e, WORDS, Annotated;
     REGCOUNT = 0x2f, WORDS, OfSymbol;
     SW2393858_WAR = 0x30, NOTHING, Numbers;
     INT_WARP_WIDE_INSTR_OFFSETS = 0x31, WORDS, Instructions;
     INDIRECT_BRANCH_TARGETS = 0x34, WORDS, Branches;
+    SW2861232_WAR = 0x35, NOTHING, Numbers;
+    SW_WAR = 0x36, WORDS, Numbers;
     CUDA_API_VERSION = 0x37, WORDS, Numbers;
+    NUM_MBARRIERS = 0x38, HALF, Numbers;
+    MBARRIER_INSTR_OFFSETS = 0x39, WORDS, Detailed;
+    CTA_PER_CLUSTER = 0x3d, WORDS, Numbers;
+    EXPLICIT_CLUSTER = 0x3e, NOTHING, Numbers;
+    MAX_CLUSTER_RANK = 0x3f, WORDS, Numbers;
     UNUSED_LOAD_BYTE_OFFSET = 0x44, WORDS, Annotated;
     SYSCALL_OFFSETS = 0x46, WORDS, Instructions;
     SW_WAR_MEMBAR_SYS_INSTR_OFFSETS = 0x47, WORDS, Instructions;
+    SPARSE_MMA_MASK = 0x50, HALF, Numbers;
+    REG_RECONFIG = 0x54, NOTHING, Numbers;
     ANNOTATIONS = 0x55, WORDS, Tagged;
     STACK_CANARY_TRAP_OFFSETS = 0x57, WORDS, Instructions;
 }
@@ -165,7 +179,7 @@ impl Roles {
     pub fn role(&self) -> Role {
         match (self.shape, self.index) {
             (Shape::OfSymbol, 0) | (Shape::Symbols, _) => Role::Symbol,
-            (Shape::Instructions, _) | (Shape::Branches | Shape::Annotated, 0) | (Shape::Tagged, 1) => {
+            (Shape::Instructions, _) | (Shape::Branches | Shape::Annotated | Shape::Detailed, 0) | (Shape::Tagged, 1) => {
                 Role::Instruction
             }
             (Shape::Branches, 3..) => Role::Target,
@@ -180,7 +194,7 @@ impl Roles {
         }
         self.index += 1;
         if (self.shape, self.index) == (Shape::Branches, 3 + self.count)
-            || matches!((self.shape, self.index), (Shape::Annotated | Shape::Tagged, 2))
+            || matches!((self.shape, self.index), (Shape::Annotated | Shape::Tagged, 2) | (Shape::Detailed, 4))
         {
             (self.index, self.count) = (0, 0);
         }
@@ -193,6 +207,19 @@ pub fn code_of(object: &Object, section: SectionId) -> Option<SectionId> {
         Link::Section(code) if object.section(code).is_code() => Some(code),
         _ => None,
     }
+}
+
+/// For each section of code. Hopper's ptxas leaves the count out of the section's header, and has it only in a record.
+pub fn register_counts(object: &Object) -> FxHashMap<SectionId, u32> {
+    let infos = object.sections.iter().filter(|section| section.name == elf::INFO);
+    let records = infos.flat_map(|section| parse(section.bytes()).unwrap_or_default()).filter(|record| record.0 == REGCOUNT);
+    let recorded: FxHashMap<u32, u32> = records.filter_map(|(_, words)| Some((*words.first()?, *words.get(1)?))).collect();
+    let numbering = object.numbering();
+    let count = |section: &Section| match (elf::registers_of(section)?, section.info) {
+        (0, Link::Symbol { symbol, .. }) => Some(recorded.get(&numbering.symbol(symbol)).copied().unwrap_or(0)),
+        (count, _) => Some(count),
+    };
+    object.each_section().filter_map(|(id, section)| Some((id, count(section)?))).collect()
 }
 
 /// What `auto` stands for in a record. `function` is the section of the symbol that the record names.
@@ -302,7 +329,7 @@ impl Written {
     /// Appends the record to `section`, or places the symbol in it.
     pub fn write(
         &self,
-        cx: &Finished,
+        cx: &mut Finished,
         object: &mut Object,
         section: SectionId,
         names: &Names,
@@ -314,7 +341,13 @@ impl Written {
         }
         match &self.content {
             Content::Record(attribute, values) => {
-                let words = words_of(cx, object, code_of(object, section), (*attribute, values), names, numbering)?;
+                let mut words = words_of(cx, object, code_of(object, section), (*attribute, values), names, numbering)?;
+                if let (REGCOUNT, [Value::Symbol(name, span), Value::Number(_)]) = (*attribute, &values[..])
+                    && let Some(used) = registers_left_to_record(cx.selection.machine, object, names.symbol(name))
+                {
+                    words[1] = if cx.raises_counts { words[1].max(used) } else { words[1] };
+                    kernel::check_count(cx, kernel::REGISTERS, words[1], used, *span);
+                }
                 attribute.check_length(&words, self.span)?;
                 object.section_mut(section).bytes_mut().into_iter().for_each(|bytes| attribute.put(bytes, &words));
             }
@@ -328,6 +361,14 @@ impl Written {
         }
         Ok(())
     }
+}
+
+/// What a function needs, if the header of its section has no count.
+fn registers_left_to_record(machine: Machine, object: &Object, function: Option<SymbolId>) -> Option<u32> {
+    let Place::Section(home) = object.symbol(function?).place else { return None };
+    let section = object.section(home);
+    let is_left = matches!(section.info, Link::Symbol { symbol, high: 0 } if Some(symbol) == function);
+    (is_left && Architecture::of(&machine).may_omit_register_count).then(|| Usage::of(machine, section.bytes()).at_launch())
 }
 
 fn words_of(

@@ -1,7 +1,7 @@
 //! Where the code of a kernel or a function goes, and what it needs in order to run.
 
 use gpuas_mc::backend::common::threads;
-use gpuas_mc::{Context, Finished, Kernel, Output, Parameter, SymbolRef};
+use gpuas_mc::{Arguments, Context, Finished, Kernel, Output, Parameter, SymbolRef};
 use gpuas_objfmt::Section;
 use gpuas_objfmt::elf::{shf, sht, stb};
 use gpuas_syntax::Span;
@@ -33,15 +33,17 @@ const MOST_THREADS_DEEP: u32 = 64;
 /// As ptxas gives an empty kernel.
 const LEAST_REGISTERS: u32 = 2;
 
-pub fn begin(cx: &mut Context, kernel: &Kernel) {
+pub fn begin(cx: &mut Context, kernel: &Kernel, align: u64) {
     let name = format!("{}{}", elf::TEXT, kernel.name);
-    let section = cx.sections.get_or_add(
-        &name,
-        sht::PROGBITS,
-        shf::ALLOC | shf::EXECINSTR,
-        Architecture::of(&cx.selection.machine).bundle,
-    );
+    let section = cx.sections.get_or_add(&name, sht::PROGBITS, shf::ALLOC | shf::EXECINSTR, align);
     cx.sections.enter(section);
+}
+
+/// The argument of `.pad_code`, which unlike `.balign` leaves the section's alignment alone.
+pub fn padding(cx: &mut Context, arguments: &mut Arguments) -> Result<u64> {
+    let ((to, span), bundle) = (arguments.constant(cx)?, Architecture::of(&cx.selection.machine).bundle);
+    let to = arguments.within(to, span, bundle as i64..=4096)? as u64;
+    if to.is_multiple_of(bundle) { Ok(to) } else { Err(arguments.expected(&format!("a multiple of {bundle}"), span)) }
 }
 
 pub fn place_parameter(cx: &Context, parameter: &Parameter) -> Result<i64> {
@@ -49,7 +51,7 @@ pub fn place_parameter(cx: &Context, parameter: &Parameter) -> Result<i64> {
         let message = format!("the parameters of a kernel can take at most {MOST_PARAMETER_BYTES} bytes");
         return Err(Diagnostic::error("E0620", parameter.span, message).label("this one does not fit"));
     }
-    Ok((Architecture::of(&cx.selection.machine).parameters + parameter.offset).into())
+    Ok((Architecture::first_parameter(&cx.selection.machine) + parameter.offset).into())
 }
 
 /// The variable that stands for all of a kernel's shared memory in a relocatable cubin.
@@ -123,7 +125,7 @@ impl Resources {
         };
         let given = |name| kernel.overrides.iter().find(|given| given.name == name).map(|given| given.span);
         if let Some(span) = given(REGISTERS) {
-            check_count(cx, REGISTERS, resources.registers, usage.registers, span);
+            check_count(cx, REGISTERS, resources.registers, usage.at_launch(), span);
         }
         if let Some(span) = given(BARRIERS).filter(|_| usage.barriers < MOST_BARRIERS) {
             check_count(cx, BARRIERS, resources.barriers, usage.barriers, span);

@@ -16,7 +16,6 @@ pub mod stage;
 pub mod usage;
 pub mod verbatim;
 
-pub use compose::place_constants;
 pub use entries::entries;
 use gpuas_mc::backend::Loader;
 pub use gpuas_mc::backend::common::RESOURCES;
@@ -40,6 +39,12 @@ pub fn needs(first: &str, name: &str, span: Span) -> Diagnostic {
         .label(format!("there is no `{first}` above"))
 }
 
+pub fn given_twice(first: Span, second: Span) -> Diagnostic {
+    Diagnostic::error("E0623", second, "the kind of this file is already given")
+        .label("a source has at most one `.cubin` or `.shader`")
+        .also(first, "first given here")
+}
+
 /// What one assembly has said about its cubin.
 #[derive(Default)]
 pub struct Cubin {
@@ -54,6 +59,7 @@ impl Cubin {
         Some(match name {
             ".nvinfo" if self.verbatim.is_none() && cx.kernel.is_none() => Err(needs(".kernel", name, arguments.span)),
             ".nvinfo" => info::Written::read(cx, arguments).map(|record| self.records.push(record)),
+            ".cubin" if let Some(first) = self.spelled_out() => Err(given_twice(first, arguments.span)),
             ".cubin" => self.verbatim.insert(verbatim::Description::new(cx, arguments.span)).begin(cx, arguments),
             _ if verbatim::DIRECTIVES.contains(&name) => match &mut self.verbatim {
                 Some(description) => description.directive(cx, name, arguments),
@@ -79,6 +85,19 @@ impl Cubin {
 
     pub fn is_loadable(&self, options: &gpuas_mc::Options, kernels: &[Kernel]) -> bool {
         !options.relocatable && kernels.iter().any(|kernel| !self.is_function(kernel))
+    }
+
+    /// After the last line. `shader` is a directive that describes the file in the place of kernels.
+    pub fn end(&self, cx: &mut Context, shader: Option<Span>) -> Result<()> {
+        if let (Some(kernel), Some(claim)) = (cx.kernels.first(), self.spelled_out().or(shader)) {
+            return Err(Diagnostic::error("E0623", kernel.span, "this file cannot have a `.kernel` or `.func` block")
+                .label("write the code after a plain label")
+                .also(claim, "this describes the file by itself"));
+        }
+        if self.is_loadable(&cx.options, &cx.kernels) || shader.is_some() && self.verbatim.is_none() {
+            compose::place_constants(cx);
+        }
+        Ok(())
     }
 
     pub fn finish(&self, cx: &mut Finished, object: &mut Object) -> Result<()> {

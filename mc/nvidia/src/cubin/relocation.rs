@@ -1,18 +1,26 @@
 //! The R_CUDA relocations: which one a reference gets, and the bits that each fills.
 
 use gpuas_mc::backend::{Addend, Reference, Relocate, Site, Specifier};
-use gpuas_mc::isa::{Field, Machine, Word};
+use gpuas_mc::isa::{Field, Isa, Machine, Word};
 use gpuas_objfmt::{Object, Place, Relocation, Section, Symbol};
 
 use super::elf::{self, other};
 use crate::Architecture;
-use crate::sass::tag;
+use crate::sass::{name, tag};
 
 pub const DATA_32: u32 = 1;
 pub const DATA_64: u32 = 2;
 pub const GENERIC_64: u32 = 4;
 /// Added to the type in a `.reloc`, asks for a RELA entry even though the addend is 0.
 pub const WITH_ADDEND: u32 = 0x1_0000;
+
+pub const IN_DATA: [(&str, u32); 5] = [
+    ("R_CUDA_32", DATA_32),
+    ("R_CUDA_64", DATA_64),
+    ("R_CUDA_G64", GENERIC_64),
+    ("R_CUDA_TEX_HEADER_INDEX", 6),
+    ("R_CUDA_SURF_HEADER_INDEX", 52),
+];
 
 /// A type that fills a field of an instruction.
 pub struct Type {
@@ -27,6 +35,8 @@ pub struct Type {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Address,
+    /// Of a jump or a call, in a field of its own.
+    Target,
     Low,
     High,
     SharedOffset,
@@ -35,7 +45,28 @@ pub enum Role {
     Constant,
 }
 
+/// A type's name and number, the `reloc` of the fields that it suits, and its role.
+pub type Row = (&'static str, u32, u8, Role);
+
+/// The names of the types in code and then of the others, as `.reloc` takes them.
+pub const fn names<const N: usize>(in_code: &[Row], others: &[(&'static str, u32)]) -> [(&'static str, u32); N] {
+    let (mut names, mut row) = ([("", 0); N], 0);
+    names.split_at_mut(in_code.len()).1.copy_from_slice(others);
+    while row < in_code.len() {
+        names[row] = (in_code[row].0, in_code[row].1);
+        row += 1;
+    }
+    names
+}
+
 impl Type {
+    pub fn new(isa: &Isa, (_, number, reloc, role): Row) -> Option<Self> {
+        let field = isa.fields.iter().filter(|field| field.reloc == reloc).max_by_key(|field| field.width)?;
+        // The bank follows the offset.
+        let mut banks = isa.fields.iter().filter(|bank| bank.name == name::BANK && role == Role::Constant);
+        Some(Self { number, role, field, bank: banks.find(|bank| bank.mask.first() == field.mask.first() + field.width) })
+    }
+
     pub fn of(number: u32) -> Option<&'static Self> {
         crate::ARCHITECTURES
             .iter()
@@ -95,12 +126,14 @@ pub fn choose(architecture: &Architecture, reference: &Reference) -> Option<Relo
 
 /// An offset in shared or constant memory has a narrower relocation, even in a field of 32 bits.
 fn narrowed(architecture: &Architecture, kind: u32, symbol: &Symbol) -> u32 {
-    let role = match (Type::of(kind).map(|kind| kind.role), symbol.other & other::SPACE) {
-        (Some(Role::Address), other::SHARED) => Role::SharedOffset,
-        (Some(Role::Address), other::CONSTANT) => Role::ConstantOffset,
+    let Some(wide) = Type::of(kind) else { return kind };
+    let role = match (wide.role, symbol.other & other::SPACE) {
+        (Role::Address, other::SHARED) => Role::SharedOffset,
+        (Role::Address, other::CONSTANT) => Role::ConstantOffset,
         _ => return kind,
     };
-    architecture.relocations.iter().find(|narrow| narrow.role == role).map_or(kind, |narrow| narrow.number)
+    let suits = |narrow: &&Type| narrow.role == role && wide.field.mask().first() == narrow.field.mask().first();
+    architecture.relocations.iter().find(suits).map_or(kind, |narrow| narrow.number)
 }
 
 pub fn specifier_of(kind: u32) -> Option<&'static str> {
@@ -128,8 +161,8 @@ pub fn word_at(bytes: &[u8], offset: u64) -> Option<Word> {
 }
 
 /// Replaces some bits at the start of `site`. False if it is too short for them.
-fn put(site: &mut [u8], mask: Word, value: u64) -> bool {
-    let word = Word::from_le_bytes(site) & !mask | Word::placed(value, mask.first()) & mask;
+fn put(site: &mut [u8], mask: Word, bits: Word) -> bool {
+    let word = Word::from_le_bytes(site) & !mask | bits & mask;
     let fits = Word::mask_of_bytes(site.len().min(Word::MAX_BYTES.into()) as u8).includes(mask);
     site.iter_mut().zip(word.to_le_bytes()).filter(|_| fits).for_each(|(byte, new)| *byte = new);
     fits
@@ -159,7 +192,7 @@ pub fn change_banks(object: &mut Object, change: impl Fn(u32, u32) -> u32) {
         for (offset, field, home) in object.sections[index].relocations.iter().filter_map(site).collect::<Vec<_>>() {
             if let Some(site) = object.sections[index].bytes_mut().and_then(|bytes| bytes.get_mut(offset as usize..)) {
                 let bank = change(field.raw(Word::from_le_bytes(site)) as u32, home);
-                put(site, field.mask(), bank.into());
+                put(site, field.mask(), field.place(bank.into()));
             }
         }
     }
@@ -193,15 +226,18 @@ pub fn apply(kind: u32, site: &mut [u8], symbol: u64, addend: Option<i64>, _plac
     let role = Type::of(kind).map(|kind| kind.role);
     let mask = bits(kind).filter(|_| role != Some(Role::Constant));
     let mask = mask.ok_or_else(|| format!("relocation type {kind} needs more than an address"))?;
-    let old = (Word::from_le_bytes(site) & mask).at(mask.first());
-    let address = symbol.wrapping_add(addend.map_or(old, |addend| addend as u64));
+    let (word, target) = (Word::from_le_bytes(site), Type::of(kind).filter(|kind| kind.role == Role::Target));
+    let old = target.and_then(|kind| kind.field.decode(word)).unwrap_or((word & mask).at(mask.first()) as i64);
+    let address = symbol.wrapping_add_signed(addend.unwrap_or(old));
     let value = match role {
         Some(Role::Low) => address & 0xffff_ffff,
         Some(Role::High) => address >> 32,
         _ => address,
     };
-    if value > mask.at(mask.first()) {
-        return Err(format!("the address {value:#x} does not fit {} bits", mask.count_ones()));
-    }
-    if put(site, mask, value) { Ok(()) } else { Err("a relocation reaches past the end of its section".into()) }
+    let bits = match target {
+        Some(kind) => kind.field.encode(value as i64).ok(),
+        None => (value <= mask.at(mask.first())).then(|| Word::placed(value, mask.first())),
+    };
+    let bits = bits.ok_or_else(|| format!("the address {value:#x} does not fit {} bits", mask.count_ones()))?;
+    if put(site, mask, bits) { Ok(()) } else { Err("a relocation reaches past the end of its section".into()) }
 }

@@ -14,10 +14,14 @@ pub const MOST_REGISTERS: u32 = ZERO as u32;
 pub const MOST_BARRIERS: u32 = 16;
 pub const MOST_THREADS: u32 = 1024;
 pub const WARP: u32 = 32;
+/// `SR_CTAID.X` to `SR_CTAID.Z`
+const BLOCK_INDEX: std::ops::RangeInclusive<u64> = 37..=39;
 
 #[derive(Default)]
 pub struct Usage {
     pub registers: u32,
+    /// Whether warps hand registers to each other, so that the code may name more than it is launched with.
+    pub takes_more_registers: bool,
     pub barriers: u32,
     /// The offsets of each `EXIT`.
     pub exits: Vec<u32>,
@@ -71,24 +75,48 @@ impl Usage {
 
     pub fn add(&mut self, machine: &Machine, offset: u32, instruction: &Inst) {
         self.tags |= instruction.tags;
-        self.pushes += u32::from(instruction.has(tag::PUSH | tag::CALL));
+        let architecture = Architecture::of(machine);
+        self.pushes += u32::from(architecture.has_call_stack && instruction.has(tag::PUSH | tag::CALL));
         if instruction.has(tag::BRANCH) {
             self.last_branch = offset;
         }
         let mut counts = RegisterCounts::default();
         counts.add(machine, instruction);
-        self.registers = self.registers.max(counts.of(class::GPR));
-        (Architecture::of(machine).note_usage)(self, offset, instruction);
+        self.registers = self.registers.max(MOST_REGISTERS.min(counts.of(class::GPR) + architecture.reserved_registers));
+        (architecture.note_usage)(self, offset, instruction);
+    }
+
+    /// The number of a `BAR`.
+    pub fn note_barrier(&mut self, barrier: OperandValue) {
+        let count = match barrier {
+            OperandValue::Int(number) => number as u32 + 1,
+            OperandValue::Reg(register) if register.index == ZERO => 1,
+            _ => MOST_BARRIERS,
+        };
+        self.barriers = self.barriers.max(count.min(MOST_BARRIERS));
+    }
+
+    /// The source of an `S2R`, with its offset if the driver wants to know that.
+    pub fn note_special(&mut self, offset: Option<u32>, special: OperandValue) {
+        if let OperandValue::Choice(special) = special && BLOCK_INDEX.contains(&special) {
+            self.block_index_reads.extend(offset);
+            self.reads_block_z |= special == *BLOCK_INDEX.end();
+        }
     }
 
     pub fn has(&self, tags: u64) -> bool {
         self.tags & tags != 0
     }
 
+    /// The registers that a thread must have from the start.
+    pub fn at_launch(&self) -> u32 {
+        if self.takes_more_registers { 0 } else { self.registers }
+    }
+
     /// Declared counts of registers and barriers, raised to what the code uses. A barrier in a register could be any.
     pub fn raise(&self, registers: u32, barriers: u32) -> (u32, u32) {
         (
-            registers.max(self.registers),
+            registers.max(self.at_launch()),
             if self.barriers < MOST_BARRIERS { barriers.max(self.barriers) } else { barriers },
         )
     }

@@ -325,11 +325,14 @@ impl Description {
             let section = object.section_mut(*section);
             let usage = Usage::of(cx.selection.machine, section.bytes());
             let (mut registers, mut barriers) = (*registers, *barriers);
+            let is_in_record = registers.0 == 0 && Architecture::of(&cx.selection.machine).may_omit_register_count;
             if cx.raises_counts {
                 (registers.0, barriers) = usage.raise(registers.0, barriers);
             }
-            elf::describe_code(section, symbol, registers.0, barriers);
-            kernel::check_count(cx, kernel::REGISTERS, registers.0, usage.registers, registers.1);
+            elf::describe_code(section, symbol, if is_in_record { 0 } else { registers.0 }, barriers);
+            if !is_in_record {
+                kernel::check_count(cx, kernel::REGISTERS, registers.0, usage.at_launch(), registers.1);
+            }
             if usage.barriers < MOST_BARRIERS {
                 kernel::check_count(cx, kernel::BARRIERS, barriers, usage.barriers, *span);
             }

@@ -4,14 +4,14 @@ use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Reference, Re
 use gpuas_mc::hazard::{Program, Report};
 use gpuas_mc::{Arguments, Context, Encoded, Finished, Kernel, Labels, Options, Parameter, SymbolRef};
 use gpuas_objfmt::Object;
-use gpuas_syntax::diag::{Diagnostic, Result};
+use gpuas_syntax::diag::Result;
 
 use super::packer::Packer;
 use super::shader::{self, Shader};
 use super::table::syntax;
 use super::{ARCHITECTURE, dksh, ending};
 use crate::control::Control;
-use crate::cubin::{self, Cubin, kernel, needs, relocation, verbatim};
+use crate::cubin::{Cubin, given_twice, kernel, needs, relocation, verbatim};
 use crate::maxas::Markup;
 use gpuas_syntax::Span;
 use gpuas_syntax::tree::Text;
@@ -42,14 +42,8 @@ impl Maxwell {
     /// The directives that describe the file.
     fn describe(&mut self, cx: &mut Context, name: &str, arguments: &mut Arguments) -> Option<Result<()>> {
         // The listing of a shader's object has `.shader` after `.cubin`.
-        let given =
-            self.shader.as_ref().map(|shader| shader.span).or(self.cubin.spelled_out().filter(|_| name == ".cubin"));
         Some(match name {
-            ".cubin" | ".shader" if let Some(first) = given => {
-                Err(Diagnostic::error("E0623", arguments.span, "the kind of this file is already given")
-                    .label("a source has at most one `.cubin` or `.shader`")
-                    .also(first, "first given here"))
-            }
+            ".cubin" | ".shader" if let Some(first) = &self.shader => Err(given_twice(first.span, arguments.span)),
             ".shader" => self.shader.insert(Shader::new(arguments.span)).begin(arguments),
             ".dksh" => self.dksh.get_or_insert(dksh::Details::NONE).directive(cx, name, arguments),
             _ if dksh::DIRECTIVES.contains(&name) => match &mut self.dksh {
@@ -106,18 +100,8 @@ impl Emitter for Maxwell {
 
     fn end(&mut self, cx: &mut Context) -> Result<()> {
         cx.messages.attempt(self.maxas.end());
-        let claim = self.cubin.spelled_out().or(self.shader.as_ref().map(|shader| shader.span));
-        if let (Some(kernel), Some(claim)) = (cx.kernels.first(), claim) {
-            return Err(Diagnostic::error("E0623", kernel.span, "this file cannot have a `.kernel` or `.func` block")
-                .label("write the code after a plain label")
-                .also(claim, "this describes the file by itself"));
-        }
-        if self.cubin.is_loadable(&cx.options, &cx.kernels)
-            || self.shader.is_some() && self.cubin.spelled_out().is_none()
-        {
-            cubin::place_constants(cx);
-        }
-        if self.names_attributes {
+        self.cubin.end(cx, self.shader.as_ref().map(|shader| shader.span))?;
+if self.names_attributes {
             shader::define_attributes(cx);
         }
         if let Some(shader) = &self.shader {
@@ -129,7 +113,7 @@ impl Emitter for Maxwell {
 
 impl KernelAbi for Maxwell {
     fn begin_kernel(&mut self, cx: &mut Context, kernel: &mut Kernel) -> Result<()> {
-        kernel::begin(cx, kernel);
+        kernel::begin(cx, kernel, ARCHITECTURE.bundle);
         Ok(())
     }
 

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use gpuas_mc::backend::bits::bits;
 use gpuas_mc::isa::tables::Pattern;
-use gpuas_mc::isa::{LineBuffer, Machine, Slot, Word};
+use gpuas_mc::isa::{LineBuffer, Machine, Mode, Slot, Word};
 
 use super::table::constant::{self, OWN_CONTROL};
 use super::table::syntax;
 use crate::control::Control;
+use crate::sass;
 
 pub const WORD: u64 = 8;
 pub const BUNDLE: u64 = 32;
@@ -92,17 +93,15 @@ pub(super) fn fetch(code: &[u8], offset: usize, &Machine { syntax, .. }: &Machin
 }
 
 /// Ends a SASS instruction as nvdisasm does, and keeps the control code of a word that has no text.
-pub(super) fn finish_line(word: Word, &Machine { syntax, .. }: &Machine, known: bool, line: &mut LineBuffer) {
-    match (known, control_of(word)) {
+pub(super) fn finish_line(word: Word, &Machine { syntax, .. }: &Machine, printed: Option<Mode>, line: &mut LineBuffer) {
+    match (printed, control_of(word)) {
         _ if syntax != syntax::SASS => line.trim_end(),
-        (true, Some(control)) if (Control { reuse: 0, ..control }) == Control::UNSCHEDULED => line.push(';'),
-        (true, _) if line.as_bytes().ends_with(b" ") => line.push(';'),
-        (true, _) => line.push_str(" ;"),
-        (false, Some(control)) => {
+        (Some(_), control) => sass::end_line(control, line),
+        (None, Some(control)) => {
             let directive = line.as_str().to_owned();
             line.clear();
             let _ = write!(line, ".control {:#x}\n\t{directive}", control.bits());
         }
-        (false, None) => {}
+        (None, None) => {}
     }
 }

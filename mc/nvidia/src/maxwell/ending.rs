@@ -48,13 +48,9 @@ pub(super) fn put_ending(cx: &mut Context, packer: &mut Packer, with_branch: boo
         .try_for_each(|(_, word, control)| packer.put_word(cx, word, control, span))
 }
 
-/// `.pad_code BYTES`, which unlike `.balign` leaves the section's alignment alone.
+/// `.pad_code BYTES`
 pub(super) fn pad_directive(cx: &mut Context, packer: &mut Packer, arguments: &mut Arguments) -> Result<()> {
-    let (to, span) = arguments.constant(cx)?;
-    let to = arguments.within(to, span, BUNDLE as i64..=4096)? as u64;
-    if !to.is_multiple_of(BUNDLE) {
-        return Err(arguments.expected("a multiple of 32", span));
-    }
+    let to = crate::cubin::kernel::padding(cx, arguments)?;
     packer.flush(cx)?;
     put_ending(cx, packer, false, to, arguments.span)
 }

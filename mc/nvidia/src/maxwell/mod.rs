@@ -3,14 +3,11 @@
 mod advice;
 mod backend;
 pub mod bundle;
-mod checks;
-mod code_offsets;
 mod codecs;
 pub(crate) mod dksh;
 mod emulate;
 pub mod ending;
 mod facts;
-mod float;
 mod flow;
 mod logic;
 mod packer;
@@ -18,6 +15,7 @@ mod pipeline;
 mod registers;
 mod relocations;
 pub(crate) mod shader;
+mod timing;
 mod usage;
 mod uses;
 
@@ -28,7 +26,9 @@ pub mod table {
 pub use emulate::MODEL as EMULATOR;
 use gpuas_mc::backend::{Format, Target};
 
+use crate::cubin::info;
 use crate::cubin::lister::Idioms;
+use crate::sass::checks;
 use crate::{Architecture, cubin};
 
 pub static TARGET: Target = Target {
@@ -54,16 +54,22 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
     word: bundle::WORD,
     bundle: bundle::BUNDLE,
     code_block: ending::CODE_BLOCK,
-    parameters: 0x140,
+    parameters: |_| 0x140,
+ reserved_registers: 0,
+ may_omit_register_count: false,
+ reserved_shared: |_| 0,
+ has_call_stack: true,
+ records: |_, _| vec![(info::SW2393858_WAR, Vec::new()), (info::SW1850030_WAR, Vec::new())],
     relocations: &relocations::TYPES,
     note_usage: usage::note,
-    latencies: facts::LATENCIES,
+    timing: &timing::TIMING,
     facts: facts::of,
     control_at: |code, offset| bundle::instruction_at(code, offset).and_then(bundle::control_of),
     control_bits: bundle::control_bits,
+ filler: None,
     sass: table::syntax::SASS,
 };
 
 pub(crate) static IDIOMS: Idioms =
-    Idioms { architecture: &ARCHITECTURE, mark: code_offsets::mark, cancelling_field: code_offsets::cancelling_field };
+    Idioms { architecture: &ARCHITECTURE, begins_indirect_call: |inst| inst.id == table::inst::PRET, may_set_return_address: |_| false };
 static CUBINS: cubin::Lister = cubin::Lister(&[&IDIOMS]);

@@ -11,7 +11,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 
 use super::bundle::{self, BUNDLE, WORD};
 use super::ending::NOP;
-use crate::control::Control;
+use crate::control::{AUTOMATIC, Control, missing_prefix};
 
 /// A control word that is being filled from prefixes.
 #[derive(Clone, Copy)]
@@ -200,18 +200,10 @@ impl Packer {
         let was_lost = std::mem::replace(&mut self.is_lost, true);
         if self.is_sass {
             self.put_control(cx, offset, Control::UNSCHEDULED, span)?;
-            return Err(missing_prefix(span).note(AUTOMATIC));
+            return Err(missing_prefix(span).note("`.control` gives one to the `.inst` after it"));
         }
         if was_lost { Ok(()) } else { Err(missing_sched(offset, span).note(AUTOMATIC)) }
     }
-}
-
-const AUTOMATIC: &str = "after `.hazards auto` gpuas works them out";
-
-fn missing_prefix(span: Span) -> Diagnostic {
-    Diagnostic::error("E0603", span, "this instruction has no control code")
-        .label("expected a prefix such as `--:-:-:-:6`, or `.control` before an `.inst`")
-        .note("its fields are wait mask, read barrier, write barrier, yield and stall count")
 }
 
 fn missing_sched(offset: u64, span: Span) -> Diagnostic {

@@ -1,16 +1,17 @@
 //! How instructions behave, for register allocation, scheduling and the report.
 
 use gpuas_mc::backend::Needs;
-use gpuas_mc::backend::pipeline::{Behaviour, File, Guard, Kind, Offset, Pipeline, Space};
+use gpuas_mc::backend::pipeline::{Behaviour, File, Guard, Kind, Pipeline};
 use gpuas_mc::emulate::Fields;
-use gpuas_mc::isa::{Chip, Inst, Machine, OperandValue};
+use gpuas_mc::isa::{Chip, Inst, Machine};
 use gpuas_syntax::Span;
 
 use super::table::{class, inst, name, property, syntax, tag};
-use super::{bundle, facts};
+use super::{bundle, facts, timing};
 use crate::cubin;
 use crate::cubin::usage::MOST_THREADS;
 use crate::occupancy::Multiprocessor;
+use crate::sass::operands::offset;
 use crate::sass::{TRUE, ZERO};
 
 pub const FILES: &[File] = &[
@@ -38,37 +39,15 @@ fn occupancy(chip: &Chip, needs: &Needs) -> u32 {
         warp_unit: if sm == 60 { 2 } else { 4 },
         shared_bytes: if matches!(sm, 52 | 61) { 96 << 10 } else { 64 << 10 },
         shared_unit: 256,
+        reserved_shared_bytes: 0,
     };
     multiprocessor.occupancy(needs)
 }
 
-fn offset(inst: &Inst) -> Option<Offset> {
-    let part = |part| inst.operands.iter().find(|operand| operand.part == part).map(|operand| operand.value);
-    let OperandValue::Int(bytes) = part(name::OFFSET)? else { return None };
-    let base = if let Some(OperandValue::Reg(base)) = part(name::BASE) {
-        Some(base).filter(|base| base.index != ZERO)
-    } else {
-        None
-    };
-    if inst.has(tag::READS_CONSTANT) {
-        return (part(name::BANK) == Some(OperandValue::Int(0))).then_some(Offset {
-            space: Space::Parameters,
-            bytes,
-            base,
-            align: 1,
-        });
-    }
-    let align = match part(name::SIZE) {
-        Some(OperandValue::Choice(size)) => [1, 1, 2, 2, 4, 8, 16].get(size as usize).copied()?,
-        _ => 4,
-    };
-    matches!(inst.id, inst::LDS | inst::STS).then_some(Offset { space: Space::Shared, bytes, base, align })
-}
-
 fn behaviour(machine: &Machine, inst: &Inst) -> Behaviour {
     let word = machine.encode(inst, Span::default()).map(|encoding| encoding.word).unwrap_or_default();
-    let mut behaviour = facts::of(machine, inst).behaviour(facts::LATENCIES, bundle::control_of(word));
-    (behaviour.keeps, behaviour.offset) = (bundle::reuse_of(word), offset(inst));
+    let mut behaviour = facts::of(machine, inst).behaviour(&timing::TIMING, machine.chip, bundle::control_of(word));
+    (behaviour.keeps, behaviour.offset) = (bundle::reuse_of(word), offset(inst, matches!(inst.id, inst::LDS | inst::STS)));
     behaviour.crosses_lanes = matches!(inst.id, inst::SHFL | inst::FSWZADD) || inst.has(tag::TEXTURE);
     if matches!(inst.id, inst::MOV | inst::MOV32I) && Fields(inst).find(name::MASK).is_some_and(|lanes| lanes != 0xf) {
         behaviour.guard = Guard::Sometimes;

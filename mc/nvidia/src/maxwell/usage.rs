@@ -1,15 +1,11 @@
 //! What particular instructions need in order to run.
 
-use gpuas_mc::isa::{Inst, OperandValue};
+use gpuas_mc::isa::Inst;
 
 use super::table::{inst, name};
 use crate::cubin::stage::Stage::{self, Compute, Fragment, Geometry, TessControl, TessEvaluation, Vertex};
 use crate::cubin::stage::{Ability, BEFORE_RASTER, GRAPHICS};
-use crate::cubin::usage::{MOST_BARRIERS, Usage, is_set};
-use crate::sass::ZERO;
-
-/// `SR_CTAID.X` to `SR_CTAID.Z`
-const BLOCK_INDEX: std::ops::RangeInclusive<u64> = 37..=39;
+use crate::cubin::usage::{Usage, is_set};
 
 pub fn note(usage: &mut Usage, offset: u32, instruction: &Inst) {
     if let Some(ability) =
@@ -17,25 +13,11 @@ pub fn note(usage: &mut Usage, offset: u32, instruction: &Inst) {
     {
         usage.abilities.push((ability, offset));
     }
-    if instruction.id == inst::EXIT {
-        usage.exits.push(offset);
-    }
-    for operand in &instruction.operands {
-        match (instruction.id, operand.name, operand.value) {
-            (inst::BAR, name::A, barrier) => {
-                let count = match barrier {
-                    OperandValue::Int(number) => number as u32 + 1,
-                    OperandValue::Reg(register) if register.index == ZERO => 1,
-                    _ => MOST_BARRIERS,
-                };
-                usage.barriers = usage.barriers.max(count.min(MOST_BARRIERS));
-            }
-            (inst::S2R, name::B, OperandValue::Choice(special)) if BLOCK_INDEX.contains(&special) => {
-                usage.block_index_reads.push(offset);
-                usage.reads_block_z |= special == *BLOCK_INDEX.end();
-            }
-            _ => {}
-        }
+    match (instruction.id, instruction.operand(name::A), instruction.operand(name::B)) {
+        (inst::EXIT, ..) => usage.exits.push(offset),
+        (inst::BAR, Some(barrier), _) => usage.note_barrier(barrier),
+        (inst::S2R, _, Some(special)) => usage.note_special(Some(offset), special),
+        _ => {}
     }
 }
 

@@ -4,24 +4,23 @@
 //! for itself, and no unit is taken to read late. Only in a `.schedule` block do instructions pair, and branches stall
 //! as briefly as ptxas's.
 
+use std::rc::Rc;
+
 use gpuas_mc::backend::pipeline::Pairing;
 use gpuas_mc::flow::{Dataflow, NodeId, Step, Transfer, solve};
-use gpuas_mc::hazard::Edit;
+use gpuas_mc::hazard::{Added, Edit};
+use rustc_hash::FxHashMap;
 
 use super::Code;
 use super::barriers::{InFlight, Trust, bit, own_barrier};
 use super::facts::{Facts, LONGEST_STALL};
-use super::issue::TRANSFER_STALL;
+use super::issue::ALWAYS_YIELDS;
 use super::sharing::choose_barriers;
 use super::timetable::Timetable;
 use crate::control::Control;
 use crate::sass::tag;
 
-/// Stalls of this length are said to need the yield hint, which empties the reuse cache.
-const ALWAYS_YIELDS: u8 = 12;
 const YIELDS: u8 = 5;
-/// What nouveau and NAK give a branch.
-const BRANCH_STALL: u8 = 13;
 
 /// How far the next user of a slot of the reuse cache may be.
 const REUSE_REACH: usize = 4;
@@ -30,11 +29,15 @@ pub(super) fn edits(code: &mut Code) -> Vec<Edit> {
     let order: Vec<NodeId> = (0..code.controls.len() as NodeId).filter(|&node| code.issued(node).is_some()).collect();
     let written: Vec<Control> = order.iter().map(|&node| *code.control(node)).collect();
     choose_barriers(code, &order);
-    add_waits(code);
-    count_stalls(code, &order);
+    add_waits(code, &order);
+    let delays = count_stalls(code, &order);
     add_hints(code, &order);
     let edit = |(&node, written): (&NodeId, Control)| {
-        let control = Some(*code.control(node)).filter(|&control| code.is_open(node) || control != written)?;
+        let before = delays.get(&node).map_or_else(Vec::new, |&cycles| fillers(code, cycles));
+        let control = *code.control(node);
+        if !code.is_open(node) && control == written && before.is_empty() {
+            return None;
+        }
         let reuse =
             if control.reuse == written.reuse { String::new() } else { format!(", reuse flags {:#x}", control.reuse) };
         Some(Edit {
@@ -45,10 +48,21 @@ pub(super) fn edits(code: &mut Code) -> Vec<Edit> {
             } else {
                 String::new()
             },
-            ..Edit::default()
+            before,
         })
     };
     order.iter().zip(written).filter_map(edit).collect()
+}
+
+/// Instructions that stall for so many cycles.
+fn fillers(code: &Code, cycles: u64) -> Vec<Rc<Added>> {
+    let (machine, bytes) = (code.program.selection.machine, code.architecture.word as u8);
+    let filler = |passed: u64| {
+        let stall = (cycles - passed).min(LONGEST_STALL.into()) as u8;
+        let word = code.architecture.filler?(Control { stall, ..Control::UNSCHEDULED });
+        Some(Rc::new(Added { word, bytes, text: machine.text(&machine.decode(word, bytes.into())?)? }))
+    };
+    (0..cycles).step_by(LONGEST_STALL.into()).filter_map(filler).collect()
 }
 
 impl Code<'_> {
@@ -66,7 +80,7 @@ impl Code<'_> {
     fn may_pair(&self, first: NodeId, second: NodeId) -> bool {
         let (facts, next) = (self.graph.facts(first), self.graph.facts(second));
         let is_in_one_block = self.graph.block_of(first) == self.graph.block_of(second);
-        self.is_scheduled(first)
+        self.architecture.timing.has_dual_issue && self.is_scheduled(first)
             && self.is_scheduled(second)
             && facts.pairing() == Pairing::First
             && next.may_end_pair()
@@ -81,7 +95,7 @@ impl Code<'_> {
     fn leaves_sight(&self, node: NodeId) -> bool {
         match self.graph.flow(node).transfer {
             Transfer::Jump => self.graph.target(node).is_none(),
-            Transfer::Call | Transfer::Return | Transfer::Pop(_) | Transfer::Exit => true,
+            Transfer::Call | Transfer::IndirectCall | Transfer::Return | Transfer::Pop(_) | Transfer::Exit => true,
             Transfer::None | Transfer::Push(_) => false,
         }
     }
@@ -122,54 +136,55 @@ impl Dataflow for Waits<'_> {
     }
 }
 
-fn add_waits(code: &mut Code) {
+fn add_waits(code: &mut Code, order: &[NodeId]) {
     for (node, mask) in solve(code.graph, &Waits { code }) {
         code.control(node).wait = mask;
+    }
+    for &[node, next] in order.array_windows() {
+        if code.graph.facts(node).holds_up_next && code.is_open(next) {
+            code.control(next).wait |= bit(code.control(node).write_barrier);
+        }
     }
 }
 
 /// Control flow stalls for so long that nothing is in flight at a branch target, so the order in memory is the only one to follow.
-fn count_stalls(code: &mut Code, order: &[NodeId]) {
-    let (mut timetable, mut now, mut previous) = (Timetable::new(), 0, None);
+/// The result has the cycles that must pass before an instruction, and that no stall count has room for.
+fn count_stalls(code: &mut Code, order: &[NodeId]) -> FxHashMap<NodeId, u64> {
+    let mut delays = FxHashMap::default();
+    let (mut timetable, mut now, mut previous) = (Timetable::new(code.architecture.timing, code.chip()), 0, None);
     for &node in order {
         let Some(issued) = code.issued(node) else { continue };
         let (is_open, is_scheduled) = (code.is_open(node), code.is_scheduled(node));
         // The stall counts that the programmer wrote cannot grow, so nothing is left for them to cover.
         let earliest = timetable.earliest(issued).max(if is_open || is_scheduled { 0 } else { timetable.settled });
+        let leaves = issued.facts.has(tag::BRANCH | tag::CALL | tag::RETURNS);
+        let earliest = earliest.max(if leaves { timetable.settled.saturating_sub(LONGEST_STALL.into()) } else { 0 });
         // Only a block may lengthen the written stall before it, since its first instruction is not the source's.
         if let Some((previous, _)) = previous.filter(|&(_, is_timed)| is_timed || is_scheduled) {
             let pairs = earliest < now && code.may_pair(previous, node) && code.control(previous).stall == 1;
             let (start, control) = (if pairs { now - 1 } else { earliest.max(now) }, code.control(previous));
-            control.stall = (u64::from(control.stall) + start - now).min(LONGEST_STALL.into()) as u8;
+            let stall = u64::from(control.stall) + start - now;
+            control.stall = stall.min(LONGEST_STALL.into()) as u8;
             (control.keep_running, now) = (control.keep_running || pairs, start);
+            let place = code.graph.nodes[node as usize];
+            if stall > LONGEST_STALL.into() && place.written && place.mode.automatic {
+                delays.insert(node, stall - u64::from(LONGEST_STALL));
+            }
         }
-        timetable.add(issued, code.architecture.latencies, now);
+        timetable.add(issued, now);
         if is_open || is_scheduled {
-            let least = least_stall(issued.facts, timetable.settled.saturating_sub(now) as u8, is_scheduled);
+            let least = (code.architecture.timing.least_stall)(issued.facts, timetable.settled.saturating_sub(now) as u8, is_scheduled);
             code.control(node).stall = issued.control.stall.max(least);
         }
         now += u64::from(code.issued(node).map_or(0, |issued| issued.cycles()));
         previous = code.graph.nodes[node as usize].written.then_some((node, is_open || is_scheduled));
     }
-}
-
-/// Everything so far is ready after `unsettled` cycles.
-fn least_stall(facts: &Facts, unsettled: u8, is_scheduled: bool) -> u8 {
-    let always_leaves =
-        facts.has(tag::BRANCH | tag::CALL | tag::RETURNS | tag::POP) && !facts.has(tag::GUARDED | tag::CONDITIONAL);
-    match () {
-        _ if is_scheduled && facts.has(tag::BARRIER) => TRANSFER_STALL,
-        _ if is_scheduled && facts.has(tag::BRANCH) => TRANSFER_STALL.max(unsettled),
-        _ if always_leaves => BRANCH_STALL.max(unsettled),
-        // NAK gives these 13 cycles, and 2 more in a NOP.
-        _ if facts.has(tag::FLOW | tag::BARRIER | tag::FENCE | tag::CACHE_CONTROL) => LONGEST_STALL,
-        _ => 1,
-    }
+    delays
 }
 
 /// The slots whose sources a later instruction of `rest` can take from the cache.
 fn worth_keeping(code: &Code, facts: &Facts, rest: &[NodeId]) -> u8 {
-    let is_plain = |facts: &Facts| !facts.has(tag::GUARDED | tag::VARIABLE_LATENCY);
+    let is_plain = |facts: &Facts| !facts.has(tag::GUARDED | tag::VARIABLE_LATENCY | tag::HALF);
     let keeps = |slot: usize| {
         let source = facts.cacheable[slot].filter(|source| is_plain(facts) && !source.is_among(&facts.writes))?;
         for later in rest.iter().map_while(|&node| code.issued(node)) {
@@ -177,7 +192,7 @@ fn worth_keeping(code: &Code, facts: &Facts, rest: &[NodeId]) -> u8 {
                 return (again == source && is_plain(later.facts)).then_some(1 << slot);
             }
             // Only what issues beside arithmetic is known to leave the cache alone.
-            if later.facts.pairing() != Pairing::Second
+            if !code.architecture.timing.has_dual_issue || later.facts.pairing() != Pairing::Second
                 || source.is_among(&later.facts.writes)
                 || later.cycles() >= YIELDS
             {

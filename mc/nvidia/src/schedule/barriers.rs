@@ -6,6 +6,7 @@ use gpuas_mc::flow::NodeId;
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Remedy};
 use rustc_hash::FxHashMap;
 
+use super::facts::Counting;
 use super::operands::{Guard, Register};
 use super::predicates::{Condition, Known};
 use super::unit::Unit;
@@ -180,11 +181,12 @@ impl InFlight {
         for entry in &mut self.0 {
             entry.age = SURELY_READ.min(entry.age + issued.cycles());
         }
-        if !facts.is_variable() {
+        let is_trusting = matches!(trust, Trust::Compilers(_));
+        let is_demanded = facts.counting == Counting::Required || facts.counting == Counting::Advisable && !is_trusting;
+        if !is_demanded && (facts.counting == Counting::Never || control.barriers().next().is_none()) {
             return;
         }
         let (written, queue) = (bit(control.write_barrier), facts.queue);
-        let is_trusting = matches!(trust, Trust::Compilers(_));
         let covering = |is_result| if is_result { written } else { written | bit(control.read_barrier) };
         for entry in self.0.iter_mut().filter(|_| is_trusting) {
             for barrier in control.barriers().filter(|&barrier| entry.barriers & bit(Some(barrier)) != 0) {
@@ -202,7 +204,8 @@ impl InFlight {
         // ptxas takes predicates and the carry to be read at issue, and NAK does not.
         let sources = facts.sources().filter(|source| source.is_general() || !is_trusting);
         let results = facts.writes.iter().map(|&register| (register, true));
-        for (register, is_result) in results.chain(sources.map(|register| (register, false))) {
+        let all = results.chain(sources.map(|register| (register, false)));
+ for (register, is_result) in all.filter(|&(_, is_result)| is_demanded || covering(is_result) != 0) {
             let entry = Pending {
                 register,
                 is_result,

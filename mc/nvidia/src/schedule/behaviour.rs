@@ -1,10 +1,11 @@
 //! An instruction as the shared allocator, scheduler and report see it.
 
 use gpuas_mc::backend::pipeline::{self, Behaviour, Kind, Pairing};
+use gpuas_mc::isa::Chip;
 
-use super::facts::{Facts, LONGEST_STALL, Latencies};
+use super::facts::{Facts, LONGEST_STALL};
 use super::operands::Guard;
-use super::timetable::READ_WITHIN;
+use super::timing::Timing;
 use super::unit::Unit;
 use crate::control::Control;
 use crate::sass::tag;
@@ -61,14 +62,17 @@ impl Facts {
                 Kind::Other
             }
             Unit::Attribute => Kind::Other,
-            Unit::Alu | Unit::Half => Kind::Arithmetic,
+            Unit::Alu | Unit::Fma | Unit::Half => Kind::Arithmetic,
+ Unit::Uniform => Kind::Scalar,
+ Unit::Matrix => Kind::Matrix,
             _ => Kind::Slow,
         }
     }
 
-    pub fn behaviour(&self, latencies: Latencies, control: Option<Control>) -> Behaviour {
+    pub fn behaviour(&self, timing: &Timing, chip: &Chip, control: Option<Control>) -> Behaviour {
         let is_late = self.is_variable();
-        let fixed = if self.written_predicates().next().is_some() { latencies.predicate } else { latencies.register };
+        let own = |&register| (timing.distance)(chip, self, register, Some(self));
+        let fixed = self.writes.iter().map(own).max().unwrap_or((timing.read_within)(self));
         let mut behaviour = Behaviour {
             guard: match self.guard {
                 Guard::ALWAYS => pipeline::Guard::Always,
@@ -76,8 +80,12 @@ impl Facts {
                 guard => pipeline::Guard::When(guard.predicate().reg(), !guard.is_negated()),
             },
             is_late,
-            hold: if is_late { SOURCES_READ } else { READ_WITHIN as u16 },
-            pairing: if self.may_end_pair() { Pairing::Second } else { self.pairing() },
+            hold: if is_late { SOURCES_READ } else { (timing.read_within)(self).into() },
+            pairing: match () {
+                _ if !timing.has_dual_issue => Pairing::Alone,
+                _ if self.may_end_pair() => Pairing::Second,
+                _ => self.pairing(),
+            },
             slots: self.cacheable.map(|source| source.map(|source| source.first.reg())),
             stall: control
                 .map(|control| if control.stall == 0 && !control.keep_running { LONGEST_STALL } else { control.stall }),

@@ -1,36 +1,45 @@
 //! What the scheduling rules need to know about an instruction.
 
-use arrayvec::ArrayVec;
-use gpuas_mc::isa::{Inst, Machine};
+use gpuas_mc::isa::{Inst, Machine, OperandValue, Word};
+use smallvec::SmallVec;
 
 use super::logic::Logic;
 use super::operands::{Cacheable, Guard, Register};
 use super::unit::Unit;
-use crate::sass::tag;
+use crate::sass::operands::{guard_of, number};
+use crate::sass::{class, name, tag};
 
 pub const LONGEST_STALL: u8 = 15;
 /// From setting a barrier until a wait can see it.
 pub const BARRIER_LATENCY: u8 = 2;
 pub const REUSE_SLOTS: usize = 3;
 
-/// The cycles until a result of fixed latency is there.
-#[derive(Clone, Copy)]
-pub struct Latencies {
-    pub register: u8,
-    pub predicate: u8,
-    pub double: u8,
+/// Whether a barrier counts an instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Counting {
+    Never,
+    /// Its latency is fixed, though some releases of ptxas give it barriers.
+    Needless,
+    /// Some releases of ptxas give it none. Automatic mode does.
+    Advisable,
+    Required,
 }
 
+pub type Registers = SmallVec<[Register; 8]>;
+
 pub struct Facts {
+    /// Among those of its instruction set.
+    pub id: u16,
     tags: u64,
+    pub counting: Counting,
     pub unit: Unit,
     pub queue: Unit,
     pub guard: Guard,
     /// With the guard's predicate.
-    pub reads: ArrayVec<Register, 14>,
+    pub reads: Registers,
     /// Whether the guard is all that reads its predicate.
     only_guard_reads: bool,
-    pub writes: ArrayVec<Register, 8>,
+    pub writes: Registers,
     pub logic: Option<Logic>,
     /// Whether it branches only if every thread would.
     pub is_unanimous: bool,
@@ -46,20 +55,27 @@ pub struct Facts {
     /// Whether it is `P2R` or `R2P`.
     pub packs_predicates: bool,
     pub emits_vertex: bool,
+    /// The cycles that its results take, where its shape decides that.
+    pub latency: u8,
+    /// Whether it closes a group of copies, which a `DEPBAR.LE SB0` waits for.
+    pub closes_group: bool,
+    /// Whether the next instruction has to wait for it, though it may have no result.
+    pub holds_up_next: bool,
 }
 
 impl Facts {
-    /// What the tags and the registers tell. An architecture adds the rest.
-    pub fn new(machine: &Machine, inst: &Inst, guard: Guard, guard_name: u16) -> Self {
-        let unit = Unit::tagged(inst);
+    /// What the tags and the registers tell. An architecture adds the rest, and finds the reuse flags in a word.
+    pub fn new(machine: &Machine, inst: &Inst, reuse_of: fn(Word) -> u8) -> Self {
+        let (unit, guard) = (Unit::tagged(inst), guard_of(inst));
         let mut facts = Self {
+            id: inst.id,
             tags: inst.tags,
             unit,
             queue: unit,
             guard,
-            reads: ArrayVec::new(),
+            reads: Registers::new(),
             only_guard_reads: true,
-            writes: ArrayVec::new(),
+            writes: Registers::new(),
             logic: None,
             is_unanimous: false,
             cacheable: [None; REUSE_SLOTS],
@@ -68,20 +84,46 @@ impl Facts {
             lateness: 0,
             reads_early: unit == Unit::Flow,
             packs_predicates: false,
-            emits_vertex: false,
+            emits_vertex: false, latency: 0, closes_group: false, holds_up_next: false,
+ counting: if inst.has(tag::VARIABLE_LATENCY) { Counting::Required } else { Counting::Never },
         };
         for used in machine.uses(inst) {
             for register in Register::all(used.reg) {
                 if used.reads {
                     add(&mut facts.reads, register);
-                    facts.only_guard_reads &= used.name == guard_name || register != guard.predicate();
+                    facts.only_guard_reads &= used.name == name::LEAD || register != guard.predicate();
                 }
                 if used.writes {
                     add(&mut facts.writes, register);
                 }
             }
         }
+        facts.add_cacheable(machine, inst, reuse_of);
         facts
+    }
+
+    /// In the tables a reuse flag comes next after its register.
+    fn add_cacheable(&mut self, machine: &Machine, inst: &Inst, reuse_of: fn(Word) -> u8) {
+        let mut last_source = None;
+        for operand in &inst.operands {
+            match operand.value {
+                OperandValue::Reg(reg) if reg.class == class::GPR => last_source = Some(reg),
+                OperandValue::Choice(_) if operand.part == name::REUSE => {
+                    let slot = reuse_of(machine.isa.field(operand.field).mask()).trailing_zeros() as usize;
+                    if let Some((slot, reg)) = self.cacheable.get_mut(slot).zip(last_source) {
+                        *slot = Register::all(reg).next().map(|first| Cacheable { first, count: reg.count });
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// For a `DEPBAR`.
+    pub fn add_waits(&mut self, inst: &Inst) {
+        let small = |name, part| number(inst, name, part).map(|value| value as u8);
+        self.waits = small(name::ALL, name::SET).unwrap_or(0);
+        self.partial_wait = small(name::BARRIER, name::NUMBER).zip(small(name::PENDING, name::PENDING));
     }
 
     pub fn has(&self, tags: u64) -> bool {
@@ -89,21 +131,12 @@ impl Facts {
     }
 
     pub fn is_variable(&self) -> bool {
-        self.has(tag::VARIABLE_LATENCY)
+        matches!(self.counting, Counting::Advisable | Counting::Required)
     }
 
     /// Whether it reads and writes after the earlier instructions of its queue have.
     pub fn keeps_order(&self) -> bool {
-        self.is_variable() && self.unit != Unit::System
-    }
-
-    /// The cycles that must pass between a fixed-latency write of `register` and this instruction.
-    pub fn distance_from(&self, register: Register, latencies: Latencies) -> u8 {
-        match () {
-            _ if register.is_general() => latencies.register - self.lateness,
-            _ if register.is_flags() && !self.reads_early => latencies.register,
-            _ => latencies.predicate,
-        }
+        self.counting != Counting::Never && self.unit != Unit::System
     }
 
     /// What it reads but for its guard, which is tested at issue.
@@ -113,13 +146,12 @@ impl Facts {
 
     /// Each as the guard that tests it.
     pub fn written_predicates(&self) -> impl Iterator<Item = Guard> + '_ {
-        self.writes.iter().filter_map(|register| register.predicate_number()).map(Guard::from_bits)
+        self.writes.iter().filter_map(|register| register.as_guard())
     }
 }
 
-fn add<const N: usize>(list: &mut ArrayVec<Register, N>, register: Register) {
+fn add(list: &mut Registers, register: Register) {
     if !list.contains(&register) {
-        let added = list.try_push(register);
-        debug_assert!(added.is_ok(), "no instruction uses so many registers");
+        list.push(register);
     }
 }

@@ -3,7 +3,7 @@
 use gpuas_mc::flow::{NodeId, Transfer};
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Remedy};
 
-use super::facts::REUSE_SLOTS;
+use super::facts::{Counting, REUSE_SLOTS};
 use super::operands::Cacheable;
 use super::{Code, Issued};
 use crate::control::Control;
@@ -11,6 +11,8 @@ use crate::sass::tag;
 
 /// What maxas says that a branch or a `BAR` needs, and the least that ptxas gives one.
 pub const TRANSFER_STALL: u8 = 5;
+/// Stalls of this length need the yield hint, which empties the reuse cache.
+pub const ALWAYS_YIELDS: u8 = 12;
 
 #[derive(Clone, Copy)]
 struct Cached {
@@ -32,10 +34,10 @@ impl Previous {
         if let Some(first) = self.partner.take().and_then(|node| code.issued(node)) {
             found.extend(check_pair(code, first, issued).or_else(|| check_paired_texture(code, first, issued)));
         }
-        self.partner = (issued.cycles() == 0).then_some(issued.node);
+        self.partner = (issued.cycles() == 0 && code.architecture.timing.has_dual_issue).then_some(issued.node);
         self.check_reuse(code, issued, found);
         found.extend(check_barriers(code, issued).or_else(|| check_store(code, issued)));
-        found.extend(check_transfer(code, issued));
+        found.extend(check_yield(code, issued).or_else(|| check_transfer(code, issued)));
     }
 
     pub fn join(&mut self, other: &Self) -> bool {
@@ -138,6 +140,22 @@ fn check_store(code: &Code, issued: Issued) -> Option<Hazard> {
     })
 }
 
+/// Without dual issue these combinations have no meaning, and nvdisasm refuses them.
+fn check_yield(code: &Code, issued: Issued) -> Option<Hazard> {
+    let Control { stall, keep_running, .. } = issued.control;
+    let is_wrong = keep_running && !(1..ALWAYS_YIELDS).contains(&stall) && !code.architecture.timing.has_dual_issue;
+    let control = Control { stall: stall.max(1), keep_running: stall == 0, ..issued.control };
+    is_wrong.then(|| Hazard {
+        node: issued.node,
+        code: "W0939",
+        group: HAZARDS,
+        message: format!("a stall count of {stall} needs the yield hint"),
+        label: if stall == 0 { "this chip has no dual issue" } else { "only 1 to 11 can go without" }.into(),
+        causes: Vec::new(),
+        remedy: code.change(Issued { control, ..issued }, "change its control code"),
+    })
+}
+
 fn check_transfer(code: &Code, issued: Issued) -> Option<Hazard> {
     const TRANSFERS: u64 = tag::BRANCH | tag::CALL | tag::RETURNS | tag::POP | tag::EXITS | tag::BARRIER | tag::FENCE;
     let control = Control { stall: TRANSFER_STALL, ..issued.control };
@@ -154,7 +172,7 @@ fn check_transfer(code: &Code, issued: Issued) -> Option<Hazard> {
 
 /// SASS refuses these when it reads the prefix; a `sched` line is read before its instructions.
 fn check_barriers(code: &Code, issued: Issued) -> Option<Hazard> {
-    let is_legal = |&number: &u8| number < Control::BARRIERS && issued.facts.is_variable();
+    let is_legal = |&number: &u8| number < Control::BARRIERS && issued.facts.counting != Counting::Never;
     issued.control.barriers().find(|number| !is_legal(number))?;
     let Control { read_barrier, write_barrier, .. } = issued.control;
     let control = Control {
@@ -167,7 +185,7 @@ fn check_barriers(code: &Code, issued: Issued) -> Option<Hazard> {
         code: "W0935",
         group: HAZARDS,
         message: "this instruction cannot set that barrier".into(),
-        label: if issued.facts.is_variable() { "there are only six barriers" } else { "it has a fixed latency" }.into(),
+        label: if issued.facts.counting != Counting::Never { "there are only six barriers" } else { "it has a fixed latency" }.into(),
         causes: Vec::new(),
         remedy: code.change(Issued { control, ..issued }, "change its control code"),
     })

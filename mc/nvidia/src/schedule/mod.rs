@@ -13,15 +13,18 @@ mod predicates;
 mod sharing;
 mod stalls;
 mod timetable;
+mod timing;
 mod unit;
 
 use checker::Checker;
-pub use facts::{Facts, Latencies};
+pub use facts::{Counting, Facts, LONGEST_STALL};
+pub use issue::TRANSFER_STALL;
+pub use timing::Timing;
 use gpuas_mc::flow::{Graph, NodeId, solve};
 use gpuas_mc::hazard::{DISPUTED, Program, Report};
-use gpuas_mc::isa::Machine;
+use gpuas_mc::isa::{Chip, Machine};
 pub use logic::{Comparison, Logic, Operation, Term};
-pub use operands::{Cacheable, Guard, Register};
+pub use operands::{Guard, Register};
 pub use unit::Unit;
 
 use crate::Architecture;
@@ -75,6 +78,10 @@ impl<'a> Code<'a> {
         });
         Self { architecture, program, graph, controls: controls.collect(), outputs }
     }
+
+    fn chip(&self) -> &'static Chip {
+ self.program.selection.machine.chip
+ }
 
     fn issued(&self, node: NodeId) -> Option<Issued<'a>> {
         let (control, facts) = (self.controls[node as usize]?, self.graph.facts(node));

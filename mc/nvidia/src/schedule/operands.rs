@@ -2,25 +2,32 @@
 
 use gpuas_mc::isa::Reg;
 
-use crate::sass::{TRUE, ZERO, class};
+use crate::sass::{TRUE, UNIFORM_ZERO, ZERO, class};
 
-/// One register of any class: the general ones, then the predicates, then the condition code.
+/// One register of any class, in the order of [`Register::CLASSES`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Register(pub u16);
 
 impl Register {
     const PREDICATES: u16 = 256;
-    const FLAGS: u16 = 264;
-    pub const COUNT: usize = Self::FLAGS as usize + 1;
+    const UNIFORM_PREDICATES: u16 = 264;
+    const FLAGS: u16 = 272;
+    const UNIFORM: u16 = 273;
+    const CONVERGENCE: u16 = Self::UNIFORM + UNIFORM_ZERO;
+    pub const COUNT: usize = Self::CONVERGENCE as usize + 16;
+    /// Each with its first number, and how many of its registers hold a value.
+    const CLASSES: [(u8, u16, u16); 6] = [
+        (class::GPR, 0, ZERO),
+        (class::PRED, Self::PREDICATES, TRUE),
+        (class::UPRED, Self::UNIFORM_PREDICATES, TRUE),
+        (class::CC, Self::FLAGS, 1),
+        (class::UGPR, Self::UNIFORM, UNIFORM_ZERO),
+        (class::CONVERGENCE, Self::CONVERGENCE, 16),
+    ];
 
     /// Those of a run, without the zero register and the true predicate.
     pub fn all(reg: Reg) -> impl Iterator<Item = Self> {
-        let (base, end) = match reg.class {
-            class::GPR => (0, ZERO),
-            class::PRED => (Self::PREDICATES, TRUE),
-            class::CC => (Self::FLAGS, 1),
-            _ => (0, 0),
-        };
+        let (_, base, end) = Self::CLASSES.into_iter().find(|known| known.0 == reg.class).unwrap_or_default();
         (reg.index..end.min(reg.index + u16::from(reg.count))).map(move |index| Self(base + index))
     }
 
@@ -32,30 +39,34 @@ impl Register {
         self.0 == Self::FLAGS
     }
 
-    pub fn predicate_number(self) -> Option<u8> {
-        (Self::PREDICATES..Self::FLAGS).contains(&self.0).then(|| (self.0 - Self::PREDICATES) as u8)
+    /// The guard that tests it, if it is a predicate.
+    pub fn as_guard(self) -> Option<Guard> {
+        (Self::PREDICATES..Self::FLAGS).contains(&self.0).then(|| Guard((self.0 - Self::PREDICATES) as u8))
     }
 
     pub fn reg(self) -> Reg {
-        match self.0 {
-            Self::FLAGS => Reg::new(class::CC, 0, 1),
-            index @ Self::PREDICATES.. => Reg::new(class::PRED, index - Self::PREDICATES, 1),
-            index => Reg::new(class::GPR, index, 1),
-        }
+        let (class, base, _) = Self::CLASSES.into_iter().rfind(|known| known.1 <= self.0).unwrap_or_default();
+        Reg::new(class, self.0 - base, 1)
     }
 }
 
-/// The guard's four bits: a predicate, and whether it is negated.
+/// A predicate, uniform ones from 8 on, and whether it is negated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Guard(u8);
 
 impl Guard {
     pub const ALWAYS: Self = Self(TRUE as u8);
-    pub const COUNT: usize = 16;
-    const NEGATED: u8 = 8;
+    pub const COUNT: usize = 32;
+    const NEGATED: u8 = 16;
 
-    pub fn from_bits(bits: u8) -> Self {
-        Self(bits % Self::COUNT as u8)
+    pub fn numbered(index: usize) -> Self {
+        Self((index % Self::COUNT) as u8)
+    }
+
+    /// None unless the register is a predicate.
+    pub fn of(reg: Reg) -> Option<Self> {
+        let is_true = matches!(reg.class, class::PRED | class::UPRED) && reg.index == TRUE;
+        if is_true { Some(Self::ALWAYS) } else { Register::all(reg).next()?.as_guard() }
     }
 
     pub fn index(self) -> usize {
@@ -63,7 +74,7 @@ impl Guard {
     }
 
     /// In a set of guards.
-    pub const fn bit(self) -> u16 {
+    pub const fn bit(self) -> u32 {
         1 << self.0
     }
 

@@ -10,7 +10,7 @@ use super::operands::{Guard, Register};
 
 /// Guards that all hold, with a bit for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Condition(u16);
+pub struct Condition(u32);
 
 impl Condition {
     pub const ALWAYS: Self = Self(Guard::ALWAYS.bit());
@@ -22,8 +22,8 @@ impl Condition {
 
     pub fn and(self, other: Self) -> Self {
         let both = self.0 | other.0;
-        // A guard and its opposite lie a byte apart.
-        if both & both.swap_bytes() == 0 { Self(both) } else { Self::NEVER }
+        // A guard and its opposite lie 16 bits apart.
+        if both & both.rotate_left(16) == 0 { Self(both) } else { Self::NEVER }
     }
 
     /// What holds in either case.
@@ -101,7 +101,7 @@ impl Default for Known {
 
 impl Known {
     pub fn nothing() -> Self {
-        let implied = std::array::from_fn(|index| Condition::of(Guard::from_bits(index as u8)));
+        let implied = std::array::from_fn(|index| Condition::of(Guard::numbered(index)));
         Self { implied, bounds: Vec::new(), is_reached: true }
     }
 

@@ -12,6 +12,7 @@ use super::facts::Facts;
 use super::operands::Register;
 use super::unit::Unit;
 use crate::control::Control;
+use crate::sass::tag;
 
 /// For a register that is not used again.
 const NEVER: u32 = u32::MAX / 2;
@@ -103,14 +104,14 @@ impl Barriers {
         }));
     }
 
-    /// `before` is what it took in the last pass, which other choices may count on.
-    fn take(&mut self, load: Load, before: Option<u8>) -> u8 {
+    /// `before` is what it took in the last pass, which other choices may count on. Those below `first` are spoken for.
+    fn take(&mut self, load: Load, before: Option<u8>, first: usize) -> u8 {
         let rank = |&barrier: &usize| {
             let (delay, kinship) = self.0[barrier]
                 .map_or((0, 1), |old| (old.delay_with(load), if old.queue == load.queue { 0 } else { 2 }));
             (delay, before != Some(barrier as u8), kinship)
         };
-        let barrier = (0..self.0.len()).min_by_key(rank).unwrap_or(0);
+        let barrier = (first..self.0.len()).min_by_key(rank).unwrap_or(0);
         self.add(barrier, load);
         barrier as u8
     }
@@ -131,6 +132,8 @@ type Carried = FxHashMap<NodeId, (u32, Barriers)>;
 
 fn choose(code: &mut Code, order: &[NodeId], deadlines: &[Deadlines], carried: &Carried, is_repeat: bool) -> Carried {
     let (mut barriers, mut left) = (Barriers([None; _]), Carried::default());
+    // A wait for some of the groups of copies counts on their having barrier 0 to themselves.
+    let first = order.iter().any(|&node| code.graph.facts(node).closes_group).into();
     for ((&node, &Deadlines { results, sources }), now) in order.iter().zip(deadlines).zip(0..) {
         if let Some((then, loads)) = carried.get(&node) {
             for (barrier, load) in loads.0.iter().enumerate().filter_map(|(barrier, load)| Some((barrier, (*load)?))) {
@@ -154,11 +157,13 @@ fn choose(code: &mut Code, order: &[NodeId], deadlines: &[Deadlines], carried: &
         let control = code.control(node);
         let before = if is_repeat { *control } else { Control::UNSCHEDULED };
         *control = Control { stall: 1, keep_running: true, reuse: control.reuse, ..Control::UNSCHEDULED };
-        if facts.is_variable() {
-            let has_results = !facts.writes.is_empty();
-            control.write_barrier = has_results.then(|| barriers.take(written, before.write_barrier));
+        if facts.closes_group {
+            *(if facts.has(tag::UNIFORM) { &mut control.read_barrier } else { &mut control.write_barrier }) = Some(0);
+        } else if facts.is_variable() {
+            let has_results = !facts.writes.is_empty() || facts.holds_up_next;
+            control.write_barrier = has_results.then(|| barriers.take(written, before.write_barrier, first));
             if facts.sources().next().is_some() && (!has_results || sources < results) {
-                control.read_barrier = Some(barriers.take(read, before.read_barrier));
+                control.read_barrier = Some(barriers.take(read, before.read_barrier, first));
             }
         }
     }

@@ -1,12 +1,14 @@
 //! The stall counts between a fixed-latency result, or the setting of a barrier, and its use.
 
 use gpuas_mc::flow::NodeId;
-use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard};
+use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Remedy};
 
 use super::barriers::bit;
-use super::facts::{BARRIER_LATENCY, Latencies};
+use super::facts::{BARRIER_LATENCY, LONGEST_STALL};
+use super::issue::ALWAYS_YIELDS;
 use super::operands::Register;
 use super::predicates::{Condition, Known};
+use super::unit::Unit;
 use super::{Code, Issued};
 use crate::control::Control;
 use crate::sass::tag;
@@ -18,36 +20,29 @@ enum Event {
     Barrier(u8),
 }
 
-impl Event {
-    /// The most cycles that any instruction has to leave after it.
-    fn lifetime(self, latencies: Latencies) -> u8 {
-        match self {
-            Self::Write(register, _) if register.is_general() => latencies.register,
-            Self::Write(..) => latencies.predicate,
-            Self::Barrier(_) => BARRIER_LATENCY,
-        }
-    }
-
-    fn distance_to(self, Issued { facts, control, .. }: Issued, known: &Known, latencies: Latencies) -> u8 {
-        match self {
-            Self::Write(register, condition)
-                if facts.reads.contains(&register) && !condition.excludes(known.when_using(facts, register)) =>
-            {
-                facts.distance_from(register, latencies)
-            }
-            Self::Barrier(number) if control.wait & bit(Some(number)) != 0 => BARRIER_LATENCY,
-            _ => 0,
-        }
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Entry {
     event: Event,
     node: NodeId,
     age: u8,
+    /// The most cycles that any instruction has to leave after it.
+    lifetime: u8,
     /// The barriers that were set after it. A wait for one outlasts its latency.
     outlasted_by: u8,
+}
+
+impl Entry {
+    fn distance_to(&self, code: &Code, Issued { facts, control, .. }: Issued, known: &Known) -> u8 {
+        match self.event {
+            Event::Write(register, condition)
+                if facts.reads.contains(&register) && !condition.excludes(known.when_using(facts, register)) =>
+            {
+                (code.architecture.timing.distance)(code.chip(), code.graph.facts(self.node), register, Some(facts))
+            }
+            Event::Barrier(number) if control.wait & bit(Some(number)) != 0 => BARRIER_LATENCY,
+            _ => 0,
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -55,7 +50,6 @@ pub struct Recent(Vec<Entry>);
 
 impl Recent {
     pub fn step(&mut self, code: &Code, issued: Issued, known: &Known, found: &mut Vec<Hazard>) {
-        let latencies = code.architecture.latencies;
         self.0.retain(|entry| entry.outlasted_by & issued.control.wait == 0);
         if issued.facts.has(tag::EXITS) && !code.graph.flow(issued.node).conditional {
             // uam waits for every barrier here. Missing one does no harm unless it guards an output.
@@ -65,10 +59,10 @@ impl Recent {
         let shortfalls = self
             .0
             .iter()
-            .map(|entry| (entry.event.distance_to(issued, known, latencies).saturating_sub(entry.age), *entry));
+            .map(|entry| (entry.distance_to(code, issued, known).saturating_sub(entry.age), *entry));
         if let Some((missing @ 1.., entry)) = shortfalls.max_by_key(|&(missing, _)| missing) {
             found.extend(code.issued(entry.node).map(|cause| hazard(code, issued, cause, entry, missing)));
-            self.pass(missing, latencies);
+            self.pass(missing);
         }
         let Issued { node, facts, control, .. } = issued;
         for entry in &mut self.0 {
@@ -77,13 +71,18 @@ impl Recent {
                 entry.outlasted_by |= if is_slow_enough { bit(control.write_barrier) } else { 0 };
             }
         }
-        let results = if facts.is_variable() { &[] } else { &facts.writes[..] };
-        let writes = results.iter().map(|&register| Event::Write(register, known.given(facts.guard)));
-        for event in writes.chain(control.barriers().map(Event::Barrier)) {
+        let writes = facts.writes.iter().map(|&register| {
+            let lifetime = (code.architecture.timing.distance)(code.chip(), facts, register, None);
+            (Event::Write(register, known.given(facts.guard)), lifetime)
+        });
+        let barriers = control.barriers().map(|number| (Event::Barrier(number), BARRIER_LATENCY));
+        for (event, lifetime) in writes.chain(barriers).filter(|&(_, lifetime)| lifetime != 0) {
             self.0.retain(|entry| entry.event != event);
-            self.0.push(Entry { event, node, age: 0, outlasted_by: 0 });
+            let is_counted = facts.unit == Unit::Matrix && matches!(event, Event::Write(..));
+ let outlasted_by = if is_counted { bit(control.write_barrier) } else { 0 };
+ self.0.push(Entry { event, node, age: 0, lifetime, outlasted_by });
         }
-        self.pass(issued.cycles(), latencies);
+        self.pass(issued.cycles());
     }
 
     pub fn restate(&mut self, new: impl Fn(Condition) -> Condition) {
@@ -94,10 +93,10 @@ impl Recent {
         }
     }
 
-    fn pass(&mut self, cycles: u8, latencies: Latencies) {
+    fn pass(&mut self, cycles: u8) {
         self.0.retain_mut(|entry| {
             entry.age += cycles;
-            entry.age < entry.event.lifetime(latencies)
+            entry.age < entry.lifetime
         });
     }
 
@@ -109,8 +108,9 @@ impl Recent {
                 has_changed = true;
                 continue;
             };
-            has_changed |= entry.age < known.age || known.outlasted_by & !entry.outlasted_by != 0;
-            let younger = if entry.age < known.age { *entry } else { *known };
+            let is_longer = entry.lifetime - entry.age > known.lifetime - known.age;
+            has_changed |= is_longer || known.outlasted_by & !entry.outlasted_by != 0;
+            let younger = if is_longer { *entry } else { *known };
             *known = Entry { outlasted_by: known.outlasted_by & entry.outlasted_by, ..younger };
         }
         has_changed
@@ -122,7 +122,7 @@ fn hazard(code: &Code, user: Issued, cause: Issued, entry: Entry, missing: u8) -
         Event::Write(register, _) => (format!("`{}`", code.name(register)), "writes", "reads"),
         Event::Barrier(number) => (code.barrier_name(number), "sets", "waits for"),
     };
-    let control = Control { stall: cause.control.stall + missing, ..cause.control };
+    let control = Control { stall: LONGEST_STALL.min(cause.control.stall + missing), ..cause.control };
     let (has, needs) = (entry.age, entry.age + missing);
     let is_as_uam_exits = matches!(entry.event, Event::Barrier(_)) && user.facts.has(tag::EXITS);
     Hazard {
@@ -132,6 +132,11 @@ fn hazard(code: &Code, user: Issued, cause: Issued, entry: Entry, missing: u8) -
         message: format!("{what} needs {needs} cycles, and the stall counts add up to {has}"),
         label: format!("{used} {what}"),
         causes: vec![(cause.node, format!("{made} {what}"))],
-        remedy: code.change(Issued { control, ..cause }, "stall longer: change the control code there"),
+        remedy: if control.stall - cause.control.stall < missing {
+            Remedy::Change(format!("stall for {missing} more between the two, with `NOP`s if need be"), None)
+        } else {
+            let keep_running = control.keep_running && (control.stall < ALWAYS_YIELDS || code.architecture.timing.has_dual_issue);
+            code.change(Issued { control: Control { keep_running, ..control }, ..cause }, "stall longer: change the control code there")
+        },
     }
 }

@@ -7,6 +7,10 @@ use crate::sass::tag;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
     Alu,
+    /// From Volta on, sums of floats and all products have a pipeline of their own.
+    Fma,
+    Uniform,
+    Matrix,
     /// Global and local memory, textures and surfaces share a queue.
     Memory,
     Shared,
@@ -36,6 +40,9 @@ impl Unit {
             (tag::SYSTEM, Unit::System),
             (tag::BARRIER, Unit::Barrier),
             (tag::FLOW, Unit::Flow),
+ (tag::FMA, Unit::Fma),
+ (tag::UNIFORM, Unit::Uniform),
+ (tag::MATRIX, Unit::Matrix),
         ];
         UNITS.iter().find(|(tags, _)| inst.tags & tags != 0).map_or(Self::Alu, |&(_, unit)| unit)
     }

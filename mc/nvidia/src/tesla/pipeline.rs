@@ -53,6 +53,7 @@ fn occupancy(chip: &Chip, needs: &Needs) -> u32 {
         warp_unit: 2,
         shared_bytes: 16 << 10,
         shared_unit: 512,
+        reserved_shared_bytes: 0,
     };
     multiprocessor.occupancy(needs)
 }

@@ -1,5 +1,6 @@
 //! Recognises cubins, and lists them so that they can be edited.
 
+mod code_offsets;
 mod names;
 mod operands;
 mod placement;
@@ -7,14 +8,14 @@ mod records;
 mod tables;
 
 use gpuas_mc::backend::Flags;
-use gpuas_mc::isa::{Inst, Machine, Slot, Word};
+use gpuas_mc::isa::{Chip, Inst, Machine, Slot};
 use gpuas_mc::object_listing::{self, Listing, Piece, Relocated, quote};
 use gpuas_objfmt::elf::{shf, sht, stb, stt};
 use gpuas_objfmt::{Class, Contents, Link, Object, Relocation, Section, SectionId};
 use rustc_hash::FxHashSet;
 
 use super::usage::Usage;
-use super::{elf, relocation, verbatim};
+use super::{elf, info, relocation, verbatim};
 use crate::Architecture;
 use crate::sass::property;
 
@@ -22,18 +23,18 @@ use crate::sass::property;
 pub const TO_START: u32 = u32::MAX;
 /// Marks a word that is an offset in code: that of the mark's symbol, or else of the function that owns the section.
 pub const CODE_OFFSET: u32 = u32::MAX - 1;
+/// Marks a move whose number is an offset in its own section.
+pub const RETURN_ADDRESS: u32 = u32::MAX - 2;
 
 pub fn is_real(relocation: &Relocation) -> bool {
-    relocation.kind < CODE_OFFSET
+    relocation.kind < RETURN_ADDRESS
 }
 
-/// How ptxas writes indirect branches for an architecture. It is no part of that, so that an assembler does not link it.
+/// How ptxas writes calls for an architecture.
 pub struct Idioms {
     pub architecture: &'static Architecture,
-    /// Adds the marks above.
-    pub mark: fn(Machine, &mut Object),
-    /// The bits of a branch's own offset, if that cancels the address at which it stands.
-    pub cancelling_field: fn(Machine, &Inst, u64) -> Option<Word>,
+    pub begins_indirect_call: fn(&Inst) -> bool,
+    pub may_set_return_address: fn(&Inst) -> bool,
 }
 
 pub struct Lister(pub &'static [&'static Idioms]);
@@ -43,7 +44,11 @@ impl Lister {
         let number = crate::elf::chip_number(&object.header)?;
         self.0.iter().find_map(|&idioms| {
             let isa = idioms.architecture.target.isa;
-            Some((idioms, Machine::of(isa, isa.chips.iter().find(|chip| chip.get(property::SM) == number)?)))
+            let is_meant = |chip: &&Chip| {
+                let flag = chip.get(property::ACCELERATOR_FLAG);
+                chip.get(property::SM) == number && object.header.flags & flag == flag
+            };
+            Some((idioms, Machine::of(isa, isa.chips.iter().rfind(is_meant)?)))
         })
     }
 }
@@ -72,7 +77,7 @@ impl object_listing::Lister for Lister {
             }
             entry.kind += if entry.addend == Some(0) { relocation::WITH_ADDEND } else { 0 };
         }
-        (idioms.mark)(machine, &mut object);
+        code_offsets::mark(idioms, machine, &mut object);
         Ok(object)
     }
 
@@ -150,9 +155,10 @@ fn barriers_of(section: &Section) -> u32 {
 
 fn counts_suffice(listing: &Listing) -> bool {
     let mut functions =
-        listing.object.sections.iter().filter_map(|section| Some((section, elf::registers_of(section)?))).peekable();
-    let suffice = |(section, registers): (&Section, u32)| {
-        let declared = (registers, barriers_of(section));
+        listing.object.each_section().filter(|(_, section)| elf::registers_of(section).is_some()).peekable();
+    let counts = info::register_counts(listing.object);
+    let suffice = |(id, section): (SectionId, &Section)| {
+        let declared = (counts.get(&id).copied().unwrap_or(0), barriers_of(section));
         Usage::of(listing.selection.machine, section.bytes()).raise(declared.0, declared.1) == declared
     };
     functions.peek().is_some() && functions.all(suffice)

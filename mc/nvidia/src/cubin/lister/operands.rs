@@ -6,7 +6,8 @@ use gpuas_mc::isa::{Field, LineBuffer, Machine, Mode, Symbols, Word};
 use gpuas_mc::object_listing::{Listing, Relocated};
 use gpuas_objfmt::{Place, Relocation, SectionId, SymbolId};
 
-use super::{CODE_OFFSET, Idioms, TO_START};
+use super::code_offsets::{cancelling_field, immediate};
+use super::{CODE_OFFSET, Idioms, RETURN_ADDRESS, TO_START};
 use crate::cubin::{info, relocation};
 
 /// Finds the field that the printer offers for some bits.
@@ -44,8 +45,12 @@ pub fn operand(
     match relocation.kind {
         TO_START => {
             let bits =
-                (idioms.cancelling_field)(machine, &machine.decode(word, Word::MAX_BYTES.into())?, relocation.offset)?;
+                cancelling_field(machine, &machine.decode(word, Word::MAX_BYTES.into())?, relocation.offset)?;
             Some(Relocated { text: format!("({} - . - {})", start_of(listing, id), idioms.architecture.word), bits })
+        }
+        RETURN_ADDRESS => {
+            let (offset, bits) = immediate(machine, &machine.decode(word, Word::MAX_BYTES.into())?)?;
+            Some(Relocated { text: format!("({})", offset_in(listing, id, offset)), bits })
         }
         CODE_OFFSET => Some(Relocated::of_size(code_offset(listing, id, relocation, word.at(0) as u32)?, 4)),
         kind => {
@@ -73,10 +78,14 @@ fn code_offset(listing: &mut Listing, id: SectionId, mark: &Relocation, offset: 
         Some(Place::Section(code)) => code,
         _ => info::code_of(listing.object, id)?,
     };
-    Some(match listing.label(code, offset.into()) {
+    Some(offset_in(listing, code, offset.into()))
+}
+
+fn offset_in(listing: &mut Listing, code: SectionId, offset: u64) -> String {
+    match listing.label(code, offset) {
         Some(label) => format!("{} - {}", listing.mention(&label), start_of(listing, code)),
         None => format!("{offset:#x}"),
-    })
+    }
 }
 
 /// The symbol with its addend and its specifier.

@@ -113,7 +113,7 @@ fn record(listing: &mut Listing, section: SectionId, attribute: Attribute, value
         _ = write!(text, ", {}", info::AUTO);
     }
     if let (info::KPARAM_INFO, [_, place, size]) = (attribute, values) {
-        let address = architecture.parameters + (place >> 16);
+        let address = Architecture::first_parameter(&listing.selection.machine) + (place >> 16);
         _ = write!(text, " // parameter {}: {} bytes at c[0x0][{address:#x}]", place & 0xffff, size >> 18);
     }
     text

@@ -7,7 +7,7 @@ use gpuas_objfmt::{Error, Object, Place, Section};
 
 use super::warp::ZERO;
 use crate::cubin::{self, elf, info};
-use crate::maxwell::ARCHITECTURE;
+use crate::Architecture;
 
 /// Where generic addresses lead to shared and to local memory.
 pub const SHARED_WINDOW: u64 = 1 << 28;
@@ -126,7 +126,7 @@ impl Start {
         .concat();
         banks[0].clear();
         elf::append_words(&mut banks[0], given);
-        banks[0].resize(ARCHITECTURE.parameters as usize, 0);
+        banks[0].resize(Architecture::first_parameter(&launch.machine) as usize, 0);
         banks[0].extend(launch.parameters);
         banks.iter_mut().for_each(|bank| bank.resize(bank.len().next_multiple_of(4), 0));
 

@@ -9,16 +9,24 @@ use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Object, Place, Relocation, Section, SectionId, Symbol, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::cubin::lister::{CODE_OFFSET, TO_START};
+use super::{CODE_OFFSET, Idioms, RETURN_ADDRESS, TO_START};
+use crate::Architecture;
 use crate::cubin::{elf, info, usage};
-use crate::maxwell::bundle::WORD;
-use crate::maxwell::table::{class, inst, name};
+use crate::sass::{class, name, tag};
 
 /// The bits of a `BRX`'s own offset, if that cancels the instruction's address.
 pub fn cancelling_field(machine: Machine, instruction: &Inst, address: u64) -> Option<Word> {
-    let offset = instruction.operands.iter().find(|operand| operand.name == name::OFFSET)?;
-    let cancels = instruction.id == inst::BRX && offset.value == OperandValue::Int(-((address + WORD) as i64));
-    cancels.then(|| machine.isa.field(offset.field).mask())
+    let is_brx = instruction.has(tag::BRANCH) && !instruction.has(tag::ABSOLUTE) && instruction.operand(name::A).is_some();
+    let offset = instruction.operands.iter().find(|operand| is_brx && operand.name == name::OFFSET)?;
+    let next = address + Architecture::of(&machine).word;
+    (offset.value == OperandValue::Int(-(next as i64))).then(|| machine.isa.field(offset.field).mask())
+}
+
+/// The value and the bits of an instruction's second source, if that is a number.
+pub fn immediate(machine: Machine, instruction: &Inst) -> Option<(u64, Word)> {
+    let operand = instruction.operands.iter().find(|operand| (operand.name, operand.part) == (name::B, name::VALUE))?;
+    let OperandValue::Int(value) = operand.value else { return None };
+    Some((value as u64, machine.isa.field(operand.field).mask()))
 }
 
 /// What is known of the indirect branches of one function.
@@ -27,18 +35,21 @@ struct Branches {
     offsets: BTreeSet<u64>,
     /// The targets that `.nv.info` gives for each.
     recorded: Vec<Vec<u32>>,
-    /// Whether one follows a `PRET`, and so is a call.
+    /// Whether one is a call.
     has_call: bool,
+    /// The moves that give a call its return address.
+    return_addresses: Vec<u64>,
 }
 
 /// Marks indirect branches, and the tables of offsets from which they take their targets.
-pub fn mark(machine: Machine, object: &mut Object) {
-    let branches = find_branches(machine, object);
+pub fn mark(idioms: &Idioms, machine: Machine, object: &mut Object) {
+    let branches = find_branches(idioms, machine, object);
     let mut marks = Vec::new();
     for (&code, branches) in &branches {
         marks.extend(branches.offsets.iter().map(|&offset| (code, offset, TO_START, None)));
+ marks.extend(branches.return_addresses.iter().map(|&offset| (code, offset, RETURN_ADDRESS, None)));
     }
-    let unrecorded = branches.iter().filter(|(_, branches)| branches.recorded.is_empty());
+    let unrecorded = branches.iter().filter(|(_, branches)| branches.recorded.is_empty() && !branches.offsets.is_empty());
     let loaded: FxHashMap<_, _> =
         unrecorded.map(|(&code, _)| (code, loaded_tables(machine, object.section(code).bytes()))).collect();
     let inner = object.symbols.iter().filter(|symbol| is_inner_function(symbol));
@@ -47,11 +58,12 @@ pub fn mark(machine: Machine, object: &mut Object) {
     for (id, section) in object.each_section() {
         let bank = elf::bank_of(&section.name).map(|(bank, _)| bank).filter(|&bank| bank != 0);
         let owner = info::code_of(object, id).and_then(|code| branches.get_key_value(&code));
-        let Some((bank, (&code, branches))) = bank.zip(owner) else { continue };
+        let owner = owner.filter(|(_, branches)| branches.has_call || !branches.offsets.is_empty());
+ let Some((bank, (&code, branches))) = bank.zip(owner) else { continue };
         let (words, size): (Vec<u32>, _) = (elf::words(section.bytes()).collect(), object.section(code).size());
         let mut is_offset = recorded_words(&words, &branches.recorded);
         for (_, table) in loaded.get(&code).into_iter().flatten().filter(|table| table.0 == bank) {
-            let is_target = |word: u64| word != 0 && word < size && word.is_multiple_of(WORD);
+            let is_target = |word: u64| word != 0 && word < size && word.is_multiple_of(idioms.architecture.word);
             let entries = words.iter().zip(&mut is_offset).take(table.end / 4).skip(table.start / 4);
             entries.take_while(|entry| is_target((*entry.0).into())).for_each(|entry| *entry.1 = true);
         }
@@ -75,19 +87,33 @@ pub fn mark(machine: Machine, object: &mut Object) {
 }
 
 /// By the section of code.
-fn find_branches(machine: Machine, object: &Object) -> FxHashMap<SectionId, Branches> {
+fn find_branches(idioms: &Idioms, machine: Machine, object: &Object) -> FxHashMap<SectionId, Branches> {
     let mut all: FxHashMap<SectionId, Branches> = FxHashMap::default();
     for (id, section) in object.each_section().filter(|(_, section)| elf::registers_of(section).is_some()) {
-        let mut has_return_address = false;
+        // The places of the numbers that have been moved to registers since the last transfer of control.
+        let (mut moved, mut may_call) = (FxHashMap::default(), false);
         usage::each_instruction(machine, section.bytes(), |offset, instruction| {
-            has_return_address |= instruction.id == inst::PRET;
+            let begins_call = (idioms.begins_indirect_call)(instruction);
+            may_call |= begins_call;
             if cancelling_field(machine, instruction, offset).is_some() {
                 let branches = all.entry(id).or_default();
                 branches.offsets.insert(offset);
-                branches.has_call |= has_return_address;
+                branches.has_call |= may_call;
+            }
+            if (idioms.may_set_return_address)(instruction) {
+                moved.extend(immediate(machine, instruction).map(|(value, _)| (value, offset)));
+            }
+            if instruction.has(tag::CALL) && !instruction.has(tag::ABSOLUTE) {
+                let branches = all.entry(id).or_default();
+                branches.return_addresses.extend(moved.get(&(offset + idioms.architecture.word)));
+                branches.has_call |= begins_call;
+            }
+            if instruction.has(tag::CALL | tag::BRANCH | tag::RETURNS) {
+                moved.clear();
             }
         });
     }
+    all.retain(|_, branches| branches.has_call || !branches.offsets.is_empty() || !branches.return_addresses.is_empty());
     for (id, section) in object.each_section().filter(|(_, section)| section.kind == elf::kind::INFO) {
         let Some(branches) = info::code_of(object, id).and_then(|code| all.get_mut(&code)) else { continue };
         let records = info::parse(section.bytes()).unwrap_or_default();
@@ -163,7 +189,7 @@ fn loaded_tables(machine: Machine, code: &[u8]) -> Vec<(u32, Range<usize>)> {
             if cancelling_field(machine, instruction, offset).is_some() && operand.name == name::A {
                 tables.extend(loaded_from.get(&register.index).copied().flatten());
             } else if register.class == class::GPR && operand.access != Access::In {
-                let source = constant.filter(|_| instruction.id == inst::LDC && register.count == 1);
+                let source = constant.filter(|_| instruction.has(tag::CONSTANT_MEMORY) && register.count == 1);
                 loaded_from.extend((register.index..).take(register.count.into()).map(|index| (index, source)));
             }
         }

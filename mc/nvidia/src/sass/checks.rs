@@ -5,10 +5,14 @@ use gpuas_mc::isa::{Chip, Violation};
 use gpuas_syntax::diag::Group;
 
 use crate::cubin::usage::{MOST_BARRIERS, MOST_THREADS, WARP};
-use crate::sass::ZERO;
+use crate::sass::{UNIFORM_ZERO, ZERO};
 
 pub const ALIGNMENT: Group = Group { name: "alignment", by_default: true };
 pub const BARRIERS: Group = Group { name: "barriers", by_default: true };
+
+pub const DESCRIPTORS: Group = Group { name: "descriptors", by_default: true };
+
+const NO_INSTRUCTION: &str = "no instruction can start at this address";
 
 fn warn(message: &'static str, label: &'static str) -> Result<(), Violation> {
     require(false, Some(ALIGNMENT), message, label)
@@ -37,11 +41,34 @@ pub fn aligned_for_mask(chip: &Chip, arguments: &[u64]) -> Result<(), Violation>
     }
 }
 
-pub fn aligned_target(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+/// Takes the first of a pair of uniform registers.
+pub fn uniform_aligned(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
     match *arguments {
-        [target] if target % 8 != 0 => warn("no instruction can start at this address", "not a multiple of 8"),
+        [first] if first % 2 != 0 && first != u64::from(UNIFORM_ZERO) => {
+            warn("this register pair is misaligned", "a pair starts at an even register")
+        }
         _ => Ok(()),
     }
+}
+
+pub fn aligned_target(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    match *arguments {
+        [target] if target % 8 != 0 => warn(NO_INSTRUCTION, "not a multiple of 8"),
+        _ => Ok(()),
+    }
+}
+
+/// Takes a target that counts words of 4 bytes, among instructions of 16.
+pub fn aligned_in_words(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    match *arguments {
+        [target] if target % 4 != 0 => warn(NO_INSTRUCTION, "not a multiple of 16"),
+        _ => Ok(()),
+    }
+}
+
+pub fn unnamed_descriptor(_: &Chip, _: &[u64]) -> Result<(), Violation> {
+    let label = "it is taken to be in `UR4` and `UR5`; name it, as in `desc[UR4][R2.64]`";
+    require(false, Some(DESCRIPTORS), "this address has a descriptor that its text does not show", label)
 }
 
 pub fn barrier_exists(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
