@@ -44,6 +44,8 @@ pub(crate) static EMULATORS: &[&Model] = &[
     &gpuas_amd::EMULATOR,
     #[cfg(feature = "nvidia")]
     &gpuas_nvidia::maxwell::EMULATOR,
+    #[cfg(feature = "nvidia")]
+    &gpuas_nvidia::volta::EMULATOR,
     #[cfg(feature = "apple")]
     &gpuas_apple::EMULATOR,
 ];

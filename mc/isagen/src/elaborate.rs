@@ -94,7 +94,7 @@ impl Draft<'_> {
             claims: Vec::new(),
             late: Vec::new(),
             idle: Vec::new(),
- ignored: Word::EMPTY,
+            ignored: Word::EMPTY,
         }
     }
 
@@ -260,10 +260,14 @@ impl<'a> Elaborator<'a> {
                 draft.claims.push((place, "unused bits".into(), pattern.mask));
                 draft.row.preset |= pattern.value;
             }
-            Item::Ignore(bits) => draft.ignored |= pieces(bits).iter().try_fold(Word::EMPTY, |all, piece| Ok(all | scope.bits(piece, place)?.mask()))?,
+            Item::Ignore(bits) => {
+                draft.ignored |= pieces(bits)
+                    .iter()
+                    .try_fold(Word::EMPTY, |all, piece| Ok(all | scope.bits(piece, place)?.mask()))?
+            }
             Item::Idle(bits) => {
                 for piece in pieces(bits) {
-draft.idle.push(scope.bits(piece, place)?.mask());
+                    draft.idle.push(scope.bits(piece, place)?.mask());
                 }
             }
             Item::When(names) => {

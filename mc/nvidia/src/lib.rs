@@ -6,6 +6,7 @@ mod architecture;
 pub mod control;
 mod cubin;
 pub mod elf;
+mod emulate;
 pub mod fatbin;
 mod maxas;
 pub mod maxwell;
@@ -21,8 +22,12 @@ use gpuas_mc::object_listing::Lister;
 static ARCHITECTURES: &[&Architecture] = &[&maxwell::ARCHITECTURE, &volta::ARCHITECTURE];
 
 /// That of cubins is last, since it would take a shader's object too.
-pub const LISTERS: &[&dyn Lister] =
-    &[&tesla::lister::Lister, &maxwell::dksh::Lister, &maxwell::shader::Lister, &cubin::Lister(&[&maxwell::IDIOMS, &volta::IDIOMS])];
+pub const LISTERS: &[&dyn Lister] = &[
+    &tesla::lister::Lister,
+    &maxwell::dksh::Lister,
+    &maxwell::shader::Lister,
+    &cubin::Lister(&[&maxwell::IDIOMS, &volta::IDIOMS]),
+];
 
 pub const CODES: &[&str] = &[
     include_str!("tesla/codes.md"),

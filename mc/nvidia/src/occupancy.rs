@@ -25,7 +25,7 @@ impl Multiprocessor {
     pub fn occupancy(&self, needs: &Needs) -> u32 {
         let of_warp = needs.registers[0].clamp(1, 1 << 16) * LANES;
         let shared_bytes = (needs.shared_bytes.min(1 << 30) + self.reserved_shared_bytes).max(1);
- let by_shared = self.shared_bytes / shared_bytes.next_multiple_of(self.shared_unit);
+        let by_shared = self.shared_bytes / shared_bytes.next_multiple_of(self.shared_unit);
         let of_size = |warps: u32| {
             let (of_block, by_registers);
             if self.gives_registers_to_warps {

@@ -83,15 +83,17 @@ pub struct File {
     pub usable: fn(&Chip) -> u16,
     /// What the first of a run that one operand uses must be a multiple of: 1, 2 or 4.
     pub alignment: fn(&Chip, count: u8) -> u8,
-    /// Two sources conflict if their numbers agree modulo this. 0 if there are no banks.
+    /// A register's bank is its number modulo this. 0 if there are no banks.
     pub banks: u8,
+    /// How many sources a bank gives at once: 1 or 2.
+    pub ports: u8,
     /// Whether a write leaves the inactive lanes as they were.
     pub is_masked: bool,
 }
 
 impl File {
     pub const fn new(name: &'static str, class: u8, usable: fn(&Chip) -> u16) -> Self {
-        Self { name, class, halves: None, usable, alignment: |_, _| 1, banks: 0, is_masked: false }
+        Self { name, class, halves: None, usable, alignment: |_, _| 1, banks: 0, ports: 1, is_masked: false }
     }
 }
 

@@ -5,7 +5,8 @@ use arrayvec::ArrayVec;
 use super::{Cell, Code, NodeId};
 use crate::backend::pipeline::{Guard, REUSE_SLOTS};
 
-/// Gives each pair of such sources. `sets_flags` tells the nodes whose reuse flags are yet to be chosen.
+/// Gives the pairs of such sources that conflict if they lie in one bank. Where a bank has two ports, that is the third
+/// source with one that shares a bank with the other. `sets_flags` tells the nodes whose reuse flags are yet to be chosen.
 pub fn each_pair(code: Code, sets_flags: &dyn Fn(NodeId) -> bool, visit: &mut dyn FnMut(NodeId, Cell, Cell)) {
     for block in &code.graph.blocks {
         let mut cache = [None; REUSE_SLOTS];
@@ -16,7 +17,12 @@ pub fn each_pair(code: Code, sets_flags: &dyn Fn(NodeId) -> bool, visit: &mut dy
             for (slot, source) in effects.slots.into_iter().enumerate() {
                 let Some(source) = source else { continue };
                 if (cache[slot] != Some(source) || is_chosen && is_guarded) && !fetched.contains(&source) {
-                    fetched.iter().for_each(|&other| visit(node, other, source));
+                    let rivals = match (code.cells.file(source).map_or(1, |file| file.ports), &fetched[..]) {
+                        (1, all) => all,
+                        (_, &[first, second]) if bank(code, first) == bank(code, second) => &fetched[1..],
+                        _ => &[],
+                    };
+                    rivals.iter().for_each(|&other| visit(node, other, source));
                     fetched.push(source);
                 }
                 cache[slot] = (effects.behaviour.keeps >> slot & 1 == 1 || is_chosen && !is_guarded).then_some(source);
@@ -26,4 +32,9 @@ pub fn each_pair(code: Code, sets_flags: &dyn Fn(NodeId) -> bool, visit: &mut dy
             }
         }
     }
+}
+
+/// None for a register that has no number yet, or no banks.
+pub fn bank(code: Code, cell: Cell) -> Option<u16> {
+    code.cells.register(cell)?.index.checked_rem(code.cells.file(cell)?.banks.into())
 }

@@ -29,6 +29,7 @@ impl Flow {
     pub const NEXT: Self = Self { transfer: Transfer::None, conditional: false };
 
     pub fn goes_on(self) -> bool {
-        self.conditional || matches!(self.transfer, Transfer::None | Transfer::Call | Transfer::IndirectCall | Transfer::Push(_))
+        self.conditional
+            || matches!(self.transfer, Transfer::None | Transfer::Call | Transfer::IndirectCall | Transfer::Push(_))
     }
 }

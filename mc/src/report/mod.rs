@@ -108,7 +108,7 @@ fn live_counts(code: Code, kernels: &[Reached]) -> Vec<Vec<u16>> {
 /// For each node, how many sources wait for another in their bank.
 fn bank_conflicts(code: Code) -> Vec<u8> {
     let (mut conflicts, mut last) = (vec![0; code.graph.nodes.len()], None);
-    let bank = |cell| code.cells.register(cell)?.index.checked_rem(code.cells.file(cell)?.banks.into());
+    let bank = |cell| banks::bank(code, cell);
     banks::each_pair(code, &|_| false, &mut |node, earlier, source| {
         if bank(source).is_some()
             && bank(source) == bank(earlier)

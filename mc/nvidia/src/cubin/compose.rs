@@ -190,7 +190,9 @@ fn describe_externals(cx: &Finished, object: &mut Object) -> Result<()> {
             if let Place::Section(home) = symbol.place {
                 let home = &object.sections[home.0 as usize];
                 let is_global = home.is_writable();
-                if is_offset && (is_global || home.is_code()) || matches!(role, Some(Role::Address | Role::Target)) && is_global {
+                if is_offset && (is_global || home.is_code())
+                    || matches!(role, Some(Role::Address | Role::Target)) && is_global
+                {
                     let message = format!("the address of `{}` does not fit this operand", symbol.name);
                     return refuse(message, "it has 64 bits; load `32@lo` and `32@hi` of it");
                 }
@@ -225,16 +227,7 @@ impl<'a> Function<'a> {
         callees.retain(|&callee| object.symbol(callee).kind == stt::FUNC);
         callees.sort_unstable();
         callees.dedup();
-        Ok(Function {
-            kernel,
-            is_kernel,
-            symbol,
-            usage,
-            own,
-            total: own,
-            callees,
-            machine: cx.selection.machine,
-        })
+        Ok(Function { kernel, is_kernel, symbol, usage, own, total: own, callees, machine: cx.selection.machine })
     }
 
     /// Adds its constant bank and shared memory. Returns the symbol of the bank.
@@ -273,11 +266,17 @@ impl<'a> Function<'a> {
             // The value of a shared variable is its alignment, until nvlink places it.
             let all = variable(shared_name(kernel), other::SHARED, kernel.shared_align, kernel.shared_bytes);
             let first = Architecture::first_shared_byte(&self.machine, !is_loadable);
- let contents = Contents::Reserved((first + kernel.shared_bytes).into());
+            let contents = Contents::Reserved((first + kernel.shared_bytes).into());
             add(".nv.shared", [kind::SHARED, sht::NOBITS], shf::WRITE, kernel.shared_align, contents, all);
         }
-        let all = variable("_param".into(), other::CONSTANT | stv::INTERNAL, Architecture::first_parameter(&self.machine), kernel.parameter_bytes);
-        let zeros = Contents::Bytes(vec![0; (Architecture::first_parameter(&self.machine) + kernel.parameter_bytes) as usize]);
+        let all = variable(
+            "_param".into(),
+            other::CONSTANT | stv::INTERNAL,
+            Architecture::first_parameter(&self.machine),
+            kernel.parameter_bytes,
+        );
+        let zeros =
+            Contents::Bytes(vec![0; (Architecture::first_parameter(&self.machine) + kernel.parameter_bytes) as usize]);
         Some(add(".nv.constant0", [kind::CONSTANT, sht::PROGBITS], 0, 4, zeros, all))
     }
 
@@ -292,8 +291,10 @@ impl<'a> Function<'a> {
             attribute.put(&mut bytes, &values);
         }
         if let Some(bank) = bank.filter(|_| !kernel.parameters.is_empty()) {
-            info::PARAM_CBANK
-                .put(&mut bytes, &[numbering.symbol(bank), kernel.parameter_bytes << 16 | Architecture::first_parameter(&self.machine)]);
+            info::PARAM_CBANK.put(
+                &mut bytes,
+                &[numbering.symbol(bank), kernel.parameter_bytes << 16 | Architecture::first_parameter(&self.machine)],
+            );
             info::CBANK_PARAM_SIZE.put(&mut bytes, &[kernel.parameter_bytes]);
         }
         for (ordinal, parameter) in kernel.parameters.iter().enumerate().rev() {

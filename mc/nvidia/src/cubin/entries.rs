@@ -22,8 +22,11 @@ pub fn entries(selection: &Selection, object: &Object, kernels: &[Kernel]) -> Ve
         records(sections.get(elf::INFO).copied()).into_iter().filter(|(attribute, _)| *attribute == info::FRAME_SIZE);
     let stacks: FxHashMap<u32, u32> = stacks.filter_map(|(_, words)| Some((*words.first()?, *words.get(1)?))).collect();
     let first = i64::from(Architecture::first_parameter(&selection.machine));
-    let (registers, reserved) = (info::register_counts(object), Architecture::first_shared_byte(&selection.machine, object.header.kind == et::REL));
- let mut entries = Vec::new();
+    let (registers, reserved) = (
+        info::register_counts(object),
+        Architecture::first_shared_byte(&selection.machine, object.header.kind == et::REL),
+    );
+    let mut entries = Vec::new();
     for (id, symbol) in object.each_symbol().filter(|(_, symbol)| symbol.other & elf::other::KERNEL != 0) {
         let (name, Some((home, offset))) = (symbol.name.as_str(), place_of(object, symbol)) else { continue };
         let block = blocks.get(name);
@@ -31,8 +34,9 @@ pub fn entries(selection: &Selection, object: &Object, kernels: &[Kernel]) -> Ve
             entries.push_mut(block.map_or_else(|| Entry::new(name, home, offset), |kernel| Entry::of_block(kernel)));
         entry.filled = Some(Vec::new());
         entry.needs.registers[0] = registers.get(&home).copied().unwrap_or(0);
-        entry.needs.shared_bytes =
-            section(".nv.shared", name).map_or(0, |shared| shared.size().try_into().unwrap_or(u32::MAX)).saturating_sub(reserved);
+        entry.needs.shared_bytes = section(".nv.shared", name)
+            .map_or(0, |shared| shared.size().try_into().unwrap_or(u32::MAX))
+            .saturating_sub(reserved);
         let local = block.and_then(|kernel| kernel.fact(kernel::LOCAL_BYTES)).map(|bytes| bytes as u32);
         entry.scratch_bytes = local.or(stacks.get(&numbering.symbol(id)).copied()).unwrap_or(0);
         // The handles of textures follow the parameters.

@@ -179,9 +179,9 @@ impl Roles {
     pub fn role(&self) -> Role {
         match (self.shape, self.index) {
             (Shape::OfSymbol, 0) | (Shape::Symbols, _) => Role::Symbol,
-            (Shape::Instructions, _) | (Shape::Branches | Shape::Annotated | Shape::Detailed, 0) | (Shape::Tagged, 1) => {
-                Role::Instruction
-            }
+            (Shape::Instructions, _)
+            | (Shape::Branches | Shape::Annotated | Shape::Detailed, 0)
+            | (Shape::Tagged, 1) => Role::Instruction,
             (Shape::Branches, 3..) => Role::Target,
             _ => Role::Number,
         }
@@ -212,8 +212,10 @@ pub fn code_of(object: &Object, section: SectionId) -> Option<SectionId> {
 /// For each section of code. Hopper's ptxas leaves the count out of the section's header, and has it only in a record.
 pub fn register_counts(object: &Object) -> FxHashMap<SectionId, u32> {
     let infos = object.sections.iter().filter(|section| section.name == elf::INFO);
-    let records = infos.flat_map(|section| parse(section.bytes()).unwrap_or_default()).filter(|record| record.0 == REGCOUNT);
-    let recorded: FxHashMap<u32, u32> = records.filter_map(|(_, words)| Some((*words.first()?, *words.get(1)?))).collect();
+    let records =
+        infos.flat_map(|section| parse(section.bytes()).unwrap_or_default()).filter(|record| record.0 == REGCOUNT);
+    let recorded: FxHashMap<u32, u32> =
+        records.filter_map(|(_, words)| Some((*words.first()?, *words.get(1)?))).collect();
     let numbering = object.numbering();
     let count = |section: &Section| match (elf::registers_of(section)?, section.info) {
         (0, Link::Symbol { symbol, .. }) => Some(recorded.get(&numbering.symbol(symbol)).copied().unwrap_or(0)),
@@ -368,7 +370,8 @@ fn registers_left_to_record(machine: Machine, object: &Object, function: Option<
     let Place::Section(home) = object.symbol(function?).place else { return None };
     let section = object.section(home);
     let is_left = matches!(section.info, Link::Symbol { symbol, high: 0 } if Some(symbol) == function);
-    (is_left && Architecture::of(&machine).may_omit_register_count).then(|| Usage::of(machine, section.bytes()).at_launch())
+    (is_left && Architecture::of(&machine).may_omit_register_count)
+        .then(|| Usage::of(machine, section.bytes()).at_launch())
 }
 
 fn words_of(

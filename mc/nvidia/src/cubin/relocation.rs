@@ -64,7 +64,12 @@ impl Type {
         let field = isa.fields.iter().filter(|field| field.reloc == reloc).max_by_key(|field| field.width)?;
         // The bank follows the offset.
         let mut banks = isa.fields.iter().filter(|bank| bank.name == name::BANK && role == Role::Constant);
-        Some(Self { number, role, field, bank: banks.find(|bank| bank.mask.first() == field.mask.first() + field.width) })
+        Some(Self {
+            number,
+            role,
+            field,
+            bank: banks.find(|bank| bank.mask.first() == field.mask.first() + field.width),
+        })
     }
 
     pub fn of(number: u32) -> Option<&'static Self> {

@@ -82,7 +82,8 @@ impl Usage {
         }
         let mut counts = RegisterCounts::default();
         counts.add(machine, instruction);
-        self.registers = self.registers.max(MOST_REGISTERS.min(counts.of(class::GPR) + architecture.reserved_registers));
+        self.registers =
+            self.registers.max(MOST_REGISTERS.min(counts.of(class::GPR) + architecture.reserved_registers));
         (architecture.note_usage)(self, offset, instruction);
     }
 
@@ -98,7 +99,9 @@ impl Usage {
 
     /// The source of an `S2R`, with its offset if the driver wants to know that.
     pub fn note_special(&mut self, offset: Option<u32>, special: OperandValue) {
-        if let OperandValue::Choice(special) = special && BLOCK_INDEX.contains(&special) {
+        if let OperandValue::Choice(special) = special
+            && BLOCK_INDEX.contains(&special)
+        {
             self.block_index_reads.extend(offset);
             self.reads_block_z |= special == *BLOCK_INDEX.end();
         }

@@ -41,7 +41,7 @@ pub struct Markup {
 }
 
 /// The span of `part`, which lies in `line`.
-fn span_of(line: Text, part: &str) -> Span {
+pub(crate) fn span_of(line: Text, part: &str) -> Span {
     let start = line.base + (part.as_ptr().addr() - line.text.as_ptr().addr()) as u32;
     Span::new(start, start + part.len() as u32)
 }

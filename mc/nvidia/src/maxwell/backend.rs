@@ -101,7 +101,7 @@ impl Emitter for Maxwell {
     fn end(&mut self, cx: &mut Context) -> Result<()> {
         cx.messages.attempt(self.maxas.end());
         self.cubin.end(cx, self.shader.as_ref().map(|shader| shader.span))?;
-if self.names_attributes {
+        if self.names_attributes {
             shader::define_attributes(cx);
         }
         if let Some(shader) = &self.shader {

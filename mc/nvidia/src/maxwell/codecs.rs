@@ -6,8 +6,8 @@ use gpuas_mc::isa::{Codec, Coded, Operands, Refusal, Value};
 
 pub use super::shader::ATTRIBUTE_NAME;
 use super::table::class;
-pub use crate::sass::codecs::{BARRIER_SET, CONTROL_CODE, FLOAT, QUAD_OPERATIONS};
 use crate::sass::ZERO;
+pub use crate::sass::codecs::{BARRIER_SET, CONTROL_CODE, FLOAT, QUAD_OPERATIONS};
 
 /// The register that lies as far after the field's as the argument says.
 pub const REGISTER_AFTER: Codec = Codec {

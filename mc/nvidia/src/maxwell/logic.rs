@@ -15,7 +15,9 @@ pub fn logic_of(inst: &Inst) -> Option<Logic> {
         inst::PSETP => {
             Term::Predicates(guard(inst, name::A)?, operation(inst, name::OPERATION)?, guard(inst, name::B)?)
         }
-        inst::ISETP if choice(inst, name::X, name::X) == Some(0) => comparison(inst).map_or(Term::Unknown, Term::Comparison),
+        inst::ISETP if choice(inst, name::X, name::X) == Some(0) => {
+            comparison(inst).map_or(Term::Unknown, Term::Comparison)
+        }
         inst::ISETP | inst::FSETP | inst::DSETP | inst::CSETP | inst::VSETP => Term::Unknown,
         _ => return None,
     };

@@ -55,21 +55,24 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
     bundle: bundle::BUNDLE,
     code_block: ending::CODE_BLOCK,
     parameters: |_| 0x140,
- reserved_registers: 0,
- may_omit_register_count: false,
- reserved_shared: |_| 0,
- has_call_stack: true,
- records: |_, _| vec![(info::SW2393858_WAR, Vec::new()), (info::SW1850030_WAR, Vec::new())],
+    reserved_registers: 0,
+    may_omit_register_count: false,
+    reserved_shared: |_| 0,
+    has_call_stack: true,
+    records: |_, _| vec![(info::SW2393858_WAR, Vec::new()), (info::SW1850030_WAR, Vec::new())],
     relocations: &relocations::TYPES,
     note_usage: usage::note,
     timing: &timing::TIMING,
     facts: facts::of,
     control_at: |code, offset| bundle::instruction_at(code, offset).and_then(bundle::control_of),
     control_bits: bundle::control_bits,
- filler: None,
+    filler: None,
     sass: table::syntax::SASS,
 };
 
-pub(crate) static IDIOMS: Idioms =
-    Idioms { architecture: &ARCHITECTURE, begins_indirect_call: |inst| inst.id == table::inst::PRET, may_set_return_address: |_| false };
+pub(crate) static IDIOMS: Idioms = Idioms {
+    architecture: &ARCHITECTURE,
+    begins_indirect_call: |inst| inst.id == table::inst::PRET,
+    may_set_return_address: |_| false,
+};
 static CUBINS: cubin::Lister = cubin::Lister(&[&IDIOMS]);

@@ -14,8 +14,8 @@ pub use crate::maxwell::table::{class, constant, property, tag};
 /// Only those of `fields` have the same numbers in every instruction set.
 pub mod name {
     pub use crate::maxwell::table::name::{
-        A, ABS, ALL, B, BANK, BARRIER, BASE, C, COMBINE, D, DENORMALS, FTZ, LEAD, NEG, NOT, NUMBER, OFFSET, OTHER, P, PENDING, Q,
-        R, REUSE, ROUND, SAT, SET, SIZE, TEST, TYPE, VALUE,
+        A, ABS, ALL, B, BANK, BARRIER, BASE, BF, BYTE, C, CC, COMBINE, D, DENORMALS, FTZ, KIND, LEAD, MODE, NEG, NOT,
+        NUMBER, OFFSET, OTHER, P, PENDING, Q, R, REUSE, ROUND, SAT, SET, SH, SIZE, SMALLER, TEST, TYPE, VALUE,
     };
 }
 

@@ -80,7 +80,8 @@ impl Code<'_> {
     fn may_pair(&self, first: NodeId, second: NodeId) -> bool {
         let (facts, next) = (self.graph.facts(first), self.graph.facts(second));
         let is_in_one_block = self.graph.block_of(first) == self.graph.block_of(second);
-        self.architecture.timing.has_dual_issue && self.is_scheduled(first)
+        self.architecture.timing.has_dual_issue
+            && self.is_scheduled(first)
             && self.is_scheduled(second)
             && facts.pairing() == Pairing::First
             && next.may_end_pair()
@@ -173,7 +174,11 @@ fn count_stalls(code: &mut Code, order: &[NodeId]) -> FxHashMap<NodeId, u64> {
         }
         timetable.add(issued, now);
         if is_open || is_scheduled {
-            let least = (code.architecture.timing.least_stall)(issued.facts, timetable.settled.saturating_sub(now) as u8, is_scheduled);
+            let least = (code.architecture.timing.least_stall)(
+                issued.facts,
+                timetable.settled.saturating_sub(now) as u8,
+                is_scheduled,
+            );
             code.control(node).stall = issued.control.stall.max(least);
         }
         now += u64::from(code.issued(node).map_or(0, |issued| issued.cycles()));
@@ -192,7 +197,8 @@ fn worth_keeping(code: &Code, facts: &Facts, rest: &[NodeId]) -> u8 {
                 return (again == source && is_plain(later.facts)).then_some(1 << slot);
             }
             // Only what issues beside arithmetic is known to leave the cache alone.
-            if !code.architecture.timing.has_dual_issue || later.facts.pairing() != Pairing::Second
+            if !code.architecture.timing.has_dual_issue
+                || later.facts.pairing() != Pairing::Second
                 || source.is_among(&later.facts.writes)
                 || later.cycles() >= YIELDS
             {

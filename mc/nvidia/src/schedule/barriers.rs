@@ -205,7 +205,7 @@ impl InFlight {
         let sources = facts.sources().filter(|source| source.is_general() || !is_trusting);
         let results = facts.writes.iter().map(|&register| (register, true));
         let all = results.chain(sources.map(|register| (register, false)));
- for (register, is_result) in all.filter(|&(_, is_result)| is_demanded || covering(is_result) != 0) {
+        for (register, is_result) in all.filter(|&(_, is_result)| is_demanded || covering(is_result) != 0) {
             let entry = Pending {
                 register,
                 is_result,

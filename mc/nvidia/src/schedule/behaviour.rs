@@ -63,8 +63,8 @@ impl Facts {
             }
             Unit::Attribute => Kind::Other,
             Unit::Alu | Unit::Fma | Unit::Half => Kind::Arithmetic,
- Unit::Uniform => Kind::Scalar,
- Unit::Matrix => Kind::Matrix,
+            Unit::Uniform => Kind::Scalar,
+            Unit::Matrix => Kind::Matrix,
             _ => Kind::Slow,
         }
     }

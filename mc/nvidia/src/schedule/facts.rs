@@ -84,8 +84,11 @@ impl Facts {
             lateness: 0,
             reads_early: unit == Unit::Flow,
             packs_predicates: false,
-            emits_vertex: false, latency: 0, closes_group: false, holds_up_next: false,
- counting: if inst.has(tag::VARIABLE_LATENCY) { Counting::Required } else { Counting::Never },
+            emits_vertex: false,
+            latency: 0,
+            closes_group: false,
+            holds_up_next: false,
+            counting: if inst.has(tag::VARIABLE_LATENCY) { Counting::Required } else { Counting::Never },
         };
         for used in machine.uses(inst) {
             for register in Register::all(used.reg) {

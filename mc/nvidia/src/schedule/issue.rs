@@ -185,7 +185,12 @@ fn check_barriers(code: &Code, issued: Issued) -> Option<Hazard> {
         code: "W0935",
         group: HAZARDS,
         message: "this instruction cannot set that barrier".into(),
-        label: if issued.facts.counting != Counting::Never { "there are only six barriers" } else { "it has a fixed latency" }.into(),
+        label: if issued.facts.counting != Counting::Never {
+            "there are only six barriers"
+        } else {
+            "it has a fixed latency"
+        }
+        .into(),
         causes: Vec::new(),
         remedy: code.change(Issued { control, ..issued }, "change its control code"),
     })

@@ -18,13 +18,13 @@ mod unit;
 
 use checker::Checker;
 pub use facts::{Counting, Facts, LONGEST_STALL};
-pub use issue::TRANSFER_STALL;
-pub use timing::Timing;
 use gpuas_mc::flow::{Graph, NodeId, solve};
 use gpuas_mc::hazard::{DISPUTED, Program, Report};
 use gpuas_mc::isa::{Chip, Machine};
+pub use issue::TRANSFER_STALL;
 pub use logic::{Comparison, Logic, Operation, Term};
 pub use operands::{Guard, Register};
+pub use timing::Timing;
 pub use unit::Unit;
 
 use crate::Architecture;
@@ -80,8 +80,8 @@ impl<'a> Code<'a> {
     }
 
     fn chip(&self) -> &'static Chip {
- self.program.selection.machine.chip
- }
+        self.program.selection.machine.chip
+    }
 
     fn issued(&self, node: NodeId) -> Option<Issued<'a>> {
         let (control, facts) = (self.controls[node as usize]?, self.graph.facts(node));

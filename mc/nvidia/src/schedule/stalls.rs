@@ -56,10 +56,8 @@ impl Recent {
             let gives_output = |node| code.graph.facts(node).writes.iter().any(|&result| issued.needs(result));
             self.0.retain(|entry| gives_output(entry.node));
         }
-        let shortfalls = self
-            .0
-            .iter()
-            .map(|entry| (entry.distance_to(code, issued, known).saturating_sub(entry.age), *entry));
+        let shortfalls =
+            self.0.iter().map(|entry| (entry.distance_to(code, issued, known).saturating_sub(entry.age), *entry));
         if let Some((missing @ 1.., entry)) = shortfalls.max_by_key(|&(missing, _)| missing) {
             found.extend(code.issued(entry.node).map(|cause| hazard(code, issued, cause, entry, missing)));
             self.pass(missing);
@@ -79,8 +77,8 @@ impl Recent {
         for (event, lifetime) in writes.chain(barriers).filter(|&(_, lifetime)| lifetime != 0) {
             self.0.retain(|entry| entry.event != event);
             let is_counted = facts.unit == Unit::Matrix && matches!(event, Event::Write(..));
- let outlasted_by = if is_counted { bit(control.write_barrier) } else { 0 };
- self.0.push(Entry { event, node, age: 0, lifetime, outlasted_by });
+            let outlasted_by = if is_counted { bit(control.write_barrier) } else { 0 };
+            self.0.push(Entry { event, node, age: 0, lifetime, outlasted_by });
         }
         self.pass(issued.cycles());
     }
@@ -135,8 +133,12 @@ fn hazard(code: &Code, user: Issued, cause: Issued, entry: Entry, missing: u8) -
         remedy: if control.stall - cause.control.stall < missing {
             Remedy::Change(format!("stall for {missing} more between the two, with `NOP`s if need be"), None)
         } else {
-            let keep_running = control.keep_running && (control.stall < ALWAYS_YIELDS || code.architecture.timing.has_dual_issue);
-            code.change(Issued { control: Control { keep_running, ..control }, ..cause }, "stall longer: change the control code there")
+            let keep_running =
+                control.keep_running && (control.stall < ALWAYS_YIELDS || code.architecture.timing.has_dual_issue);
+            code.change(
+                Issued { control: Control { keep_running, ..control }, ..cause },
+                "stall longer: change the control code there",
+            )
         },
     }
 }

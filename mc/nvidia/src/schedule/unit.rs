@@ -40,9 +40,9 @@ impl Unit {
             (tag::SYSTEM, Unit::System),
             (tag::BARRIER, Unit::Barrier),
             (tag::FLOW, Unit::Flow),
- (tag::FMA, Unit::Fma),
- (tag::UNIFORM, Unit::Uniform),
- (tag::MATRIX, Unit::Matrix),
+            (tag::FMA, Unit::Fma),
+            (tag::UNIFORM, Unit::Uniform),
+            (tag::MATRIX, Unit::Matrix),
         ];
         UNITS.iter().find(|(tags, _)| inst.tags & tags != 0).map_or(Self::Alu, |&(_, unit)| unit)
     }

@@ -7,8 +7,10 @@ use gpuas_mc::{Arguments, Context, Encoded, Finished, Kernel, Labels, Options, O
 use gpuas_objfmt::Object;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Result;
+use gpuas_syntax::tree::Text;
 
 use super::ARCHITECTURE;
+use super::nvdisasm::Pasted;
 use super::word::{self, BYTES, CODE_BLOCK};
 use crate::Architecture;
 use crate::control::{self, Control};
@@ -18,12 +20,14 @@ pub const DIRECTIVES: &[&[&str]] = &[&[".func", ".endfunc", ".nvinfo", ".pad_cod
 
 struct Volta {
     cubin: Cubin,
+    pasted: Pasted,
     first_shared_byte: u32,
 }
 
 pub fn new(selection: &Selection, options: &Options) -> Box<dyn Backend> {
-    let first_shared_byte = Architecture::first_shared_byte(&selection.machine, options.relocatable && options.output == Output::Object);
-    Box::new(Volta { cubin: Cubin::default(), first_shared_byte })
+    let first_shared_byte =
+        Architecture::first_shared_byte(&selection.machine, options.relocatable && options.output == Output::Object);
+    Box::new(Volta { cubin: Cubin::default(), pasted: Pasted::default(), first_shared_byte })
 }
 
 fn put(cx: &mut Context, word: Word, span: Span) -> Result<()> {
@@ -35,6 +39,10 @@ impl Emitter for Volta {
         let is_open = !instruction.raw && word::control_of(instruction.word()).is_none();
         cx.append(&Encoded { is_open, ..*instruction })?;
         if is_open && !cx.automatic.mode.automatic { Err(control::missing_prefix(instruction.span)) } else { Ok(()) }
+    }
+
+    fn rewrite(&mut self, cx: &mut Context, rest: Text) -> Vec<(Span, String)> {
+        self.pasted.rewrite(cx, rest)
     }
 
     fn directive(&mut self, cx: &mut Context, name: &str, arguments: &mut Arguments) -> Option<Result<()>> {
@@ -65,8 +73,8 @@ impl KernelAbi for Volta {
     }
 
     fn shared_base(&self, _: &Kernel) -> u32 {
- self.first_shared_byte
- }
+        self.first_shared_byte
+    }
 
     fn shared_origin(&self, cx: &mut Context) -> Option<SymbolRef> {
         kernel::shared_origin(cx)

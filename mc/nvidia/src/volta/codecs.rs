@@ -17,9 +17,8 @@ pub const UNIFORM_AFTER: Codec = Codec {
         let wanted = (first + operands.arguments[0] as u64).min(UNIFORM_ZERO.into());
         match atom.value {
             Value::Reg(reg) if reg.class == class::UGPR && u64::from(reg.index) == wanted => Ok(Coded::all(first)),
-            Value::Reg(reg) if reg.class == class::UGPR => {
-                Err(operands.wrong(atom.span, || format!("this follows the other uniform register, so it must be `UR{wanted}`")))
-            }
+            Value::Reg(reg) if reg.class == class::UGPR => Err(operands
+                .wrong(atom.span, || format!("this follows the other uniform register, so it must be `UR{wanted}`"))),
             _ => Err(Refusal::Other),
         }
     },

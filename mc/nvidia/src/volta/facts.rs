@@ -51,7 +51,9 @@ fn product_latency(inst: &Inst, Product { m, k, bits: [bits, _] }: Product, gene
 
 fn logic_of(inst: &Inst) -> Option<Logic> {
     let term = match inst.id {
-        inst::ISETP if choice(inst, name::EX, name::EX) != Some(1) => comparison(inst).map_or(Term::Unknown, Term::Comparison),
+        inst::ISETP if choice(inst, name::EX, name::EX) != Some(1) => {
+            comparison(inst).map_or(Term::Unknown, Term::Comparison)
+        }
         inst::ISETP | inst::UISETP | inst::FSETP | inst::DSETP => Term::Unknown,
         _ => return None,
     };

@@ -27,7 +27,9 @@ pub fn product(inst: &Inst) -> Option<Product> {
         }
         inst::BMMA => (if shape == 0 { 8 } else { 16 }, if shape == 2 { 256 } else { 128 }, 1),
         inst::QMMA => (16, 16 << shape, 8),
-        inst::DMMA => return Some(Product { m: if shape == 0 { 8 } else { 16 }, k: [4, 4, 8, 16][shape % 4], bits: [64; 2] }),
+        inst::DMMA => {
+            return Some(Product { m: if shape == 0 { 8 } else { 16 }, k: [4, 4, 8, 16][shape % 4], bits: [64; 2] });
+        }
         _ => return None,
     };
     Some(Product { m, k, bits: [bits, result] })

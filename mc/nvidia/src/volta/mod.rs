@@ -2,9 +2,11 @@
 
 mod backend;
 mod codecs;
+mod emulate;
 mod facts;
 mod flow;
 mod matrix;
+mod nvdisasm;
 mod pipeline;
 mod registers;
 mod relocations;
@@ -17,6 +19,7 @@ pub mod table {
     include!(concat!(env!("OUT_DIR"), "/volta.rs"));
 }
 
+pub use emulate::MODEL as EMULATOR;
 use gpuas_mc::backend::Target;
 
 use crate::cubin::lister::Idioms;
@@ -31,7 +34,14 @@ pub static TARGET: Target = Target {
     waits_are_instructions: true,
     load: |object, address, resolve| cubin::LOADER.relocate(object, address, resolve),
     flow: |_, instruction| flow::flow(instruction),
-    groups: &[checks::ALIGNMENT, checks::BARRIERS, checks::DESCRIPTORS, cubin::RESOURCES, cubin::stage::SHADERS],
+    groups: &[
+        checks::ALIGNMENT,
+        checks::BARRIERS,
+        checks::DESCRIPTORS,
+        nvdisasm::PASTED,
+        cubin::RESOURCES,
+        cubin::stage::SHADERS,
+    ],
     ..Target::new("NVIDIA Volta to Hopper", &table::ISA, &pipeline::PIPELINE, backend::new)
 };
 
@@ -43,10 +53,10 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
     parameters: |chip| if chip.generation < table::generation::HOPPER { 0x160 } else { 0x210 },
     // They hold the thread's place while it waits for the others.
     reserved_registers: 2,
- may_omit_register_count: true,
- reserved_shared: |chip| if chip.generation < table::generation::HOPPER { 0 } else { 0x400 },
- has_call_stack: false,
- records: usage::records,
+    may_omit_register_count: true,
+    reserved_shared: |chip| if chip.generation < table::generation::HOPPER { 0 } else { 0x400 },
+    has_call_stack: false,
+    records: usage::records,
     relocations: &relocations::TYPES,
     note_usage: usage::note,
     timing: &timing::TIMING,
@@ -57,5 +67,10 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
     sass: table::syntax::SASS,
 };
 
-pub(crate) static IDIOMS: Idioms =
-    Idioms { architecture: &ARCHITECTURE, begins_indirect_call: |inst| inst.id == table::inst::CALL && inst.has(table::tag::INDIRECT) && !inst.has(table::tag::ABSOLUTE), may_set_return_address: |inst| inst.id == table::inst::MOV };
+pub(crate) static IDIOMS: Idioms = Idioms {
+    architecture: &ARCHITECTURE,
+    begins_indirect_call: |inst| {
+        inst.id == table::inst::CALL && inst.has(table::tag::INDIRECT) && !inst.has(table::tag::ABSOLUTE)
+    },
+    may_set_return_address: |inst| inst.id == table::inst::MOV,
+};

@@ -18,6 +18,7 @@ const FILES: &[File] = &[
     File {
         alignment: |_, count| count.next_power_of_two().min(4),
         banks: 2,
+        ports: 2,
         ..File::new("registers", class::GPR, |_| ZERO - ARCHITECTURE.reserved_registers as u16)
     },
     File::new("predicates", class::PRED, |_| TRUE),
@@ -76,14 +77,17 @@ fn occupancy(chip: &Chip, needs: &Needs) -> u32 {
 fn behaviour(machine: &Machine, inst: &Inst) -> Behaviour {
     let bits = machine.encode(inst, Span::default()).map(|encoding| encoding.word).unwrap_or_default();
     let mut behaviour = facts::of(machine, inst).behaviour(&timing::TIMING, machine.chip, word::control_of(bits));
-    let is_plain_shared = matches!(inst.id, inst::LDS | inst::STS) && !Fields(inst).has_part(name::ADDRESS, name::SCALE);
+    let is_plain_shared =
+        matches!(inst.id, inst::LDS | inst::STS) && !Fields(inst).has_part(name::ADDRESS, name::SCALE);
     (behaviour.keeps, behaviour.offset) = (word::reuse_of(bits), offset(inst, is_plain_shared));
     behaviour.crosses_lanes =
         matches!(inst.id, inst::SHFL | inst::FSWZADD | inst::MOVM) || inst.has(tag::TEXTURE | tag::MATRIX);
     if inst.id == inst::MOV && Fields(inst).number(name::MASK) != 0xf {
         behaviour.guard = Guard::Sometimes;
     }
-    if matches!(inst.id, inst::LD | inst::ST | inst::ATOM | inst::LDGSTS) || inst.has(tag::UNIFORM) && inst.has(tag::GLOBAL_MEMORY) {
+    if matches!(inst.id, inst::LD | inst::ST | inst::ATOM | inst::LDGSTS)
+        || inst.has(tag::UNIFORM) && inst.has(tag::GLOBAL_MEMORY)
+    {
         behaviour.other_queues = Kind::Shared.queues();
     }
     behaviour

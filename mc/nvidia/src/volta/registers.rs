@@ -27,7 +27,8 @@ fn register(word: &[u8], _: &Machine) -> Option<Reg> {
 }
 
 fn register_file(word: &str, _: &Machine) -> Option<Reg> {
-    let files = [("R", class::GPR), ("P", class::PRED), ("UR", class::UGPR), ("UP", class::UPRED), ("B", class::CONVERGENCE)];
+    let files =
+        [("R", class::GPR), ("P", class::PRED), ("UR", class::UGPR), ("UP", class::UPRED), ("B", class::CONVERGENCE)];
     files.iter().find(|file| file.0 == word).map(|file| Reg::new(file.1, 0, 1))
 }
 

@@ -19,4 +19,5 @@ const IN_CODE: [Row; 9] = [
 
 pub const NAMES: [(&str, u32); IN_CODE.len() + IN_DATA.len()] = names(&IN_CODE, &IN_DATA);
 
-pub static TYPES: LazyLock<Vec<Type>> = LazyLock::new(|| IN_CODE.into_iter().filter_map(|row| Type::new(&ISA, row)).collect());
+pub static TYPES: LazyLock<Vec<Type>> =
+    LazyLock::new(|| IN_CODE.into_iter().filter_map(|row| Type::new(&ISA, row)).collect());

@@ -16,7 +16,8 @@ use crate::sass::{class, name, tag};
 
 /// The bits of a `BRX`'s own offset, if that cancels the instruction's address.
 pub fn cancelling_field(machine: Machine, instruction: &Inst, address: u64) -> Option<Word> {
-    let is_brx = instruction.has(tag::BRANCH) && !instruction.has(tag::ABSOLUTE) && instruction.operand(name::A).is_some();
+    let is_brx =
+        instruction.has(tag::BRANCH) && !instruction.has(tag::ABSOLUTE) && instruction.operand(name::A).is_some();
     let offset = instruction.operands.iter().find(|operand| is_brx && operand.name == name::OFFSET)?;
     let next = address + Architecture::of(&machine).word;
     (offset.value == OperandValue::Int(-(next as i64))).then(|| machine.isa.field(offset.field).mask())
@@ -47,9 +48,10 @@ pub fn mark(idioms: &Idioms, machine: Machine, object: &mut Object) {
     let mut marks = Vec::new();
     for (&code, branches) in &branches {
         marks.extend(branches.offsets.iter().map(|&offset| (code, offset, TO_START, None)));
- marks.extend(branches.return_addresses.iter().map(|&offset| (code, offset, RETURN_ADDRESS, None)));
+        marks.extend(branches.return_addresses.iter().map(|&offset| (code, offset, RETURN_ADDRESS, None)));
     }
-    let unrecorded = branches.iter().filter(|(_, branches)| branches.recorded.is_empty() && !branches.offsets.is_empty());
+    let unrecorded =
+        branches.iter().filter(|(_, branches)| branches.recorded.is_empty() && !branches.offsets.is_empty());
     let loaded: FxHashMap<_, _> =
         unrecorded.map(|(&code, _)| (code, loaded_tables(machine, object.section(code).bytes()))).collect();
     let inner = object.symbols.iter().filter(|symbol| is_inner_function(symbol));
@@ -59,7 +61,7 @@ pub fn mark(idioms: &Idioms, machine: Machine, object: &mut Object) {
         let bank = elf::bank_of(&section.name).map(|(bank, _)| bank).filter(|&bank| bank != 0);
         let owner = info::code_of(object, id).and_then(|code| branches.get_key_value(&code));
         let owner = owner.filter(|(_, branches)| branches.has_call || !branches.offsets.is_empty());
- let Some((bank, (&code, branches))) = bank.zip(owner) else { continue };
+        let Some((bank, (&code, branches))) = bank.zip(owner) else { continue };
         let (words, size): (Vec<u32>, _) = (elf::words(section.bytes()).collect(), object.section(code).size());
         let mut is_offset = recorded_words(&words, &branches.recorded);
         for (_, table) in loaded.get(&code).into_iter().flatten().filter(|table| table.0 == bank) {
@@ -113,7 +115,9 @@ fn find_branches(idioms: &Idioms, machine: Machine, object: &Object) -> FxHashMa
             }
         });
     }
-    all.retain(|_, branches| branches.has_call || !branches.offsets.is_empty() || !branches.return_addresses.is_empty());
+    all.retain(|_, branches| {
+        branches.has_call || !branches.offsets.is_empty() || !branches.return_addresses.is_empty()
+    });
     for (id, section) in object.each_section().filter(|(_, section)| section.kind == elf::kind::INFO) {
         let Some(branches) = info::code_of(object, id).and_then(|code| all.get_mut(&code)) else { continue };
         let records = info::parse(section.bytes()).unwrap_or_default();

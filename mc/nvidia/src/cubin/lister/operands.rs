@@ -44,8 +44,7 @@ pub fn operand(
     let word = relocation::word_at(object.section(id).bytes(), relocation.offset)? & machine.isa.longest;
     match relocation.kind {
         TO_START => {
-            let bits =
-                cancelling_field(machine, &machine.decode(word, Word::MAX_BYTES.into())?, relocation.offset)?;
+            let bits = cancelling_field(machine, &machine.decode(word, Word::MAX_BYTES.into())?, relocation.offset)?;
             Some(Relocated { text: format!("({} - . - {})", start_of(listing, id), idioms.architecture.word), bits })
         }
         RETURN_ADDRESS => {

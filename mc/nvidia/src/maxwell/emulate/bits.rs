@@ -1,29 +1,15 @@
 //! Bitwise operations, shifts and bit fields.
 
-use super::integer::{chained, extend};
-use super::lower::{Lowered, Lowering, boolean, mask, stepping};
-use super::warp::flag;
+use super::integer::chained;
+use super::{Lowered, Lowering};
+use crate::emulate::bits::{Funnel, extend, lookup, low_bits};
+use crate::emulate::lower::{boolean, mask, stepping};
+use crate::emulate::warp::flag;
 use crate::maxwell::table::{inst, name};
 
 /// The first bit and the width that a source gives, each in a byte.
 fn field_of(source: u32) -> (u32, u32) {
     (source & 0xff, source >> 8 & 0xff)
-}
-
-fn low_bits(count: u32) -> u32 {
-    !u32::MAX.unbounded_shl(count)
-}
-
-/// The byte that each byte of a result takes, in the modes after the first. `first` is the low two bits of the selector.
-fn permuted_byte(mode: u64, first: u32, byte: u32) -> u32 {
-    match mode {
-        1 => first + byte,
-        2 => first.wrapping_sub(byte) % 8,
-        3 => first,
-        4 => first.max(byte),
-        5 => first.min(byte),
-        _ => first % 2 * 2 + byte % 2,
-    }
 }
 
 impl Lowering<'_> {
@@ -39,15 +25,7 @@ impl Lowering<'_> {
                 let operation = self.own(name::OPERATION);
                 self.logic(move |a, b, _| boolean(operation, a ^ of_a, b ^ of_b))
             }
-            inst::LOP3 => {
-                let table = self.fields.number(name::TABLE);
-                let rows: [u32; 8] = std::array::from_fn(|row| (table as u32 >> row & 1).wrapping_neg());
-                let choose = |by: u32, if_set: u32, if_clear: u32| by & if_set | !by & if_clear;
-                self.logic(move |a, b, c| {
-                    let pair = |first: usize| choose(c, rows[first + 1], rows[first]);
-                    choose(a, choose(b, pair(6), pair(4)), choose(b, pair(2), pair(0)))
-                })
-            }
+            inst::LOP3 => self.logic(lookup(self.fields.number(name::TABLE))),
             inst::SHL => self
                 .without(name::X, " with a carry")
                 .and_then(|()| self.plain(move |a, b, _| a.unbounded_shl(count(b)))),
@@ -65,31 +43,9 @@ impl Lowering<'_> {
                 let (first, width) = field_of(b);
                 c & !low_bits(width).unbounded_shl(first) | (a & low_bits(width)).unbounded_shl(first)
             }),
-            inst::PRMT => {
-                let mode = self.own(name::MODE);
-                self.plain(move |a, b, c| {
-                    let bytes = (u64::from(c) << 32 | u64::from(a)).to_le_bytes();
-                    u32::from_le_bytes([0, 1, 2, 3].map(|byte| match (mode, b >> (4 * byte) & 15) {
-                        (0, from @ 8..) => (bytes[from as usize % 8].cast_signed() >> 7).cast_unsigned(),
-                        (0, from) => bytes[from as usize],
-                        _ => bytes[permuted_byte(mode, b % 4, byte) as usize],
-                    }))
-                })
-            }
+            inst::PRMT => self.permutation(),
+            inst::FLO => self.leading_one(of_b),
             inst::POPC => self.plain(move |_, b, _| (b ^ of_b).count_ones()),
-            inst::FLO => {
-                let gives_shift = self.is(name::SH);
-                self.plain(move |_, b, _| match b ^ of_b ^ (extend(b ^ of_b, 32, is_signed) >> 32) as u32 {
-                    0 => u32::MAX,
-                    bits => {
-                        if gives_shift {
-                            bits.leading_zeros()
-                        } else {
-                            bits.ilog2()
-                        }
-                    }
-                })
-            }
             _ => return None,
         })
     }
@@ -101,7 +57,7 @@ impl Lowering<'_> {
         let run = self.flagged(move |[a, b, c], flags| {
             (function(a, b, c), chained(flag::of(function(a, b, c)), flags, is_extended))
         })?;
-        if predicate == super::warp::TRUE {
+        if predicate == crate::emulate::warp::TRUE {
             return Ok(run);
         }
         stepping(move |warp, memory| {
@@ -121,14 +77,6 @@ impl Lowering<'_> {
         if extension > 1 {
             return Err(self.refused(" with a carry"));
         }
-        self.plain(move |a, b, c| {
-            let (value, count) = (u64::from(c) << 32 | u64::from(a), if wraps { b % bits } else { b.min(bits) });
-            let right = if is_signed {
-                value.cast_signed().unbounded_shr(count).cast_unsigned()
-            } else {
-                value.unbounded_shr(count)
-            };
-            (if is_left { value.unbounded_shl(count) } else { right } >> if is_high { 32 } else { 0 }) as u32
-        })
+        self.shift_pair(Funnel { bits, is_signed, is_left, is_high, wraps })
     }
 }

@@ -1,16 +1,21 @@
 //! Branches, the stack on which a warp comes together again, and barriers.
 
-use gpuas_mc::emulate::{Barrier, Cause, Fault, Step, each_lane};
+use gpuas_mc::emulate::{Cause, Fault, Step, each_lane};
 
-use super::lower::{Lowered, Lowering, lanes, mask, op, simple, stepping};
-use super::warp::{LANES, Lanes, Warp, flag};
+use super::{Lowered, Lowering, Warp};
+use crate::emulate::barrier::Arrival;
+use crate::emulate::lower::{mask, op, simple, stepping};
+use crate::emulate::warp::flag;
 use crate::maxwell::bundle::WORD;
 use crate::maxwell::table::{inst, name, tag};
 
 const DEEPEST_STACK: usize = 1 << 16;
 
+#[derive(Default)]
+pub struct Stack(Vec<Token>);
+
 /// Lanes that go on at an address once all that were pushed later have left.
-pub struct Token {
+struct Token {
     /// The instruction that leads to it, or `BRA` for the other side of a branch.
     taken_by: u16,
     lanes: u32,
@@ -57,13 +62,13 @@ pub fn flag_test(lowering: &Lowering) -> Lowered<impl Fn(&Warp) -> u32 + Copy + 
 
 impl Warp<'_> {
     fn push(&mut self, taken_by: u16, lanes: u32, address: usize) -> Result<(), Fault> {
-        if self.stack.len() == DEEPEST_STACK {
+        if self.divergence.0.len() == DEEPEST_STACK {
             return Err(Fault::new(
                 Cause::Trap,
                 format!("the stack of calls and branches is more than {DEEPEST_STACK} deep"),
             ));
         }
-        self.stack.push(Token { taken_by, lanes, address });
+        self.divergence.0.push(Token { taken_by, lanes, address });
         Ok(())
     }
 
@@ -83,14 +88,14 @@ impl Warp<'_> {
 
     /// Sends lanes to the last token for this instruction. With none, `EXIT` and `RET` end them.
     fn leave(&mut self, id: u16, leaving: u32) -> Result<Step, Fault> {
-        let own = self.stack.iter().rposition(|token| token.taken_by == id);
+        let own = self.divergence.0.iter().rposition(|token| token.taken_by == id);
         if own.is_none() && leaving != 0 && !matches!(id, inst::EXIT | inst::RET) {
             return Err(Fault::new(Cause::Trap, "nothing has pushed an address for this instruction to go to"));
         }
-        self.stack[own.map_or(0, |own| own + 1)..].iter_mut().for_each(|token| token.lanes &= !leaving);
+        self.divergence.0[own.map_or(0, |own| own + 1)..].iter_mut().for_each(|token| token.lanes &= !leaving);
         self.active &= !leaving;
         while self.active == 0 {
-            let Some(token) = self.stack.pop() else { return Ok(Step::Stop) };
+            let Some(token) = self.divergence.0.pop() else { return Ok(Step::Stop) };
             (self.active, self.next) = (token.lanes, token.address);
         }
         Ok(Step::Next)
@@ -159,44 +164,20 @@ impl Lowering<'_> {
     }
 
     fn barrier(&self) -> Lowered {
-        let (number, count, voted, pc) =
-            (self.source(name::A)?, self.source(name::COUNT)?, self.predicate(name::P), self.pc as u32);
-        let (operation, only_arrives) =
-            (self.fields.part(name::OPERATION, name::OPERATION), self.is(name::ONLY_ARRIVES));
+        let operation = self.fields.part(name::OPERATION, name::OPERATION);
         if operation.is_none() && self.inst.operand(name::P).is_some() {
             return Err(self.refused(" with a scan"));
         }
-        stepping(move |warp, memory| {
-            let first = |values: Lanes| values[warp.acting.trailing_zeros() as usize % LANES];
-            let (number, threads) = (
-                first(warp.read(number)) as u8 % 16,
-                Some(first(warp.read(count)) as u16 & 0xfff).filter(|&count| count != 0),
-            );
-            // The hardware counts a warp once any of its threads has come.
-            if let Some(lane) = each_lane(warp.threads.present() & !u64::from(warp.acting))
-                .next()
-                .filter(|_| memory.has_checks() && threads.is_none())
-            {
-                return Err(Fault::new(
-                    Cause::Barrier,
-                    "not all threads reach this barrier: some are inactive or have stopped",
-                )
-                .in_lane(lane));
-            }
-            warp.reduction[0] = operation.unwrap_or(0) as u32;
-            let votes = (warp.acting & warp.test(voted)).count_ones() as u8;
-            Ok(Step::Barrier(Barrier { pc, number, threads, only_arrives, votes }))
-        })
-    }
-
-    /// A count, or whether all or any of the predicates were true.
-    fn barrier_result(&self) -> Lowered {
-        let (result, predicate) = (self.result()?, self.predicate(name::P).index);
-        simple(move |warp| {
-            let [operation, votes, threads] = warp.reduction;
-            let truth = u32::from(if operation == 1 { votes == threads } else { votes != 0 }).wrapping_neg();
-            warp.write(result, &lanes(|_| if operation == 0 { votes } else { truth }));
-            warp.set(predicate, truth);
+        let arrival = Arrival {
+            number: self.source(name::A)?,
+            count: self.source(name::COUNT)?,
+            vote: self.predicate(name::P),
+            operation: operation.unwrap_or(0),
+            only_arrives: self.is(name::ONLY_ARRIVES),
+        };
+        stepping(move |warp: &mut Warp, memory| {
+            let barrier = warp.arrive(arrival);
+            warp.check_arrival(barrier, warp.acting, memory).map(Step::Barrier)
         })
     }
 }

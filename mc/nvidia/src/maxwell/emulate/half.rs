@@ -2,9 +2,10 @@
 
 use gpuas_mc::emulate::float::{Float, Half, Rounding, relation};
 
-use super::float::factors;
-use super::lower::{Lowered, Lowering, lanes, mask, simple};
-use super::warp::{Lanes, Source, Warp};
+use super::{Lowered, Lowering, Warp};
+use crate::emulate::float::factors;
+use crate::emulate::lower::{lanes, mask, simple};
+use crate::emulate::warp::{Lanes, Source};
 use crate::maxwell::table::{inst, name};
 
 const NAN: u32 = 0x7fff;
@@ -103,17 +104,12 @@ impl Lowering<'_> {
     fn half_comparison(&self) -> Lowered {
         let (a, b, relations, combine) =
             (self.pairs(name::A)?, self.pairs(name::B)?, self.own(name::TEST) as u8, self.combination());
-        let (result, [first, second], needs_both) =
-            (self.result()?, [name::P, name::Q].map(|field| self.predicate(field).index), self.is(name::H_AND));
-        let truth = if self.is(name::BF) { 0x3c00 } else { 0xffff };
+        let write = self.packed_outcome(self.is(name::H_AND), 0x3c00)?;
         simple(move |warp| {
             let (a, b) = (a.read(warp), b.read(warp));
-            let [low, high] = [0, 1].map(|half| {
-                combine(warp, mask(|lane| relation(a[lane][half].wide(), b[lane][half].wide()) & relations != 0))
-            });
-            warp.write(result, &lanes(|lane| truth * (low >> lane & 1 | (high >> lane & 1) << 16)));
-            warp.set(first, if needs_both { low & high } else { low });
-            warp.set(second, if needs_both { !(low & high) } else { high });
+            let holds =
+                |half: usize| mask(|lane| relation(a[lane][half].wide(), b[lane][half].wide()) & relations != 0);
+            write(warp, [0, 1].map(|half| combine(warp, holds(half))));
         })
     }
 }

@@ -2,15 +2,11 @@
 
 use gpuas_mc::emulate::float::relation;
 
-use super::lower::{Lowered, Lowering, lanes, mask, simple};
-use super::warp::flag;
+use super::{Lowered, Lowering};
+use crate::emulate::bits::extend;
+use crate::emulate::lower::{lanes, mask, simple};
+use crate::emulate::warp::flag;
 use crate::maxwell::table::{constant, inst, name};
-
-#[inline]
-pub fn extend(value: u32, bits: u32, is_signed: bool) -> i64 {
-    let top = value << (32 - bits);
-    if is_signed { (top.cast_signed() >> (32 - bits)).into() } else { (top >> (32 - bits)).into() }
-}
 
 /// What all sums share: negation, the carry and the flags.
 #[derive(Clone, Copy)]

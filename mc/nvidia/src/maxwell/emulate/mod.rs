@@ -6,71 +6,57 @@ mod float;
 mod flow;
 mod half;
 mod integer;
-mod launch;
-mod lower;
 mod memory;
 mod moves;
 mod video;
-mod warp;
 
-use gpuas_mc::emulate::{Code, Decoded, Facts, Fill, Group, Model, Program, Threads};
+use gpuas_mc::emulate::{Launch, Model, RegisterMap};
 
-use self::launch::Start;
-use self::lower::{Lowering, Op};
-use self::warp::{LANES, Warp};
+use self::flow::Stack;
 use super::bundle::{BUNDLE, WORD};
+use crate::Architecture;
 use crate::cubin::kernel::MOST_SHARED_BYTES;
+use crate::emulate::lower::{self, Run};
+use crate::emulate::warp::{self, register_map};
+use crate::emulate::{Semantics, model};
 
-pub static MODEL: Model = Model {
-    target: &super::TARGET,
-    lanes: LANES,
-    registers: warp::REGISTERS,
-    uniform_bytes: 4096,
-    uniform: |_| None,
-    state_prefixes: None,
-    max_threadgroup_threads: 1024,
-    max_threadgroup_bytes: |_| MOST_SHARED_BYTES,
-    has_lenient_barriers: true,
-    kernels: launch::signatures,
-    image: Some(launch::image),
-    launch: |launch, buffers| {
-        let code = Code::new(launch.machine, &MODEL.registers, &launch.image.bytes);
-        Ok(Box::new(Kernel { code, start: Start::new(launch, buffers)? }))
-    },
-};
+type Warp<'a> = warp::Warp<'a, Stack>;
+type Lowering<'a> = lower::Lowering<'a, Stack>;
+type Lowered<T = Run<Stack>> = lower::Lowered<T>;
 
-struct Kernel<'a> {
-    code: Code<'a, Op>,
-    start: Start,
-}
+pub static MODEL: Model = model::<Stack>(&super::TARGET, |_| MOST_SHARED_BYTES);
 
-impl Kernel<'_> {
+impl Semantics for Stack {
+    const ARCHITECTURE: &'static Architecture = &super::ARCHITECTURE;
+    const REGISTERS: &'static RegisterMap = &register_map::<Self>();
+    const HAS_UNIFORMS: bool = false;
+    const SHARED_WINDOW: u64 = 1 << 28;
+    const LOCAL_WINDOW: u64 = 2 << 28;
+
+    fn driver_constants(Launch { grid, .. }: &Launch, local_bytes: u32) -> Vec<u32> {
+        let windows = [Self::SHARED_WINDOW as u32, Self::LOCAL_WINDOW as u32];
+        [windows.as_slice(), &grid.threadgroup, &grid.threadgroups(), &[local_bytes]].concat()
+    }
+
+    /// Passes over a control word.
     #[inline]
-    fn at(&self, pc: usize) -> Option<&Decoded<Op>> {
-        self.code.at(pc, |inst, facts| Lowering::new(self, inst, pc).lower(facts))
-    }
-}
-
-/// Passes over a control word.
-#[inline]
-fn first_at(address: usize) -> usize {
-    if address.is_multiple_of(BUNDLE as usize) { address + WORD as usize } else { address }
-}
-
-impl Program for Kernel<'_> {
-    fn spawn(&self, threads: Threads, fill: Fill) -> Box<dyn Group + '_> {
-        Box::new(Warp::new(self, threads, fill))
+    fn first_at(address: usize) -> usize {
+        if address.is_multiple_of(BUNDLE as usize) { address + WORD as usize } else { address }
     }
 
-    fn facts(&self, pc: usize) -> Option<&Facts> {
-        Some(&self.at(pc)?.facts)
-    }
-
-    fn first_at(&self, address: usize) -> usize {
-        first_at(address)
-    }
-
-    fn private_bytes(&self) -> u32 {
-        self.start.local_bytes
+    fn lower(lowering: &Lowering) -> Option<Lowered> {
+        [
+            Lowering::integer,
+            Lowering::bits,
+            Lowering::float,
+            Lowering::half,
+            Lowering::conversion,
+            Lowering::moves,
+            Lowering::memory,
+            Lowering::flow,
+            Lowering::video,
+        ]
+        .into_iter()
+        .find_map(|kind| kind(lowering))
     }
 }

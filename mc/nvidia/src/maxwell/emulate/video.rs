@@ -3,8 +3,9 @@
 use gpuas_mc::emulate::float::relation;
 use gpuas_mc::isa::OperandValue;
 
-use super::integer::extend;
-use super::lower::{Lowered, Lowering, mask};
+use super::{Lowered, Lowering};
+use crate::emulate::bits::extend;
+use crate::emulate::lower::mask;
 use crate::maxwell::table::{inst, name};
 
 /// A byte, a half or all of a source.

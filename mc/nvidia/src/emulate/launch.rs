@@ -5,13 +5,12 @@ use gpuas_mc::emulate::{Argument, Buffers, Cause, Fault, Launch, Signature};
 use gpuas_objfmt::elf::et;
 use gpuas_objfmt::{Error, Object, Place, Section};
 
+use super::Semantics;
 use super::warp::ZERO;
-use crate::cubin::{self, elf, info};
 use crate::Architecture;
+use crate::cubin::{self, elf, info};
 
-/// Where generic addresses lead to shared and to local memory.
-pub const SHARED_WINDOW: u64 = 1 << 28;
-pub const LOCAL_WINDOW: u64 = 2 << 28;
+/// Of the generic addresses that lead to shared or to local memory.
 pub const WINDOW_BYTES: u64 = 1 << 24;
 
 /// For a stack whose size is not known; as in CUDA.
@@ -109,7 +108,7 @@ fn stack_bytes(object: &Object) -> Option<u32> {
 }
 
 impl Start {
-    pub fn new(launch: &Launch, buffers: &mut Buffers) -> Result<Self, String> {
+    pub fn new<A: Semantics>(launch: &Launch, buffers: &mut Buffers) -> Result<Self, String> {
         let (grid, bare) = (launch.grid, Object::new(gpuas_objfmt::Header::default()));
         let object = launch.object.unwrap_or(&bare);
         if grid.size.iter().zip(grid.threadgroup).any(|(side, block)| side % block != 0) {
@@ -117,15 +116,8 @@ impl Start {
         }
         let local_bytes = stack_bytes(object).unwrap_or(USUAL_STACK_BYTES).next_multiple_of(cubin::kernel::LOCAL_UNIT);
         let mut banks = constant_banks(object, launch)?;
-        let given = [
-            [SHARED_WINDOW as u32, LOCAL_WINDOW as u32].as_slice(),
-            &grid.threadgroup,
-            &grid.threadgroups(),
-            &[local_bytes],
-        ]
-        .concat();
         banks[0].clear();
-        elf::append_words(&mut banks[0], given);
+        elf::append_words(&mut banks[0], A::driver_constants(launch, local_bytes));
         banks[0].resize(Architecture::first_parameter(&launch.machine) as usize, 0);
         banks[0].extend(launch.parameters);
         banks.iter_mut().for_each(|bank| bank.resize(bank.len().next_multiple_of(4), 0));
@@ -134,7 +126,10 @@ impl Start {
         if let Some(start) = offsets.filter(|(section, _)| !section.is_code()).filter_map(|(_, offset)| *offset).min() {
             buffers.lend("the variables", start, launch.image.bytes[start as usize..].to_vec());
         }
-        let own = launch.kernel.and_then(|name| elf::registers_of(section(object, &format!(".text.{name}"))?));
+        let code = launch
+            .kernel
+            .and_then(|name| object.each_section().find(|(_, own)| own.name.strip_prefix(elf::TEXT) == Some(name)));
+        let own = code.and_then(|(id, _)| info::register_counts(object).get(&id).copied());
         let registers = own
             .filter(|&count| count != 0 && object.header.kind != et::REL)
             .map_or(ZERO, |count| ZERO.min(count.next_multiple_of(8) as usize));

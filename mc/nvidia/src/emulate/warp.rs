@@ -1,12 +1,12 @@
 //! The state of a warp.
 
+use std::ops::Range;
+
 use gpuas_mc::emulate::{Cause, Contents, Fault, Fill, Group, Memory, RegisterMap, Step, Threads, merge_lanes};
 use gpuas_mc::isa::Reg;
 
-use super::flow::Token;
 use super::lower::lanes;
-use super::{Kernel, first_at};
-use crate::maxwell::bundle::WORD;
+use super::{Kernel, Semantics};
 use crate::sass::{self, class};
 
 pub const LANES: usize = 32;
@@ -17,28 +17,47 @@ pub const TRUE: usize = sass::TRUE as usize;
 /// After the zero register come enough zeros for a run, and then the place where its results go.
 const LONGEST_RUN: usize = 4;
 pub const DISCARDED: usize = ZERO + LONGEST_RUN;
-const FLAGS: usize = ZERO + TRUE;
+/// A uniform register is one whose lanes all agree, and so is a uniform predicate.
+pub const UNIFORM: usize = DISCARDED + LONGEST_RUN;
+pub const UNIFORM_PREDICATES: usize = TRUE + 1;
+const UNIFORM_ZERO: usize = sass::UNIFORM_ZERO as usize;
 
-/// The general registers, the predicates and the condition code.
-pub const REGISTERS: RegisterMap = RegisterMap {
-    count: FLAGS + 1,
-    first_scalar: FLAGS + 1,
-    halves: |reg| {
-        let (first, end) = match reg.class {
-            class::GPR => (0, ZERO),
-            class::PRED => (ZERO, FLAGS),
-            class::CC => (FLAGS, FLAGS + 1),
-            _ => return None,
-        };
-        let start = first + usize::from(reg.index);
-        (start < end).then(|| 2 * start..2 * end.min(start + usize::from(reg.count)))
-    },
-    name: |index| match index {
-        ..ZERO => Some(Reg::new(class::GPR, index as u16, 1)),
-        FLAGS => Some(Reg::new(class::CC, 0, 1)),
-        _ => Some(Reg::new(class::PRED, (index - ZERO) as u16, 1)),
-    },
-};
+/// The classes in the order of a [`RegisterMap`], each with its count.
+const fn classes(has_uniforms: bool) -> &'static [(u8, usize)] {
+    if has_uniforms {
+        &[(class::GPR, ZERO), (class::PRED, TRUE), (class::UGPR, UNIFORM_ZERO), (class::UPRED, TRUE)]
+    } else {
+        &[(class::GPR, ZERO), (class::PRED, TRUE), (class::CC, 1)]
+    }
+}
+
+fn numbered<A: Semantics>() -> impl Iterator<Item = (u8, Range<usize>)> {
+    classes(A::HAS_UNIFORMS).iter().scan(0, |end, &(class, count)| {
+        *end += count;
+        Some((class, *end - count..*end))
+    })
+}
+
+#[inline]
+fn named<A: Semantics>(index: usize) -> Option<Reg> {
+    numbered::<A>()
+        .find(|(_, all)| all.contains(&index))
+        .map(|(class, all)| Reg::new(class, (index - all.start) as u16, 1))
+}
+
+pub const fn register_map<A: Semantics>() -> RegisterMap {
+    let count = ZERO + TRUE + if A::HAS_UNIFORMS { UNIFORM_ZERO + TRUE } else { 1 };
+    RegisterMap {
+        count,
+        first_scalar: if A::HAS_UNIFORMS { ZERO + TRUE } else { count },
+        halves: |reg| {
+            let (_, all) = numbered::<A>().find(|(class, _)| *class == reg.class)?;
+            let start = all.start + usize::from(reg.index);
+            (start < all.end).then(|| 2 * start..2 * all.end.min(start + usize::from(reg.count)))
+        },
+        name: named::<A>,
+    }
+}
 
 /// The bits of the condition code.
 pub mod flag {
@@ -69,44 +88,48 @@ pub enum Source {
     Value(u64),
 }
 
-pub struct Warp<'a> {
-    pub kernel: &'a Kernel<'a>,
+pub struct Warp<'a, A: Semantics> {
+    pub kernel: &'a Kernel<'a, A>,
     pub threads: Threads,
     pub pc: usize,
     /// Where the instruction that is running leads.
     pub next: usize,
     pub registers: Vec<Lanes>,
-    pub predicates: [u32; TRUE + 1],
+    pub predicates: [u32; 2 * UNIFORM_PREDICATES],
     pub flags: Lanes,
     pub active: u32,
     /// The lanes that the instruction which is running acts on.
     pub acting: u32,
-    pub stack: Vec<Token>,
+    pub divergence: A,
     /// Of the last barrier: how it combines, its true predicates, and its threads.
     pub reduction: [u32; 3],
     /// Instructions so far, which stand in for the clocks.
     pub time: u64,
 }
 
-impl<'a> Warp<'a> {
-    pub fn new(kernel: &'a Kernel, threads: Threads, fill: Fill) -> Self {
+impl<'a, A: Semantics> Warp<'a, A> {
+    pub fn new(kernel: &'a Kernel<'a, A>, threads: Threads, fill: Fill) -> Self {
         let mut registers = vec![[0; LANES]; DISCARDED + LONGEST_RUN];
         registers
             .iter_mut()
             .take(kernel.start.registers)
             .enumerate()
             .for_each(|(index, lanes)| *lanes = fill.lanes(index));
+        if A::HAS_UNIFORMS {
+            registers.extend((UNIFORM..UNIFORM + UNIFORM_ZERO).map(|index| [fill.word(index); LANES]));
+            registers.extend([[0; LANES]; LONGEST_RUN]);
+        }
         Self {
             kernel,
             threads,
-            pc: first_at(kernel.start.entry),
+            pc: A::first_at(kernel.start.entry),
             next: 0,
             registers,
             predicates: std::array::from_fn(|index| if index == TRUE { u32::MAX } else { fill.mask() as u32 }),
             flags: [fill.mask() as u32 & 15; LANES],
             active: threads.present() as u32,
             acting: 0,
-            stack: Vec::new(),
+            divergence: A::default(),
             reduction: [0; 3],
             time: 0,
         }
@@ -138,7 +161,17 @@ impl<'a> Warp<'a> {
 
     #[inline]
     pub fn write(&mut self, index: usize, values: &Lanes) {
-        merge_lanes(&mut self.registers[index], values, self.acting.into());
+        if A::HAS_UNIFORMS && index >= UNIFORM {
+            self.registers[index] = [values[self.first()]; LANES];
+        } else {
+            merge_lanes(&mut self.registers[index], values, self.acting.into());
+        }
+    }
+
+    /// Of the lanes that the instruction acts on.
+    #[inline]
+    pub fn first(&self) -> usize {
+        self.acting.trailing_zeros() as usize % LANES
     }
 
     #[inline]
@@ -160,25 +193,27 @@ impl<'a> Warp<'a> {
 
     #[inline]
     pub fn set(&mut self, predicate: usize, lanes: u32) {
-        if predicate != TRUE {
+        if A::HAS_UNIFORMS && predicate > TRUE {
+            self.predicates[predicate] = (lanes >> self.first() & 1).wrapping_neg();
+        } else if predicate != TRUE {
             self.predicates[predicate] = self.predicates[predicate] & !self.acting | lanes & self.acting;
         }
     }
 }
 
-impl Group for Warp<'_> {
+impl<A: Semantics> Group for Warp<'_, A> {
     #[inline(always)]
     fn step(&mut self, memory: &mut Memory) -> Result<Step, Fault> {
         let decoded = self.kernel.at(self.pc).ok_or_else(|| Fault::new(Cause::Trap, "the code ends with no `EXIT`"))?;
         let op = decoded.op.as_ref().map_err(Fault::clone)?;
         (self.acting, self.next, self.time) =
-            (self.active & self.test(op.guard), self.pc + WORD as usize, self.time + 1);
+            (self.active & self.test(op.guard), self.pc + A::ARCHITECTURE.word as usize, self.time + 1);
         if self.acting == 0 {
-            self.pc = first_at(self.next);
+            self.pc = A::first_at(self.next);
             return Ok(Step::Next);
         }
         let outcome = op.run.as_ref().map_err(Fault::clone)?(self, memory);
-        Step::taken(outcome, || self.pc = first_at(self.next))
+        Step::taken(outcome, || self.pc = A::first_at(self.next))
     }
 
     fn pc(&self) -> usize {
@@ -195,11 +230,17 @@ impl Group for Warp<'_> {
     }
 
     fn register(&self, index: usize) -> Option<Contents<'_>> {
-        match index {
-            ..ZERO => (index < self.kernel.start.registers).then(|| Contents::Lanes(&self.registers[index])),
-            FLAGS => Some(Contents::Lanes(&self.flags)),
-            _ => Some(Contents::Mask(self.predicates[index - ZERO].into())),
+        if index < ZERO {
+            return (index < self.kernel.start.registers).then(|| Contents::Lanes(&self.registers[index]));
         }
+        let reg = named::<A>(index)?;
+        let index = usize::from(reg.index);
+        Some(match reg.class {
+            class::CC => Contents::Lanes(&self.flags),
+            class::UGPR => Contents::Scalar(self.registers[UNIFORM + index][0]),
+            class::UPRED => Contents::Scalar(self.predicates[UNIFORM_PREDICATES + index] & 1),
+            _ => Contents::Mask(self.predicates[index].into()),
+        })
     }
 
     fn leave_barrier(&mut self, votes: u32, threads: u32) {
