@@ -22,7 +22,7 @@ from typing import Any
 
 WAIT = re.compile(r"\bs_(waitcnt|nop)\b.*|[-0-9a-f]{2}:[-1-6]:[-1-6]:[-Y]:[0-9a-f]|\.reuse")
 PARTIAL_WAIT = re.compile(r"^.*\bDEPBAR\b.*\n", re.MULTILINE)
-BARRIER = re.compile(r"\bs_barrier\b|\bBAR\.SYNC 0x0")
+BARRIER = re.compile(r"\bs_barrier\b|\bBAR\.SYNC(\.DEFER_BLOCKING)? 0x0")
 REPORT = re.compile(r"E0856|E0857")
 SECONDS = 60
 # Barriers, by number, that order nothing: private_sort shares no memory, and in lane_exchange the first comes before
@@ -32,7 +32,7 @@ NEEDLESS = {"private_sort": {0}, "lane_exchange": {0, 9}}
 
 def without_barriers(listing: str) -> Iterator[tuple[int, str]]:
     for number, found in enumerate(BARRIER.finditer(listing)):
-        nothing = "s_nop 0" if found[0].islower() else "MEMBAR.CTA"
+        nothing = "s_nop 0" if found[0].islower() else "MEMBAR.CTA" if ".cpu sm_5" in listing else "NOP"
         yield number, listing[: found.start()] + nothing + listing[found.end() :]
 
 

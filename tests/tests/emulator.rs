@@ -1,4 +1,4 @@
-//! gpuemu on AMD and Maxwell, and its checks on every target. G13's instructions are with that target's tests.
+//! gpuemu on AMD and NVIDIA, and its checks on every target. G13's instructions are with that target's tests.
 
 #[path = "emulator"]
 mod emulator {
@@ -8,6 +8,7 @@ mod emulator {
     mod examples;
     mod maxwell;
     mod noise;
+    mod volta;
 }
 #[allow(dead_code)]
 #[path = "tools/support.rs"]

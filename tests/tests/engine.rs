@@ -19,7 +19,7 @@ use rand::RngCore;
 use rand::rngs::SmallRng;
 
 /// Every syntax that is printed, on chips and stages that together have every instruction.
-const MACHINES: [(&str, &str, Option<&str>); 13] = [
+const MACHINES: [(&str, &str, Option<&str>); 17] = [
     ("gfx600", "llvm", None),
     ("gfx700", "llvm", None),
     ("gfx803", "llvm", None),
@@ -32,6 +32,10 @@ const MACHINES: [(&str, &str, Option<&str>); 13] = [
     ("sm_50", "envy", None),
     ("sm_61", "envy", None),
     ("sm_61", "sass", None),
+    ("sm_70", "sass", None),
+    ("sm_75", "sass", None),
+    ("sm_89", "sass", None),
+    ("sm_90a", "sass", None),
     ("g13", "applegpu", None),
 ];
 
@@ -52,7 +56,7 @@ fn draw(machine: Machine, random: &mut SmallRng) -> (Word, u8) {
 fn text(machine: Machine, word: Word) -> Option<String> {
     let mut line = isa::LineBuffer::default();
     machine.print(word, Word::MAX_BYTES.into(), 0, Mode::Listing, &NoSymbols, &mut line)?;
-    machine.finish(word, true, &mut line);
+    machine.finish(word, Some(Mode::Listing), &mut line);
     Some(line.as_str().into())
 }
 

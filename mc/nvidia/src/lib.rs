@@ -33,6 +33,7 @@ pub const CODES: &[&str] = &[
     include_str!("tesla/codes.md"),
     include_str!("maxwell/codes.md"),
     include_str!("maxas/codes.md"),
+    include_str!("volta/codes.md"),
     include_str!("schedule/codes.md"),
     include_str!("cubin/codes.md"),
     include_str!("maxwell/shader_codes.md"),

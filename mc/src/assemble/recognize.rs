@@ -6,7 +6,7 @@ use gpuas_syntax::tree::{Text, Tree};
 use gpuas_syntax::{Parser, Span};
 
 use super::Context;
-use crate::backend::{Flags, Selection, Targets};
+use crate::backend::{Flags, Selection, Target, Targets};
 use crate::isa::{NoNames, TextEncoder};
 
 /// Enough of a file to tell what it is.
@@ -57,11 +57,15 @@ pub(super) fn no_target(targets: Targets, file: &File, flags: &Flags) -> Diagnos
     let error =
         Diagnostic::error("E0350", file.span(0..first_line.floor_char_boundary(LONGEST_LINE)), "no cpu is named");
     let [likely] = likely[..] else {
-        let cpus =
-            targets.iter().map(|target| format!("`{}` ({})", target.cpus().next().unwrap_or_default(), target.name));
+        let fits = |target: &&Target| likely.is_empty() || likely.iter().any(|own| std::ptr::eq(own.target, *target));
+        let cpus = targets
+            .iter()
+            .filter(fits)
+            .map(|target| format!("`{}` ({})", target.cpus().next().unwrap_or_default(), target.name));
+        let which = if likely.is_empty() { "cpus" } else { "cpus that take this code" };
         return error
             .label("add a line `.cpu NAME` before this, or pass `--cpu NAME`")
-            .note(format!("cpus include {}", cpus.collect::<Vec<_>>().join(", ")));
+            .note(format!("{which} include {}", cpus.collect::<Vec<_>>().join(", ")));
     };
     let header = likely.short_header();
     let start = file.span(0..0);

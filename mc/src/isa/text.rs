@@ -149,7 +149,11 @@ fn second_reading(mut lowering: Lowering<impl Scope>, instruction: &Instruction,
     }
     lowering.words_are_symbols = true;
     let may_be_symbol = !machine.spelling().keywords && first[1..].iter().any(|atom| atom.word != 0 && atom.mark == 0);
-    if may_be_symbol && lowering.line(instruction).is_ok_and(|atoms| matcher.search(machine, atoms, text)) {
+    if may_be_symbol
+        && lowering.line(instruction).is_ok_and(|atoms| {
+            matcher.search(machine, atoms, text) || matches_by_first_registers(machine, atoms, text, matcher)
+        })
+    {
         return Ok(());
     }
     Err(exchange::advise(explain::failure(machine, &first, text), machine, &first, text))
@@ -170,7 +174,8 @@ fn matches_by_first_registers(machine: Machine, atoms: &[Atom], text: Text, matc
         .then(|| machine.decode(matcher.encodings[0].word, Word::MAX_BYTES.into()))
         .flatten();
     inst.is_some_and(|inst| {
-        runs.iter().all(|&run| inst.operands.iter().any(|operand| operand.value == OperandValue::Reg(run)))
+        let is_operand = |run| inst.operands.iter().any(|operand| operand.value == OperandValue::Reg(run));
+        runs.iter().all(|&run| is_operand(run) || machine.uses(&inst).iter().any(|used| used.reg == run))
     })
 }
 

@@ -13,7 +13,9 @@ fn passes(example: &str, flags: &str) {
 #[test]
 fn saxpy() {
     let expected = numbers((0..128).map(|i| if i < 100 { 2 * i + 5 } else { 5 }));
-    for (example, x, y) in [("gfx6/saxpy", "x", "y"), ("maxwell/saxpy", "x", "y"), ("g13/saxpy", "xs", "ys")] {
+    for (example, x, y) in
+        [("gfx6/saxpy", "x", "y"), ("maxwell/saxpy", "x", "y"), ("hopper/saxpy", "x", "y"), ("g13/saxpy", "xs", "ys")]
+    {
         let buffers = format!("--buffer {x}=f32:0..128 --buffer {y}=f32:5*128 --expect {y}=f32:{expected}");
         passes(example, &format!("--grid 128 --uniform a=2 --uniform n=100 {buffers}"));
     }
@@ -28,7 +30,9 @@ fn reductions() {
             &format!("--grid 512 --arg f32:0..500 --arg f32:0*{} --arg 500 --expect sums=f32:{sums}", 512 / width),
         );
     }
-    passes("maxwell/reduce", "--grid 512 --arg u32:0..500 --arg u32:0 --arg 500 --expect total=u32:124750");
+    for example in ["maxwell/reduce", "hopper/reduce"] {
+        passes(example, "--grid 512 --arg u32:0..500 --arg u32:0 --arg 500 --expect total=u32:124750");
+    }
 }
 
 #[test]
@@ -50,6 +54,19 @@ fn matrix_product() {
     let buffers =
         format!("--arg f16:{left} --arg f16:{right} --arg f32:0*{} --expect product=f32:{product}", rows * columns);
     passes("gfx942/matmul", &format!("--grid 192,2 {buffers} --arg {columns} --arg {depth}"));
+}
+
+#[test]
+fn tile_on_tensor_cores() {
+    let depth = 48;
+    let (a, b) = (|at: i32| at * 7 % 11 - 5, |at: i32| at * 5 % 7 - 3);
+    let [left, right] = [numbers((0..16 * depth).map(a)), numbers((0..8 * depth).map(b))];
+    let product =
+        numbers((0..128).map(|at| (0..depth).map(|k| a(at / 8 * depth + k) * b(at % 8 * depth + k)).sum::<i32>()));
+    passes(
+        "ampere/hmma",
+        &format!("--arg f16:{left} --arg f16:{right} --arg f32:0*128 --arg {depth} --expect d=f32:{product}"),
+    );
 }
 
 #[test]

@@ -47,7 +47,8 @@ fn contradictions_are_refused() {
 fn a_missing_cpu_is_guessed_from_the_code() {
     for (source, header) in [
         ("top: v_mov_b32 v0, 1\ns_endpgm", ".cpu gfx600\n"),
-        ("--:-:-:-:1 MOV R0, R1 ;", ".cpu sm_50\n.syntax sass\n"),
+        ("--:-:-:-:1 MOV32I R0, 1 ;", ".cpu sm_50\n.syntax sass\n"),
+        ("--:-:-:-:1 BSYNC B0 ;", ".cpu sm_70\n"),
         ("add.b32 $r0, $r1, $r2", ".cpu g80\n.syntax cudasm\n"),
     ] {
         let error = run(source, &defaults()).diagnostics.remove(0);

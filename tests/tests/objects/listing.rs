@@ -151,7 +151,7 @@ fn another_gpu_is_refused_by_name() {
         assert!(part(&object, Part::Whole).unwrap_err().contains(&format!("is for {chip},")));
     }
     object.header.machine = 190;
-    for (abi_version, flags, chip) in [(7, 0x460546, "sm_70"), (8, 0x6007802, "sm_120")] {
+    for (abi_version, flags, chip) in [(7, 0x230523, "sm_35"), (8, 0x6007802, "sm_120")] {
         (object.header.abi_version, object.header.flags) = (abi_version, flags);
         assert!(part(&object, Part::Whole).unwrap_err().contains(&format!("is for {chip},")));
     }

@@ -57,14 +57,14 @@ fn each_member_has_a_row_and_each_cubin_a_listing() {
     let cubins = [cubin("sm_50", "plain"), cubin("sm_61", "small"), cubin("sm_52", "smaller")];
     let first =
         fatbin(&[entry(CUBIN, 50, 0, &cubins[0]), entry(PTX, 50, 0, b".version"), entry(CUBIN, 61, LZ4, &cubins[1])]);
-    let second = fatbin(&[entry(CUBIN, 80, 0, b"\x7fELF1234"), entry(CUBIN, 52, ZSTD, &cubins[2])]);
+    let second = fatbin(&[entry(CUBIN, 35, 0, b"\x7fELF1234"), entry(CUBIN, 52, ZSTD, &cubins[2])]);
     let both = [first, vec![0; 8], second].concat();
     let [plain, small, smaller] = cubins.each_ref().map(Vec::len);
     let expected = [
         format!("1 sm_50 {plain} 1 plain"),
         "- sm_50 8 - (PTX)".into(),
         format!("2 sm_61 {small} 1 small"),
-        "3 sm_80 8 - (this chip is not supported)".into(),
+        "3 sm_35 8 - (this chip is not supported)".into(),
         format!("4 sm_52 {smaller} 1 smaller"),
     ];
     let object = host("__nv_relfatbin", both.clone());
@@ -79,7 +79,7 @@ fn each_member_has_a_row_and_each_cubin_a_listing() {
     assert_eq!(rows(&run("gpudis --symbol smaller", &both).text()), expected[4..]);
     assert!(run("gpudis --member 2 --symbol small --plain", &both).text().starts_with("--:-:-:-:f EXIT"));
     run("gpudis --symbol smallest", &both).fails(1, "no member with a kernel `smallest`");
-    run("gpudis --member 3", &both).fails(1, "sm_80, which is not supported");
+    run("gpudis --member 3", &both).fails(1, "sm_35, which is not supported");
     run("gpudis --member 5", &both).fails(1, "1 to 4");
     run("gpudis --plain", &both).fails(2, "--member");
     run("gpudis --member 1", &cubins[0]).fails(1, "no members");

@@ -44,7 +44,7 @@ pub struct TargetArgs {
     /// The chip, such as gfx600, g80, sm_50 or g13
     #[arg(long, alias = "mcpu", value_name = "NAME")]
     pub cpu: Option<String>,
-    /// llvm (AMD), envy or cudasm (Tesla), envy or sass (Maxwell), applegpu (G13)
+    /// llvm (AMD), envy or cudasm (Tesla), envy or sass (Maxwell), sass (Volta on), applegpu (G13)
     #[arg(long, value_name = "NAME")]
     pub syntax: Option<String>,
     /// The kind of Tesla program: vp, gp, fp or cp

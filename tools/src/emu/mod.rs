@@ -20,7 +20,7 @@ use self::watch::Watch;
 use crate::diagnostic::SETTING;
 use crate::{Error, Object, Target};
 
-/// Runs a compute kernel over a grid of threads: for AMD, Maxwell and Pascal, or Apple G13.
+/// Runs a compute kernel over a grid of threads: for AMD, Maxwell to Hopper, or Apple G13.
 ///
 /// A parameter goes by its name, or by its number from `"0"`. Code that declares none gets one for each next number that is set.
 ///

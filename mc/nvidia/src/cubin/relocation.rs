@@ -2,17 +2,21 @@
 
 use gpuas_mc::backend::{Addend, Reference, Relocate, Site, Specifier};
 use gpuas_mc::isa::{Field, Isa, Machine, Word};
-use gpuas_objfmt::{Object, Place, Relocation, Section, Symbol};
+use gpuas_objfmt::{Header, Object, Place, Relocation, Section, Symbol};
 
 use super::elf::{self, other};
 use crate::Architecture;
 use crate::sass::{name, tag};
 
+const CUDA_12: u32 = 120;
+
 pub const DATA_32: u32 = 1;
 pub const DATA_64: u32 = 2;
 pub const GENERIC_64: u32 = 4;
-/// Added to the type in a `.reloc`, asks for a RELA entry even though the addend is 0.
-pub const WITH_ADDEND: u32 = 0x1_0000;
+/// Added to the type in a `.reloc` with no addend, asks for the kind of entry that the file does not usually have.
+pub const OTHER_TABLE: u32 = 0x1_0000;
+/// Added to it, leaves a constant's bank in the instruction, though the linker adds it.
+pub const KEEPS_BANK: u32 = 0x2_0000;
 
 pub const IN_DATA: [(&str, u32); 5] = [
     ("R_CUDA_32", DATA_32),
@@ -185,34 +189,44 @@ pub fn is_call(machine: Machine, section: &Section, relocation: &Relocation) -> 
     user.is_some_and(|user| user.has(tag::ABSOLUTE))
 }
 
-/// Changes the bank of each relocated constant operand, given the bank that it has and the one of its symbol.
+/// The field of a relocated constant operand's bank, the bank that it has, and the one of its symbol.
+pub fn banks(object: &Object, section: &Section, relocation: &Relocation) -> Option<(&'static Field, u32, u32)> {
+    let field = Type::of(relocation.kind)?.bank?;
+    let home = match object.symbol(relocation.symbol?).place {
+        Place::Section(home) => elf::bank_of(&object.section(home).name)?.0,
+        _ => USER_BANK,
+    };
+    Some((field, field.raw(word_at(section.bytes(), relocation.offset)?) as u32, home))
+}
+
+/// Changes the bank of each relocated constant operand, given the two of [`banks`].
 pub fn change_banks(object: &mut Object, change: impl Fn(u32, u32) -> u32) {
     for index in 0..object.sections.len() {
-        let bank = |relocation: &Relocation| match object.symbol(relocation.symbol?).place {
-            Place::Section(home) => elf::bank_of(&object.section(home).name).map(|(bank, _)| bank),
-            _ => Some(USER_BANK),
-        };
-        let site =
-            |relocation: &Relocation| Some((relocation.offset, Type::of(relocation.kind)?.bank?, bank(relocation)?));
-        for (offset, field, home) in object.sections[index].relocations.iter().filter_map(site).collect::<Vec<_>>() {
+        let section = &object.sections[index];
+        let sites = section.relocations.iter().filter_map(|entry| Some((entry.offset, banks(object, section, entry)?)));
+        for (offset, (field, written, home)) in sites.collect::<Vec<_>>() {
             if let Some(site) = object.sections[index].bytes_mut().and_then(|bytes| bytes.get_mut(offset as usize..)) {
-                let bank = change(field.raw(Word::from_le_bytes(site)) as u32, home);
-                put(site, field.mask(), field.place(bank.into()));
+                put(site, field.mask(), field.place(change(written, home).into()));
             }
         }
     }
 }
 
+/// Whether an addend of 0 too goes into a RELA entry.
+pub fn always_has_addends(machine: &Machine, header: &Header) -> bool {
+    header.version >= CUDA_12 && (Architecture::of(machine).drops_rel_tables)(machine.chip)
+}
+
 /// Gives relocations their final form, once the symbols have their spaces.
 pub fn settle(machine: &Machine, object: &mut Object) {
-    let architecture = Architecture::of(machine);
+    let (architecture, has_addends) = (Architecture::of(machine), always_has_addends(machine, &object.header));
     for section in &mut object.sections {
         let code_bytes = if section.is_code() { section.size() } else { 0 };
         for relocation in &mut section.relocations {
-            if relocation.kind & WITH_ADDEND != 0 {
-                relocation.kind &= !WITH_ADDEND;
+            if (relocation.kind & OTHER_TABLE != 0) != has_addends {
                 relocation.addend.get_or_insert(0);
             }
+            relocation.kind &= !OTHER_TABLE;
             if let Some(symbol) = relocation.symbol {
                 relocation.kind = narrowed(architecture, relocation.kind, &object.symbols[symbol.0 as usize]);
             }
@@ -225,6 +239,7 @@ pub fn settle(machine: &Machine, object: &mut Object) {
         }
     }
     change_banks(object, |written, home| if written == home { 0 } else { written });
+    object.sections.iter_mut().flat_map(|section| &mut section.relocations).for_each(|entry| entry.kind &= !KEEPS_BANK);
 }
 
 pub fn apply(kind: u32, site: &mut [u8], symbol: u64, addend: Option<i64>, _place: u64) -> Result<(), String> {

@@ -36,6 +36,7 @@ pub const DIRECTIVES: &[&str] = &[
     ".cubin_table",
     ".cubin_type",
     ".cubin_unaligned",
+    ".cubin_value",
 ];
 
 pub const KINDS: [(&str, u16); 3] = [("loadable", et::EXEC), ("relocatable", et::REL), ("extensible", elf::EXTENSIBLE)];
@@ -87,6 +88,8 @@ pub struct Description {
     sections: Vec<(Name, Order)>,
     tables: Vec<(Name, TableHeader)>,
     symbols: Vec<Entry>,
+    /// Of undefined symbols.
+    values: Vec<(Name, u64)>,
     strings: Vec<u8>,
     section_names: Vec<u8>,
     unaligned: Vec<SectionId>,
@@ -159,6 +162,7 @@ impl Description {
             sections: Vec::new(),
             tables: Vec::new(),
             symbols: Vec::new(),
+            values: Vec::new(),
             strings: vec![0],
             section_names: vec![0],
             unaligned: Vec::new(),
@@ -230,6 +234,7 @@ impl Description {
                 let (real_name, name_offset) = (real_name(arguments)?, optional(cx, arguments, u32::MAX)?);
                 self.symbols.push(Entry { name, other, real_name, name_offset });
             }
+            ".cubin_value" => self.values.push((arguments.name()?, arguments.constant(cx)?.0 as u64)),
             ".cubin_strings" => strings(&mut self.strings, arguments)?,
             ".cubin_section_names" => strings(&mut self.section_names, arguments)?,
             ".cubin_unaligned" => self.unaligned.push(cx.sections.current_section()),
@@ -244,6 +249,14 @@ impl Description {
         elf::drop_labels(object, |symbol| listed.contains(&*symbol.name));
         let mut names = Names::of(object);
         let of_tables = self.order_symbols(object, &mut names)?;
+        for ((name, span), value) in &self.values {
+            let undefined =
+                names.symbol(name).filter(|&id| object.symbol(id).place == Place::Undefined).ok_or_else(|| {
+                    Diagnostic::error("E0624", *span, format!("the file has no undefined symbol {}", quoted(name)))
+                        .label("named here")
+                })?;
+            object.symbol_mut(undefined).value = *value;
+        }
         self.describe_sections(cx, object, &names)?;
         relocation::settle(&cx.selection.machine, object);
         self.order_sections(object, &names)?;

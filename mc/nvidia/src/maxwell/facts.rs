@@ -20,6 +20,7 @@ pub fn of(machine: &Machine, inst: &Inst) -> Facts {
         inst::OUT => facts.emits_vertex = true,
         _ => {}
     }
+    (facts.read_queue, facts.may_be_followed) = (facts.queue, !facts.queue.may_be_fast());
     if machine.chip.generation < generation::PASCAL {
         facts.unit = facts.queue;
     }

@@ -116,7 +116,8 @@ impl Dataflow for Waits<'_> {
         let Some(issued) = self.code.issued(step.node) else { return };
         state.wait(issued.control.wait | issued.facts.waits);
         if self.code.is_open(step.node) {
-            let drains = self.code.leaves_sight(step.node);
+            // A fence, or the emptying of a cache, must come after the loads before it.
+            let drains = self.code.leaves_sight(step.node) || issued.facts.has(tag::FENCE | tag::CACHE_CONTROL);
             let mut mask = 0;
             while let Some(entry) =
                 if drains { state.all().last().copied() } else { state.blocker(issued, Trust::Barriers) }

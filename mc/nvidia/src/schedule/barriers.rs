@@ -45,8 +45,13 @@ pub struct Pending {
     /// Stall cycles since it issued, up to [`SURELY_READ`].
     age: u8,
     queue: Unit,
-    /// Whether its own queue may overwrite the register. For doubles and halves only code without barriers counts on that.
+    /// Whether its own queue may overwrite the register.
     may_be_followed: bool,
+    /// Whether a barrier of a later instruction of its queue counts for it.
+    inherits: bool,
+    /// Whether it has a guard, and whether every way here passes a branch that may mean that the guard failed.
+    is_guarded: bool,
+    is_doubtful: bool,
     /// The calls that it may have come through into this subroutine, as [`call_bit`]s.
     calls: u64,
     /// Its guard, for as long as that holds. It keeps apart the entries whose conditions differ.
@@ -73,7 +78,10 @@ impl Pending {
             return false;
         }
         let Trust::Compilers(known) = trust else { return true };
-        let is_queued_behind = facts.queue == self.queue && facts.keeps_order() && self.may_be_followed;
+        let is_queued_behind = facts.queue_for(self.is_result) == self.queue
+            && facts.keeps_order()
+            && self.may_be_followed
+            && (self.inherits || facts.follows_counted);
         (is_read || !is_queued_behind) && !self.condition.excludes(known.when_using(facts, self.register))
     }
 
@@ -91,6 +99,9 @@ impl Pending {
         self.age = self.age.min(other.age);
         self.read_by &= other.read_by;
         self.may_be_followed &= other.may_be_followed;
+        self.inherits |= other.inherits;
+        self.is_guarded &= other.is_guarded;
+        self.is_doubtful &= other.is_doubtful;
         self.calls |= other.calls;
         self.condition = self.condition.or(other.condition);
         *self != before
@@ -138,6 +149,10 @@ impl InFlight {
         });
     }
 
+    pub fn doubt_guarded(&mut self) {
+        self.0.iter_mut().for_each(|entry| entry.is_doubtful |= entry.is_guarded && entry.is_result);
+    }
+
     pub fn call_from(&mut self, block: u32) {
         self.0.iter_mut().for_each(|entry| entry.calls = call_bit(block));
     }
@@ -172,7 +187,7 @@ impl InFlight {
         // Memory has taken its sources by the time that a barrier or a fence lets the thread go on.
         if issued.facts.has(tag::BARRIER | tag::FENCE) {
             let is_memory = |entry: &Pending| code.graph.facts(entry.node).has(MEMORY);
-            self.0.retain(|entry| entry.is_result || !is_memory(entry));
+            self.0.retain(|entry| entry.is_result || !is_memory(entry) || !entry.inherits);
         }
     }
 
@@ -186,14 +201,14 @@ impl InFlight {
         if !is_demanded && (facts.counting == Counting::Never || control.barriers().next().is_none()) {
             return;
         }
-        let (written, queue) = (bit(control.write_barrier), facts.queue);
+        let written = bit(control.write_barrier);
         let covering = |is_result| if is_result { written } else { written | bit(control.read_barrier) };
         for entry in self.0.iter_mut().filter(|_| is_trusting) {
             for barrier in control.barriers().filter(|&barrier| entry.barriers & bit(Some(barrier)) != 0) {
                 entry.later[usize::from(barrier)] = entry.later[usize::from(barrier)].saturating_add(1);
             }
-            if entry.queue == queue && facts.keeps_order() {
-                entry.barriers |= covering(entry.is_result);
+            if entry.queue == facts.queue_for(entry.is_result) && facts.keeps_order() {
+                entry.barriers |= if entry.inherits { covering(entry.is_result) } else { 0 };
                 entry.read_by |= covering(false);
             }
         }
@@ -206,16 +221,23 @@ impl InFlight {
         let results = facts.writes.iter().map(|&register| (register, true));
         let all = results.chain(sources.map(|register| (register, false)));
         for (register, is_result) in all.filter(|&(_, is_result)| is_demanded || covering(is_result) != 0) {
+            // ptxas takes the predicate of an access to be there once its address has been read.
+            let is_early =
+                is_trusting && facts.unit == Unit::Memory && facts.needs_own_barrier && !register.is_general();
             let entry = Pending {
                 register,
                 is_result,
                 node,
-                barriers: covering(is_result),
+                barriers: covering(is_result && !is_early),
                 read_by: covering(false),
                 later: [0; BARRIERS],
                 age: issued.cycles(),
-                queue,
-                may_be_followed: !queue.may_be_fast() || control.barriers().next().is_none(),
+                queue: facts.queue_for(is_result),
+                may_be_followed: facts.may_be_followed || control.barriers().next().is_none(),
+                inherits: !facts.needs_own_barrier
+                    || if is_result { control.write_barrier } else { control.read_barrier }.is_none(),
+                is_guarded: facts.guard != Guard::ALWAYS,
+                is_doubtful: false,
                 calls: !0,
                 guard,
                 condition,
@@ -276,7 +298,14 @@ impl InFlight {
         Hazard {
             node: user.node,
             code: code_name,
-            group: if cause.is_unscheduled() || entry.is_surely_over() { DISPUTED } else { HAZARDS },
+            group: if cause.is_unscheduled()
+                || entry.is_surely_over() && !cause.facts.needs_own_barrier
+                || entry.is_doubtful
+            {
+                DISPUTED
+            } else {
+                HAZARDS
+            },
             message,
             label,
             causes: vec![(

@@ -100,6 +100,13 @@ impl Dataflow for Checker<'_> {
                 changed(&|state| {
                     let given = state.known.assume(guard);
                     state.restate(|condition| condition.and(given));
+                    let graph = self.code.graph;
+                    if edge.kind == EdgeKind::Jump
+                        && graph.facts(last).may_skip_waits
+                        && graph.target(last) > Some(last)
+                    {
+                        state.in_flight.doubt_guarded();
+                    }
                 })
             }
         }

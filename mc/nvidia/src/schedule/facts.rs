@@ -33,7 +33,16 @@ pub struct Facts {
     tags: u64,
     pub counting: Counting,
     pub unit: Unit,
+    /// The instructions of a queue finish in order.
     pub queue: Unit,
+    /// The same for reading their sources.
+    pub read_queue: Unit,
+    /// Whether compilers let a later instruction of its queue overwrite its registers, though it has barriers.
+    pub may_be_followed: bool,
+    /// Whether compilers wait for its own barrier, though they have waited for a later one of its queue.
+    pub needs_own_barrier: bool,
+    /// Whether they let it overwrite the registers of such an instruction all the same.
+    pub follows_counted: bool,
     pub guard: Guard,
     /// With the guard's predicate.
     pub reads: Registers,
@@ -43,6 +52,8 @@ pub struct Facts {
     pub logic: Option<Logic>,
     /// Whether it branches only if every thread would.
     pub is_unanimous: bool,
+    /// Whether it is a branch with which hand-written code passes over the waits for loads that did not run.
+    pub may_skip_waits: bool,
     pub cacheable: [Option<Cacheable>; REUSE_SLOTS],
     /// The barriers that a `DEPBAR` waits for in full.
     pub waits: u8,
@@ -72,6 +83,11 @@ impl Facts {
             tags: inst.tags,
             unit,
             queue: unit,
+            read_queue: unit,
+            may_be_followed: true,
+            needs_own_barrier: false,
+            follows_counted: true,
+            may_skip_waits: false,
             guard,
             reads: Registers::new(),
             only_guard_reads: true,
@@ -137,9 +153,13 @@ impl Facts {
         matches!(self.counting, Counting::Advisable | Counting::Required)
     }
 
+    pub fn queue_for(&self, is_result: bool) -> Unit {
+        if is_result { self.queue } else { self.read_queue }
+    }
+
     /// Whether it reads and writes after the earlier instructions of its queue have.
     pub fn keeps_order(&self) -> bool {
-        self.counting != Counting::Never && self.unit != Unit::System
+        self.counting != Counting::Never && self.queue != Unit::System
     }
 
     /// What it reads but for its guard, which is tested at issue.

@@ -13,16 +13,14 @@ impl Register {
     const UNIFORM_PREDICATES: u16 = 264;
     const FLAGS: u16 = 272;
     const UNIFORM: u16 = 273;
-    const CONVERGENCE: u16 = Self::UNIFORM + UNIFORM_ZERO;
-    pub const COUNT: usize = Self::CONVERGENCE as usize + 16;
+    pub const COUNT: usize = (Self::UNIFORM + UNIFORM_ZERO) as usize;
     /// Each with its first number, and how many of its registers hold a value.
-    const CLASSES: [(u8, u16, u16); 6] = [
+    const CLASSES: [(u8, u16, u16); 5] = [
         (class::GPR, 0, ZERO),
         (class::PRED, Self::PREDICATES, TRUE),
         (class::UPRED, Self::UNIFORM_PREDICATES, TRUE),
         (class::CC, Self::FLAGS, 1),
         (class::UGPR, Self::UNIFORM, UNIFORM_ZERO),
-        (class::CONVERGENCE, Self::CONVERGENCE, 16),
     ];
 
     /// Those of a run, without the zero register and the true predicate.

@@ -58,6 +58,7 @@ impl Emitter for Volta {
     }
 
     fn end(&mut self, cx: &mut Context) -> Result<()> {
+        self.pasted.end(cx);
         self.cubin.end(cx, None)
     }
 }

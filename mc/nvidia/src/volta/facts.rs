@@ -13,7 +13,17 @@ pub fn of(machine: &Machine, inst: &Inst) -> Facts {
     facts.logic = logic_of(inst);
     facts.counting = counting(&facts, generation);
     facts.latency = matrix::product(inst).map_or(0, |product| product_latency(inst, product, generation));
+    facts.is_unanimous = inst.has(tag::BRANCH) && inst.part(name::TEST, name::ANY).is_some();
+    facts.may_skip_waits = facts.is_unanimous;
+    facts.needs_own_barrier = true;
+    facts.follows_counted =
+        !matches!(facts.unit, Unit::Memory | Unit::Conversion) || matches!(inst.id, inst::LD | inst::ATOM);
+    // All accesses pass through one unit, which fetches their sources.
+    if facts.unit == Unit::Shared {
+        facts.read_queue = Unit::Memory;
+    }
     match inst.id {
+        inst::S2UR => facts.queue = Unit::Uniform,
         inst::DEPBAR => facts.add_waits(inst),
         inst::LDGDEPBAR | inst::UTMACMDFLUSH => facts.closes_group = true,
         inst::FENCE | inst::USETMAXREG | inst::USETSHMSZ => facts.holds_up_next = true,
@@ -31,6 +41,7 @@ fn counting(facts: &Facts, generation: u8) -> Counting {
         Unit::Matrix if facts.id == inst::DMMA => Counting::Advisable,
         Unit::Matrix if generation < generation::AMPERE => Counting::Advisable,
         Unit::Matrix => Counting::Needless,
+        Unit::Barrier => Counting::Advisable,
         _ => facts.counting,
     }
 }

@@ -1,5 +1,6 @@
 //! NVIDIA Volta, Turing, Ampere, Ada and Hopper.
 
+mod advice;
 mod backend;
 mod codecs;
 mod emulate;
@@ -34,6 +35,7 @@ pub static TARGET: Target = Target {
     waits_are_instructions: true,
     load: |object, address, resolve| cubin::LOADER.relocate(object, address, resolve),
     flow: |_, instruction| flow::flow(instruction),
+    missing: |_, mnemonic| advice::missing(mnemonic),
     groups: &[
         checks::ALIGNMENT,
         checks::BARRIERS,
@@ -56,6 +58,7 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
     may_omit_register_count: true,
     reserved_shared: |chip| if chip.generation < table::generation::HOPPER { 0 } else { 0x400 },
     has_call_stack: false,
+    drops_rel_tables: |chip| chip.generation >= table::generation::HOPPER,
     records: usage::records,
     relocations: &relocations::TYPES,
     note_usage: usage::note,

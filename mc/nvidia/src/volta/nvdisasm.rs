@@ -1,8 +1,9 @@
 //! Reads what `nvdisasm -hex` prints. Its comments hold the control codes, and the bits that its text leaves out.
 
-use gpuas_mc::Context;
 use gpuas_mc::disassemble::{Destination, Lister, Names};
 use gpuas_mc::isa::{LineBuffer, Machine, Word};
+use gpuas_mc::{Context, SymbolRef};
+use gpuas_objfmt::elf::stb;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::tree::Text;
@@ -23,6 +24,8 @@ pub struct Pasted {
     has_header: bool,
     is_outside_code: bool,
     has_warned: bool,
+    /// The symbols that the instructions name. nvdisasm does not declare those that are elsewhere.
+    symbols: Vec<SymbolRef>,
 }
 
 struct Unnamed;
@@ -55,10 +58,21 @@ impl Pasted {
             Vec::new()
         } else if self.leaves_out(cx, code, span_of(line, code)) {
             vec![(span_of(line, code), String::new())]
+        } else if let Some(pieces) =
+            half(code).and_then(|(text, low)| instruction(cx.selection.machine, line, text, low, lines))
+        {
+            self.symbols.extend(symbol_in(code).map(|name| cx.symbols.mention(name, span_of(line, name))));
+            pieces
         } else {
-            half(code)
-                .and_then(|(before, low)| instruction(cx.selection.machine, line, before, low, lines))
-                .unwrap_or_default()
+            Vec::new()
+        }
+    }
+
+    pub fn end(&self, cx: &mut Context) {
+        for &symbol in &self.symbols {
+            if cx.symbols.position_of(symbol).is_none() {
+                cx.symbols.attributes_mut(symbol).binding.get_or_insert(stb::GLOBAL);
+            }
         }
     }
 
@@ -84,6 +98,12 @@ impl Pasted {
         let names_section = self.has_header && directive.starts_with(".text.") && directive.ends_with(':');
         self.is_outside_code || names_section || DESCRIPTIONS.contains(&directive)
     }
+}
+
+/// One that is no label of nvdisasm's own.
+fn symbol_in(text: &str) -> Option<&str> {
+    let (_, rest) = ["`(", "@lo(", "@hi("].into_iter().find_map(|mark| text.split_once(mark))?;
+    rest.trim_start_matches('(').split([' ', ')']).next().filter(|name| !name.is_empty() && !name.starts_with(".L"))
 }
 
 fn check_chip(cx: &mut Context, flags: &str, span: Span) {
@@ -143,7 +163,7 @@ fn descriptor<'a>(machine: Machine, word: Word, text: &'a str) -> Option<(&'a st
     Some((&text[at..at], format!("desc[{}]", after.split_once(']')?.0)))
 }
 
-/// What nvdisasm spells otherwise: a constant's bank, a label's offset, and its notes on an instruction.
+/// What nvdisasm spells otherwise: a constant's bank, a sum, a label's offset, and its notes on an instruction.
 fn references(text: &str) -> impl Iterator<Item = (&str, String)> {
     let bank = text.find("c[`(").map(|at| (&text[at + 1..at + 1], format!("[{USER_BANK:#x}]")));
     let offset = text.find("@srel").and_then(|at| {
@@ -154,5 +174,6 @@ fn references(text: &str) -> impl Iterator<Item = (&str, String)> {
         .find("(*\"")
         .zip(text.rfind("*)"))
         .and_then(|(start, end)| Some((text.get(start..end + 2)?, String::new())));
-    [bank, offset, note].into_iter().flatten()
+    let sum = text.find("`((").map(|at| (&text[at..at + 1], String::new()));
+    [bank, sum, offset, note].into_iter().flatten()
 }

@@ -169,7 +169,7 @@ fn least_stall(facts: &Facts, unsettled: u8, _: bool) -> u8 {
         _ if facts.has(tag::BRANCH | tag::CALL | tag::RETURNS) => TRANSFER_STALL.max(unsettled).min(LONGEST_STALL),
         _ if facts.has(tag::BARRIER | tag::FENCE) => 6,
         inst::BSSY => 1,
-        inst::UCGABAR_ARV | inst::UCGABAR_WAIT | inst::ACQBULK | inst::PREEXIT => TRANSFER_STALL,
+        inst::BMOV | inst::UCGABAR_ARV | inst::UCGABAR_WAIT | inst::ACQBULK | inst::PREEXIT => TRANSFER_STALL,
         _ if facts.has(tag::FLOW | tag::EXITS | tag::DISCARDS | tag::TRAP) => TRANSFER_STALL,
         inst::UPOPC | inst::UFLO | inst::UBREV | inst::HGMMA | inst::IGMMA | inst::QGMMA | inst::BGMMA => 4,
         _ if facts.has(tag::MATRIX) => 2,

@@ -10,7 +10,7 @@ use crate::cli::{self, Generated, Messages, SourceArgs, TargetArgs};
 use crate::expect::Tolerance;
 use crate::numbers::Type;
 
-/// Runs a compute kernel with no GPU, and looks for races and other faults: for AMD, Maxwell and Pascal, or Apple G13
+/// Runs a compute kernel with no GPU, and looks for races and other faults: for AMD, Maxwell to Hopper, or Apple G13
 ///
 /// A NAME is a kernel's parameter, its number from 0, or on G13 uniforms such as u4, u4l or u2_u3. A TYPE is u8, u16,
 /// u32, u64, i8, i16, i32, i64, f16, f32 or f64; x8, x16, x32 and x64 are unsigned and print in hex. VALUES are separated

@@ -70,13 +70,24 @@ impl object_listing::Lister for Lister {
         let Some((idioms, machine)) = self.find(&object) else { return Ok(object) };
         placement::prepare(&mut object)?;
         names::rename(&mut object);
-        relocation::change_banks(&mut object, |written, home| if written == 0 { home } else { written });
-        for entry in object.sections.iter_mut().flat_map(|section| &mut section.relocations) {
-            if entry.kind >= relocation::WITH_ADDEND {
+        let unusual = (!relocation::always_has_addends(&machine, &object.header)).then_some(0);
+        let mut flags = Vec::new();
+        for (section, entry) in
+            object.sections.iter().flat_map(|section| section.relocations.iter().map(move |entry| (section, entry)))
+        {
+            if entry.kind >= relocation::OTHER_TABLE {
                 return Err(format!("the cubin has a relocation of the unknown type {:#x}", entry.kind));
             }
-            entry.kind += if entry.addend == Some(0) { relocation::WITH_ADDEND } else { 0 };
+            let has_bank = relocation::banks(&object, section, entry)
+                .is_some_and(|(_, written, home)| written == home && home != 0);
+            flags.push(
+                u32::from(has_bank) * relocation::KEEPS_BANK
+                    + u32::from(entry.addend == unusual) * relocation::OTHER_TABLE,
+            );
         }
+        relocation::change_banks(&mut object, |written, home| if written == 0 { home } else { written });
+        let entries = object.sections.iter_mut().flat_map(|section| &mut section.relocations);
+        entries.zip(flags).for_each(|(entry, flags)| entry.kind += flags);
         code_offsets::mark(idioms, machine, &mut object);
         Ok(object)
     }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use gpuas_mc::object_listing::{Listing, quote};
 use gpuas_objfmt::elf::stt;
-use gpuas_objfmt::{Relocation, Slot, TableHeader};
+use gpuas_objfmt::{Place, Relocation, Slot, TableHeader};
 
 use super::is_real;
 use super::names::{first_copies, real_name, slot_name};
@@ -53,6 +53,9 @@ fn symbols(listing: &mut Listing) {
             None => String::new(),
         };
         listing.line(format_args!(".cubin_symbol {name}{rest}"));
+        if symbol.place == Place::Undefined && symbol.value != 0 {
+            listing.line(format_args!(".cubin_value {name}, {:#x}", symbol.value));
+        }
     }
     let usual = object.numbering().first_global;
     if let Some(first_global) = object.layout.first_global.filter(|&given| given != usual) {
