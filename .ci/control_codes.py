@@ -75,7 +75,7 @@ def main() -> int:
     parser.add_argument("--show", type=int, default=0, help="lines of what went unnoticed, for each chip")
     options = parser.parse_args()
     totals: dict[str, Counter[str]] = defaultdict(Counter)
-    examples = defaultdict(list)
+    examples: dict[str, list[str]] = defaultdict(list)
     with ThreadPoolExecutor() as pool:
         for chip, counts, lines in pool.map(lambda path: measure(path, options.rounds), options.cubins):
             totals[chip].update(counts)

@@ -96,7 +96,9 @@ def kernels(programs: Path, shared: Path, chip: str) -> Iterator[Job]:
             path = shared / "kernels/objects" / name
             source = ".hazards auto\n" + CONTROL.sub("", call(programs / "gpudis", path).decode())
             yield Job(f"{name} from ptxas", path.read_bytes(), *launch, checks)
-            yield Job(f"{name} in automatic mode", call(programs / "gpuas", "-o", "-", data=source.encode()), *launch, checks)
+            yield Job(
+                f"{name} in automatic mode", call(programs / "gpuas", "-o", "-", data=source.encode()), *launch, checks
+            )
 
 
 def launch(*arguments: Any) -> list[bytes]:

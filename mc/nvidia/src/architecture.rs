@@ -7,7 +7,7 @@ use gpuas_mc::isa::tables::Pattern;
 use gpuas_mc::isa::{Chip, Inst, Machine, Word};
 
 use crate::control::Control;
-use crate::cubin::info::Attribute;
+use crate::cubin::info::Record;
 use crate::cubin::relocation::Type;
 use crate::cubin::usage::Usage;
 use crate::schedule::{Facts, Timing};
@@ -31,7 +31,7 @@ pub struct Architecture {
     /// Whether calls and branches use a stack, which the driver has to make room for.
     pub has_call_stack: bool,
     /// The records without which ptxas writes no function, and those that only this architecture needs.
-    pub records: fn(&Chip, &Usage) -> Vec<(Attribute, Vec<u32>)>,
+    pub records: fn(&Chip, &Usage) -> Vec<Record>,
     /// Whether ptxas writes only RELA entries, from CUDA 12 on.
     pub drops_rel_tables: fn(&Chip) -> bool,
     /// The types that fill a field of an instruction.

@@ -83,7 +83,7 @@ fn offsets_and_counts_follow_an_edit() {
         let listing = run("gpudis", ptxas(chip, "", "volta/calls.ptx")).text();
         let added = "--:-:-:Y:f MOV R70, RZ ;\n".repeat(3);
         let edited = run("gpuas", listing.replace("\nchoose:\n", &format!("\nchoose:\n{added}"))).bytes();
-        run("gpuemu --threadgroup 8 --arg u32:0*8 --expect 0=u32:10,3,22,9,44,5,60,7 -", &edited).text();
+        run("gpuemu --threadgroup 8 --buffer 0=u32:0*8 --expect 0=u32:10,3,22,9,44,5,60,7 -", &edited).text();
         assert!(text("cuobjdump -res-usage", &edited).contains("REG:73"), "{chip}");
         let exit =
             text("nvdisasm -c", &edited).lines().find(|line| line.contains("EXIT")).unwrap().trim()[2..6].to_owned();

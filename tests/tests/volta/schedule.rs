@@ -57,6 +57,18 @@ fn results_and_sources_that_a_barrier_counts() {
 }
 
 #[test]
+fn a_matrix_starts_at_a_multiple_of_its_length() {
+    assert_eq!(warnings("sm_80", "--:-:-:-:1 HMMA.16816.F16 R2, R4, R10, RZ"), [""; 0]);
+    assert_eq!(warnings("sm_80", "--:-:-:-:1 HMMA.16816.F32 R2, R8, R12, RZ"), ["W0102"]);
+}
+
+#[test]
+fn a_scheduled_block_fills_a_stall() {
+    let lines = automatic("sm_90", ".schedule; FADD R0, R1, R2; FMUL R3, R0, R0; IADD3 R4, R5, R6, RZ; .endschedule");
+    assert!(lines[1].contains("IADD3") && stall(&lines[0]) + stall(&lines[1]) == 4, "{lines:?}");
+}
+
+#[test]
 fn nops_make_up_a_stall_that_no_control_code_holds() {
     let lines = automatic("sm_80", "HMMA.16816.F32 R0, R4, R8, RZ; FADD R10, R0, R3");
     assert!(

@@ -53,6 +53,8 @@ pub struct Attribute {
     pub shape: Shape,
 }
 
+pub type Record = (Attribute, Vec<u32>);
+
 macro_rules! attributes {
     ($($name:ident = $number:literal, $format:ident, $shape:ident;)*) => {
         $(pub const $name: Attribute =
@@ -135,7 +137,7 @@ impl Attribute {
 }
 
 /// `None` unless the bytes are records that [`Attribute::put`] gives back.
-pub fn parse(bytes: &[u8]) -> Option<Vec<(Attribute, Vec<u32>)>> {
+pub fn parse(bytes: &[u8]) -> Option<Vec<Record>> {
     let (mut records, mut words) = (Vec::new(), elf::words(bytes));
     while let Some(head) = words.next() {
         let (attribute, half) = (Attribute::numbered((head >> 8) as u8, head as u8), head >> 16);

@@ -1,6 +1,6 @@
 //! What the scheduling rules need to know about an instruction.
 
-use gpuas_mc::isa::{Inst, Machine, OperandValue, Word};
+use gpuas_mc::isa::{Inst, Machine, OperandValue, Reg, Word};
 use smallvec::SmallVec;
 
 use super::logic::Logic;
@@ -66,6 +66,8 @@ pub struct Facts {
     /// Whether it is `P2R` or `R2P`.
     pub packs_predicates: bool,
     pub emits_vertex: bool,
+    /// A run whose length only the instruction's shape tells, and which starts at the wrong register.
+    pub misaligned: Option<Reg>,
     /// The cycles that its results take, where its shape decides that.
     pub latency: u8,
     /// Whether it closes a group of copies, which a `DEPBAR.LE SB0` waits for.
@@ -101,6 +103,7 @@ impl Facts {
             reads_early: unit == Unit::Flow,
             packs_predicates: false,
             emits_vertex: false,
+            misaligned: None,
             latency: 0,
             closes_group: false,
             holds_up_next: false,

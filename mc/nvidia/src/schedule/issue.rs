@@ -7,6 +7,7 @@ use super::facts::{Counting, REUSE_SLOTS};
 use super::operands::Cacheable;
 use super::{Code, Issued};
 use crate::control::Control;
+use crate::sass::checks::ALIGNMENT;
 use crate::sass::tag;
 
 /// What maxas says that a branch or a `BAR` needs, and the least that ptxas gives one.
@@ -37,6 +38,7 @@ impl Previous {
         self.partner = (issued.cycles() == 0 && code.architecture.timing.has_dual_issue).then_some(issued.node);
         self.check_reuse(code, issued, found);
         found.extend(check_barriers(code, issued).or_else(|| check_store(code, issued)));
+        found.extend(check_alignment(code, issued));
         found.extend(check_yield(code, issued).or_else(|| check_transfer(code, issued)));
     }
 
@@ -137,6 +139,20 @@ fn check_store(code: &Code, issued: Issued) -> Option<Hazard> {
         label: "it has no result".into(),
         causes: Vec::new(),
         remedy: code.change(Issued { control, ..issued }, "use a read barrier: change its control code"),
+    })
+}
+
+fn check_alignment(code: &Code, issued: Issued) -> Option<Hazard> {
+    let run = issued.facts.misaligned?;
+    let first = code.program.selection.machine.register_name(run);
+    Some(Hazard {
+        node: issued.node,
+        code: "W0102",
+        group: ALIGNMENT,
+        message: "this run of registers is misaligned".into(),
+        label: format!("uses {} registers from `{first}` on", run.count),
+        causes: Vec::new(),
+        remedy: Remedy::Change("a pair starts at an even register, and a longer run at a multiple of 4".into(), None),
     })
 }
 

@@ -1,9 +1,9 @@
 //! What the scheduler needs to know about an instruction.
 
-use gpuas_mc::isa::{Inst, Machine};
+use gpuas_mc::isa::{Inst, Machine, Reg};
 
 use super::matrix::{self, Product};
-use super::table::{generation, inst, name, tag};
+use super::table::{class, generation, inst, name, tag};
 use super::word;
 use crate::sass::operands::{choice, combined, comparison};
 use crate::schedule::{Counting, Facts, Logic, Term, Unit};
@@ -18,6 +18,12 @@ pub fn of(machine: &Machine, inst: &Inst) -> Facts {
     facts.needs_own_barrier = true;
     facts.follows_counted =
         !matches!(facts.unit, Unit::Memory | Unit::Conversion) || matches!(inst.id, inst::LD | inst::ATOM);
+    if inst.has(tag::MATRIX | tag::TEXTURE | tag::SURFACE) {
+        let is_misaligned = |run: &Reg| {
+            run.class == class::GPR && !run.index.is_multiple_of(run.count.next_power_of_two().min(4).into())
+        };
+        facts.misaligned = machine.uses(inst).iter().map(|used| used.reg).find(is_misaligned);
+    }
     // All accesses pass through one unit, which fetches their sources.
     if facts.unit == Unit::Shared {
         facts.read_queue = Unit::Memory;

@@ -1,14 +1,15 @@
 //! Reads what `nvdisasm -hex` prints. Its comments hold the control codes, and the bits that its text leaves out.
 
 use gpuas_mc::disassemble::{Destination, Lister, Names};
-use gpuas_mc::isa::{LineBuffer, Machine, Word};
+use gpuas_mc::emulate::Fields;
+use gpuas_mc::isa::{Inst, LineBuffer, Machine, Word};
 use gpuas_mc::{Context, SymbolRef};
 use gpuas_objfmt::elf::stb;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::tree::Text;
 
-use super::table::property;
+use super::table::{name, property};
 use super::word;
 use crate::cubin::relocation::USER_BANK;
 use crate::maxas::span_of;
@@ -103,7 +104,10 @@ impl Pasted {
 /// One that is no label of nvdisasm's own.
 fn symbol_in(text: &str) -> Option<&str> {
     let (_, rest) = ["`(", "@lo(", "@hi("].into_iter().find_map(|mark| text.split_once(mark))?;
-    rest.trim_start_matches('(').split([' ', ')']).next().filter(|name| !name.is_empty() && !name.starts_with(".L"))
+    rest.trim_start_matches('(')
+        .split([' ', ')'])
+        .next()
+        .filter(|name| !name.is_empty() && !name.starts_with(".L") && !name.starts_with(".text."))
 }
 
 fn check_chip(cx: &mut Context, flags: &str, span: Span) {
@@ -142,8 +146,13 @@ fn instruction(
     // It names a symbol, or it has been edited.
     let word = word::at(&bytes, 0)?;
     let mut pieces = vec![(span_of(line, &text[..0]), control_code(word)? + " ")];
-    pieces.extend(descriptor(machine, word, text).map(|(place, new)| (span_of(line, place), new)));
-    pieces.extend(references(text).map(|(place, new)| (span_of(line, place), new)));
+    let decoded = machine.decode(word, bytes.len());
+    // The linker adds the bank of a variable.
+    let bank = decoded.as_ref().and_then(|decoded| Fields(decoded).find(name::BANK)).filter(|&bank| bank != 0);
+    pieces.extend(
+        decoded.and_then(|decoded| descriptor(machine, &decoded, text)).map(|(place, new)| (span_of(line, place), new)),
+    );
+    pieces.extend(references(text, bank.unwrap_or(USER_BANK.into())).map(|(place, new)| (span_of(line, place), new)));
     pieces.sort_by_key(|(span, _)| span.start);
     Some(pieces)
 }
@@ -155,20 +164,26 @@ fn control_code(word: Word) -> Option<String> {
 }
 
 /// The one that the last address of the text hides.
-fn descriptor<'a>(machine: Machine, word: Word, text: &'a str) -> Option<(&'a str, String)> {
-    let decoded = machine.decode(word, word::BYTES as usize)?;
+fn descriptor<'a>(machine: Machine, decoded: &Inst, text: &'a str) -> Option<(&'a str, String)> {
     let at = text.rfind('[').filter(|&at| !text.contains("desc[") && text[at..].contains(".64"))?;
-    let shown = machine.text(&decoded)?;
+    let shown = machine.text(decoded)?;
     let (_, after) = shown.split_once("desc[")?;
     Some((&text[at..at], format!("desc[{}]", after.split_once(']')?.0)))
 }
 
 /// What nvdisasm spells otherwise: a constant's bank, a sum, a label's offset, and its notes on an instruction.
-fn references(text: &str) -> impl Iterator<Item = (&str, String)> {
-    let bank = text.find("c[`(").map(|at| (&text[at + 1..at + 1], format!("[{USER_BANK:#x}]")));
-    let offset = text.find("@srel").and_then(|at| {
-        let function = text[..at].rsplit_once('(')?.1.split_once(" + ")?.0;
-        Some((&text[at..at + "@srel".len()], format!(" - {function}")))
+fn references(text: &str, bank: u64) -> impl Iterator<Item = (&str, String)> {
+    let lacks_bank = |&at: &usize| {
+        !text[at..].starts_with("c[0x") && text[at..].split(']').next().is_some_and(|index| index.contains('`'))
+    };
+    let bank = text
+        .find("c[")
+        .filter(|&at| !text[..at].ends_with("des"))
+        .filter(lacks_bank)
+        .map(|at| (&text[at + 1..at + 1], format!("[{bank:#x}]")));
+    let offset = text.split_once("@srel").and_then(|(before, _)| {
+        let (function, label) = before.rsplit_once('(')?.1.split_once(" + ")?;
+        Some((&text[before.len() - label.len()..before.len() + "@srel".len()], format!("({label} - {function})")))
     });
     let note = text
         .find("(*\"")

@@ -3,7 +3,7 @@
 use gpuas_mc::isa::{Chip, Inst};
 
 use super::table::{generation, inst, name};
-use crate::cubin::info::{self, Attribute};
+use crate::cubin::info::{self, Record};
 use crate::cubin::usage::Usage;
 
 pub fn note(usage: &mut Usage, offset: u32, instruction: &Inst) {
@@ -17,7 +17,7 @@ pub fn note(usage: &mut Usage, offset: u32, instruction: &Inst) {
 }
 
 /// As ptxas 12.9 writes them.
-pub fn records(chip: &Chip, usage: &Usage) -> Vec<(Attribute, Vec<u32>)> {
+pub fn records(chip: &Chip, usage: &Usage) -> Vec<Record> {
     let mut records = match chip.generation {
         generation::VOLTA | generation::TURING => vec![(info::SW_WAR, vec![1])],
         generation::AMPERE | generation::GA10X => vec![(info::SW2861232_WAR, Vec::new())],
