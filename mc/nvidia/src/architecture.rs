@@ -32,8 +32,8 @@ pub struct Architecture {
     pub has_call_stack: bool,
     /// The records without which ptxas writes no function, and those that only this architecture needs.
     pub records: fn(&Chip, &Usage) -> Vec<Record>,
-    /// Whether ptxas writes only RELA entries, from CUDA 12 on.
-    pub drops_rel_tables: fn(&Chip) -> bool,
+    /// Whether ptxas writes relocations in their later style, from CUDA 12 on.
+    pub has_late_relocations: fn(&Chip) -> bool,
     /// The types that fill a field of an instruction.
     pub relocations: &'static LazyLock<Vec<Type>>,
     /// Notes what an instruction at an offset needs, beyond what its tags and registers tell.

@@ -212,18 +212,18 @@ pub fn change_banks(object: &mut Object, change: impl Fn(u32, u32) -> u32) {
     }
 }
 
-/// Whether an addend of 0 too goes into a RELA entry.
-pub fn always_has_addends(machine: &Machine, header: &Header) -> bool {
-    header.version >= CUDA_12 && (Architecture::of(machine).drops_rel_tables)(machine.chip)
+/// Whether an addend of 0 too goes into a RELA entry, and a constant's bank stays in its instruction.
+pub fn has_late_style(machine: &Machine, header: &Header) -> bool {
+    header.version >= CUDA_12 && (Architecture::of(machine).has_late_relocations)(machine.chip)
 }
 
 /// Gives relocations their final form, once the symbols have their spaces.
 pub fn settle(machine: &Machine, object: &mut Object) {
-    let (architecture, has_addends) = (Architecture::of(machine), always_has_addends(machine, &object.header));
+    let (architecture, is_late) = (Architecture::of(machine), has_late_style(machine, &object.header));
     for section in &mut object.sections {
         let code_bytes = if section.is_code() { section.size() } else { 0 };
         for relocation in &mut section.relocations {
-            if (relocation.kind & OTHER_TABLE != 0) != has_addends {
+            if (relocation.kind & OTHER_TABLE != 0) != is_late {
                 relocation.addend.get_or_insert(0);
             }
             relocation.kind &= !OTHER_TABLE;
@@ -238,7 +238,7 @@ pub fn settle(machine: &Machine, object: &mut Object) {
             }
         }
     }
-    change_banks(object, |written, home| if written == home { 0 } else { written });
+    change_banks(object, |written, home| if written == home && !is_late { 0 } else { written });
     object.sections.iter_mut().flat_map(|section| &mut section.relocations).for_each(|entry| entry.kind &= !KEEPS_BANK);
 }
 

@@ -59,7 +59,7 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
     may_omit_register_count: false,
     reserved_shared: |_| 0,
     has_call_stack: true,
-    drops_rel_tables: |_| false,
+    has_late_relocations: |_| false,
     records: |_, _| vec![(info::SW2393858_WAR, Vec::new()), (info::SW1850030_WAR, Vec::new())],
     relocations: &relocations::TYPES,
     note_usage: usage::note,

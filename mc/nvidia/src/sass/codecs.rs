@@ -70,22 +70,24 @@ pub const BARRIER_SET: Codec = Codec {
 };
 
 /// The signs of the two sources of `FSWZADD`: positive, negative or zero.
-const QUAD_SIGNS: [&str; 4] = ["PP", "NP", "PN", "ZP"];
+const QUAD_SIGNS: [[&str; 4]; 2] = [["PP", "NP", "PN", "ZP"], ["PP", "PN", "NP", "ZP"]];
 
+/// Its argument chooses their order.
 pub const QUAD_OPERATIONS: Codec = Codec {
     noun: "four of `PP`, `NP`, `PN` and `ZP` in one word",
     words: &[],
     read: |operands| {
-        let text = operands.peek_text().as_bytes();
-        let append = |all: u64, pair: &[u8]| {
-            Some(all << 2 | QUAD_SIGNS.iter().position(|signs| signs.as_bytes() == pair)? as u64)
-        };
+        let (text, names) = (operands.peek_text().as_bytes(), QUAD_SIGNS[operands.arguments[0] as usize]);
+        let append =
+            |all: u64, pair: &[u8]| Some(all << 2 | names.iter().position(|signs| signs.as_bytes() == pair)? as u64);
         let value = text.chunks(2).try_fold(0, append).filter(|_| text.len() == 8).ok_or(Refusal::Other)?;
         operands.take();
         Ok(Coded::all(value))
     },
     print: |shown, out| {
-        out.extend([6, 4, 2, 0].map(|shift| QUAD_SIGNS[(shown.value >> shift & 3) as usize]));
+        out.extend(
+            [6, 4, 2, 0].map(|shift| QUAD_SIGNS[shown.arguments[0] as usize][(shown.value >> shift & 3) as usize]),
+        );
         true
     },
 };

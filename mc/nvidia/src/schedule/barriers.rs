@@ -81,7 +81,7 @@ impl Pending {
         let is_queued_behind = facts.queue_for(self.is_result) == self.queue
             && facts.keeps_order()
             && self.may_be_followed
-            && (self.inherits || facts.follows_counted);
+            && (self.inherits || !self.is_result || facts.follows_counted);
         (is_read || !is_queued_behind) && !self.condition.excludes(known.when_using(facts, self.register))
     }
 

@@ -41,7 +41,7 @@ pub struct Facts {
     pub may_be_followed: bool,
     /// Whether compilers wait for its own barrier, though they have waited for a later one of its queue.
     pub needs_own_barrier: bool,
-    /// Whether they let it overwrite the registers of such an instruction all the same.
+    /// Whether they let it overwrite the result of such an instruction all the same.
     pub follows_counted: bool,
     pub guard: Guard,
     /// With the guard's predicate.

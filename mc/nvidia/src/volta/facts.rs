@@ -16,8 +16,7 @@ pub fn of(machine: &Machine, inst: &Inst) -> Facts {
     facts.is_unanimous = inst.has(tag::BRANCH) && inst.part(name::TEST, name::ANY).is_some();
     facts.may_skip_waits = facts.is_unanimous;
     facts.needs_own_barrier = true;
-    facts.follows_counted =
-        !matches!(facts.unit, Unit::Memory | Unit::Conversion) || matches!(inst.id, inst::LD | inst::ATOM);
+    facts.follows_counted = facts.unit != Unit::Memory || matches!(inst.id, inst::LD | inst::ATOM);
     if inst.has(tag::MATRIX | tag::TEXTURE | tag::SURFACE) {
         let is_misaligned = |run: &Reg| {
             run.class == class::GPR && !run.index.is_multiple_of(run.count.next_power_of_two().min(4).into())

@@ -58,7 +58,7 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
     may_omit_register_count: true,
     reserved_shared: |chip| if chip.generation < table::generation::HOPPER { 0 } else { 0x400 },
     has_call_stack: false,
-    drops_rel_tables: |chip| chip.generation >= table::generation::HOPPER,
+    has_late_relocations: |chip| chip.generation >= table::generation::HOPPER,
     records: usage::records,
     relocations: &relocations::TYPES,
     note_usage: usage::note,

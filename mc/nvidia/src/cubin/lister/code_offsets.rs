@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use gpuas_mc::isa::{Access, Inst, Machine, OperandValue, Word};
+use gpuas_mc::isa::{Access, Inst, Machine, Operand, OperandValue, Word};
 use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Object, Place, Relocation, Section, SectionId, Symbol, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,6 +21,13 @@ pub fn cancelling_field(machine: Machine, instruction: &Inst, address: u64) -> O
     let offset = instruction.operands.iter().find(|operand| is_brx && operand.name == name::OFFSET)?;
     let next = address + Architecture::of(&machine).word;
     (offset.value == OperandValue::Int(-(next as i64))).then(|| machine.isa.field(offset.field).mask())
+}
+
+/// The bits of the label that a `RET` or a `CALL` adds its register to, if that is the start of the section.
+pub fn origin_field(machine: Machine, instruction: &Inst, address: u64) -> Option<Word> {
+    let is_indirect = instruction.has(tag::CALL | tag::RETURNS) && instruction.operand(name::A).is_some();
+    let is_start = |operand: &&Operand| is_indirect && operand.value == OperandValue::Target(-(address as i64));
+    instruction.operands.iter().find(is_start).map(|operand| machine.isa.field(operand.field).mask())
 }
 
 /// The value and the bits of an instruction's second source, if that is a number.
@@ -40,6 +47,8 @@ struct Branches {
     has_call: bool,
     /// The moves that give a call its return address.
     return_addresses: Vec<u64>,
+    /// The calls and returns that count from the start.
+    origins: Vec<u64>,
 }
 
 /// Marks indirect branches, and the tables of offsets from which they take their targets.
@@ -47,7 +56,7 @@ pub fn mark(idioms: &Idioms, machine: Machine, object: &mut Object) {
     let branches = find_branches(idioms, machine, object);
     let mut marks = Vec::new();
     for (&code, branches) in &branches {
-        marks.extend(branches.offsets.iter().map(|&offset| (code, offset, TO_START, None)));
+        marks.extend(branches.offsets.iter().chain(&branches.origins).map(|&offset| (code, offset, TO_START, None)));
         marks.extend(branches.return_addresses.iter().map(|&offset| (code, offset, RETURN_ADDRESS, None)));
     }
     let unrecorded =
@@ -102,6 +111,9 @@ fn find_branches(idioms: &Idioms, machine: Machine, object: &Object) -> FxHashMa
                 branches.offsets.insert(offset);
                 branches.has_call |= may_call;
             }
+            if origin_field(machine, instruction, offset).is_some() {
+                all.entry(id).or_default().origins.push(offset);
+            }
             if (idioms.may_set_return_address)(instruction) {
                 moved.extend(immediate(machine, instruction).map(|(value, _)| (value, offset)));
             }
@@ -115,9 +127,6 @@ fn find_branches(idioms: &Idioms, machine: Machine, object: &Object) -> FxHashMa
             }
         });
     }
-    all.retain(|_, branches| {
-        branches.has_call || !branches.offsets.is_empty() || !branches.return_addresses.is_empty()
-    });
     for (id, section) in object.each_section().filter(|(_, section)| section.kind == elf::kind::INFO) {
         let Some(branches) = info::code_of(object, id).and_then(|code| all.get_mut(&code)) else { continue };
         let records = info::parse(section.bytes()).unwrap_or_default();

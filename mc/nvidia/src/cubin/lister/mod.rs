@@ -19,7 +19,7 @@ use super::{elf, info, relocation, verbatim};
 use crate::Architecture;
 use crate::sass::property;
 
-/// Marks the operand of an indirect branch that makes its register count from the start of the section.
+/// Marks the operand of an indirect branch, call or return that makes its register count from the start of the section.
 pub const TO_START: u32 = u32::MAX;
 /// Marks a word that is an offset in code: that of the mark's symbol, or else of the function that owns the section.
 pub const CODE_OFFSET: u32 = u32::MAX - 1;
@@ -70,7 +70,8 @@ impl object_listing::Lister for Lister {
         let Some((idioms, machine)) = self.find(&object) else { return Ok(object) };
         placement::prepare(&mut object)?;
         names::rename(&mut object);
-        let unusual = (!relocation::always_has_addends(&machine, &object.header)).then_some(0);
+        let is_late = relocation::has_late_style(&machine, &object.header);
+        let unusual = (!is_late).then_some(0);
         let mut flags = Vec::new();
         for (section, entry) in
             object.sections.iter().flat_map(|section| section.relocations.iter().map(move |entry| (section, entry)))
@@ -79,13 +80,13 @@ impl object_listing::Lister for Lister {
                 return Err(format!("the cubin has a relocation of the unknown type {:#x}", entry.kind));
             }
             let has_bank = relocation::banks(&object, section, entry)
-                .is_some_and(|(_, written, home)| written == home && home != 0);
+                .is_some_and(|(_, written, home)| written == home && home != 0 && !is_late);
             flags.push(
                 u32::from(has_bank) * relocation::KEEPS_BANK
                     + u32::from(entry.addend == unusual) * relocation::OTHER_TABLE,
             );
         }
-        relocation::change_banks(&mut object, |written, home| if written == 0 { home } else { written });
+        relocation::change_banks(&mut object, |written, home| if written == 0 && !is_late { home } else { written });
         let entries = object.sections.iter_mut().flat_map(|section| &mut section.relocations);
         entries.zip(flags).for_each(|(entry, flags)| entry.kind += flags);
         code_offsets::mark(idioms, machine, &mut object);

@@ -6,7 +6,7 @@ use gpuas_mc::isa::{Field, LineBuffer, Machine, Mode, Symbols, Word};
 use gpuas_mc::object_listing::{Listing, Relocated};
 use gpuas_objfmt::{Place, Relocation, SectionId, SymbolId};
 
-use super::code_offsets::{cancelling_field, immediate};
+use super::code_offsets::{cancelling_field, immediate, origin_field};
 use super::{CODE_OFFSET, Idioms, RETURN_ADDRESS, TO_START};
 use crate::cubin::{info, relocation};
 
@@ -44,8 +44,11 @@ pub fn operand(
     let word = relocation::word_at(object.section(id).bytes(), relocation.offset)? & machine.isa.longest;
     match relocation.kind {
         TO_START => {
-            let bits = cancelling_field(machine, &machine.decode(word, Word::MAX_BYTES.into())?, relocation.offset)?;
-            Some(Relocated { text: format!("({} - . - {})", start_of(listing, id), idioms.architecture.word), bits })
+            let (instruction, start) = (machine.decode(word, Word::MAX_BYTES.into())?, start_of(listing, id));
+            Some(match cancelling_field(machine, &instruction, relocation.offset) {
+                Some(bits) => Relocated { text: format!("({start} - . - {})", idioms.architecture.word), bits },
+                None => Relocated { text: start, bits: origin_field(machine, &instruction, relocation.offset)? },
+            })
         }
         RETURN_ADDRESS => {
             let (offset, bits) = immediate(machine, &machine.decode(word, Word::MAX_BYTES.into())?)?;
