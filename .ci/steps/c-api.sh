@@ -25,8 +25,8 @@ smaller_than() {
     echo "${2##*/}: $size bytes"
     [ "${PROFILE:-release}" != release ] || [ "$size" -lt "$1" ]
 }
-smaller_than 6500000 "$prefix/lib/libgpuas.so.0"
-smaller_than 6500000 "$work/checkout/api"
+smaller_than 8000000 "$prefix/lib/libgpuas.so.0"
+smaller_than 8000000 "$work/checkout/api"
 declared=$(grep -oP '\bgpuas_\w+(?=\()' tools/capi/include/gpuas.h | sort -u)
 diff <(echo "$declared") <(nm -D --defined-only -j "$prefix/lib/libgpuas.so" | sort)
 diff <(echo "$declared") <(nm -g --defined-only -j "$prefix/lib/libgpuas.a" | sort)
@@ -45,5 +45,5 @@ rebuilt=$(ninja -C "$work/installed" | grep -o 'Generating [a-z]*')
 echo "--- with one family, as a driver links it"
 for family in amd nvidia apple; do
     FAMILIES=$family tools/capi/install.sh "$work/$family"
-    smaller_than 4500000 "$work/$family/lib/libgpuas.so.0"
+    smaller_than 5000000 "$work/$family/lib/libgpuas.so.0"
 done

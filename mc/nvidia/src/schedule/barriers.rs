@@ -6,7 +6,7 @@ use gpuas_mc::flow::NodeId;
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Remedy};
 use rustc_hash::FxHashMap;
 
-use super::facts::Counting;
+use super::facts::{Counting, Facts};
 use super::operands::{Guard, Register};
 use super::predicates::{Condition, Known};
 use super::unit::Unit;
@@ -49,8 +49,9 @@ pub struct Pending {
     may_be_followed: bool,
     /// Whether a barrier of a later instruction of its queue counts for it.
     inherits: bool,
-    /// Whether it has a guard, and whether every way here passes a branch that may mean that the guard failed.
-    is_guarded: bool,
+    /// If not, the barriers that would. All bits are set once one has been waited for.
+    implied_by: u8,
+    /// Whether every way here passes a branch with which hand-written code passes over its wait.
     is_doubtful: bool,
     /// The calls that it may have come through into this subroutine, as [`call_bit`]s.
     calls: u64,
@@ -86,7 +87,13 @@ impl Pending {
     }
 
     /// Whether hand-written code that is known to work counts on its being over by now.
-    fn is_surely_over(&self) -> bool {
+    fn is_surely_over(&self, cause: &Facts) -> bool {
+        if cause.unit == Unit::Matrix {
+            return self.age == SURELY_READ;
+        }
+        if cause.needs_own_barrier {
+            return self.is_doubtful || self.implied_by == !0 && self.age == SURELY_READ;
+        }
         let has_passed =
             if self.is_result { self.read_by == !0 && self.age >= CONVERTED } else { self.age == SURELY_READ };
         self.queue == Unit::Conversion && has_passed
@@ -100,7 +107,7 @@ impl Pending {
         self.read_by &= other.read_by;
         self.may_be_followed &= other.may_be_followed;
         self.inherits |= other.inherits;
-        self.is_guarded &= other.is_guarded;
+        self.implied_by &= other.implied_by;
         self.is_doubtful &= other.is_doubtful;
         self.calls |= other.calls;
         self.condition = self.condition.or(other.condition);
@@ -129,6 +136,7 @@ impl InFlight {
         if mask != 0 {
             self.0.retain_mut(|entry| {
                 entry.read_by |= if entry.read_by & mask == 0 { 0 } else { !0 };
+                entry.implied_by |= if entry.implied_by & mask == 0 { 0 } else { !0 };
                 entry.barriers & mask == 0
             });
         }
@@ -149,8 +157,8 @@ impl InFlight {
         });
     }
 
-    pub fn doubt_guarded(&mut self) {
-        self.0.iter_mut().for_each(|entry| entry.is_doubtful |= entry.is_guarded && entry.is_result);
+    pub fn doubt_results(&mut self) {
+        self.0.iter_mut().for_each(|entry| entry.is_doubtful |= entry.is_result);
     }
 
     pub fn call_from(&mut self, block: u32) {
@@ -186,8 +194,9 @@ impl InFlight {
         }
         // Memory has taken its sources by the time that a barrier or a fence lets the thread go on.
         if issued.facts.has(tag::BARRIER | tag::FENCE) {
-            let is_memory = |entry: &Pending| code.graph.facts(entry.node).has(MEMORY);
-            self.0.retain(|entry| entry.is_result || !is_memory(entry) || !entry.inherits);
+            let is_taken = |entry: &Pending| !entry.is_result && code.graph.facts(entry.node).has(MEMORY);
+            self.0.retain(|entry| !is_taken(entry) || !entry.inherits);
+            self.0.iter_mut().filter(|entry| is_taken(entry)).for_each(|entry| entry.implied_by = !0);
         }
     }
 
@@ -208,7 +217,8 @@ impl InFlight {
                 entry.later[usize::from(barrier)] = entry.later[usize::from(barrier)].saturating_add(1);
             }
             if entry.queue == facts.queue_for(entry.is_result) && facts.keeps_order() {
-                entry.barriers |= if entry.inherits { covering(entry.is_result) } else { 0 };
+                *(if entry.inherits { &mut entry.barriers } else { &mut entry.implied_by }) |=
+                    covering(entry.is_result);
                 entry.read_by |= covering(false);
             }
         }
@@ -236,8 +246,8 @@ impl InFlight {
                 may_be_followed: facts.may_be_followed || control.barriers().next().is_none(),
                 inherits: !facts.needs_own_barrier
                     || if is_result { control.write_barrier } else { control.read_barrier }.is_none(),
-                is_guarded: facts.guard != Guard::ALWAYS,
                 is_doubtful: false,
+                implied_by: 0,
                 calls: !0,
                 guard,
                 condition,
@@ -298,14 +308,7 @@ impl InFlight {
         Hazard {
             node: user.node,
             code: code_name,
-            group: if cause.is_unscheduled()
-                || entry.is_surely_over() && !cause.facts.needs_own_barrier
-                || entry.is_doubtful
-            {
-                DISPUTED
-            } else {
-                HAZARDS
-            },
+            group: if cause.is_unscheduled() || entry.is_surely_over(cause.facts) { DISPUTED } else { HAZARDS },
             message,
             label,
             causes: vec![(

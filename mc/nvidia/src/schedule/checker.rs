@@ -105,7 +105,7 @@ impl Dataflow for Checker<'_> {
                         && graph.facts(last).may_skip_waits
                         && graph.target(last) > Some(last)
                     {
-                        state.in_flight.doubt_guarded();
+                        state.in_flight.doubt_results();
                     }
                 })
             }

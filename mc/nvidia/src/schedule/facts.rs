@@ -52,7 +52,7 @@ pub struct Facts {
     pub logic: Option<Logic>,
     /// Whether it branches only if every thread would.
     pub is_unanimous: bool,
-    /// Whether it is a branch with which hand-written code passes over the waits for loads that did not run.
+    /// Whether it is a branch with which hand-written code passes over the waits for loads.
     pub may_skip_waits: bool,
     pub cacheable: [Option<Cacheable>; REUSE_SLOTS],
     /// The barriers that a `DEPBAR` waits for in full.

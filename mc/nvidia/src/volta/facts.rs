@@ -15,7 +15,7 @@ pub fn of(machine: &Machine, inst: &Inst) -> Facts {
     facts.latency = matrix::product(inst).map_or(0, |product| product_latency(inst, product, generation));
     facts.is_unanimous = inst.has(tag::BRANCH) && inst.part(name::TEST, name::ANY).is_some();
     facts.may_skip_waits = facts.is_unanimous;
-    facts.needs_own_barrier = true;
+    facts.needs_own_barrier = facts.unit != Unit::Matrix;
     facts.follows_counted = facts.unit != Unit::Memory || matches!(inst.id, inst::LD | inst::ATOM);
     if inst.has(tag::MATRIX | tag::TEXTURE | tag::SURFACE) {
         let is_misaligned = |run: &Reg| {

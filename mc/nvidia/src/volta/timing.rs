@@ -95,8 +95,7 @@ fn uniform(writer: Pipe, reader: Pipe) -> [u8; 2] {
         (UniformMove, Guard) => [5, 5],
         (UniformMove, _) => [2, 1],
         (Uniform, Uniform) => [3, 4],
-        (Uniform, Alu | Fma | Half | Double) => [6, 6],
-        (Uniform, UniformMove) => [7, 7],
+        (Uniform, Alu | Fma | Half | Double | UniformMove) => [6, 6],
         (Uniform, Guard) => [11, 11],
         (Uniform, _) => [8, 8],
         _ => [13, 13],
@@ -122,10 +121,16 @@ fn tabled(chip: &Chip, cause: &Facts, register: Register, reader: Option<Pipe>) 
 }
 
 fn distance(chip: &Chip, cause: &Facts, register: Register, user: Option<&Facts>) -> u8 {
-    let usual = tabled(chip, cause, register, user.map(|user| Pipe::reading(user, register))).unwrap_or(0);
-    // Hopper's wide products read their addend late, and write their low word early.
-    let is_sooner = |user: &Facts| register.is_general() && (is_wide(cause) || is_wide(user));
-    if chip.generation == generation::HOPPER && user.is_some_and(is_sooner) { usual.saturating_sub(2) } else { usual }
+    let reader = user.map(|user| Pipe::reading(user, register));
+    let sooner = match (Pipe::of(cause), reader) {
+        (Matrix, Some(Other)) => 1,
+        (Other, Some(Alu | Fma)) if register.reg().class == class::PRED => 4,
+        // A wide product reads its addend late, and Hopper's writes its low word early.
+        (_, Some(Fma)) if register.is_general() && user.is_some_and(is_wide) => 2,
+        (Fma, Some(_)) if register.is_general() && is_wide(cause) && chip.generation == generation::HOPPER => 2,
+        _ => 0,
+    };
+    tabled(chip, cause, register, reader).unwrap_or(0).saturating_sub(sooner)
 }
 
 /// Where the libraries have several figures for one pair of pipelines, or only few cases, this takes the largest.
@@ -152,7 +157,7 @@ fn spacing(chip: &Chip, cause: &Facts, register: Register, user: Option<&Facts>)
         (class::PRED, Alu, Some(Alu)) if cause.id != inst::R2P => 0,
         (class::PRED, Half, Some(Alu | Fma)) => 3,
         (class::PRED, Double, Some(Guard | Other) | None) => 0,
-        (class::UGPR, Uniform, Some(UniformMove)) => 5,
+        (class::UGPR, Uniform, Some(UniformMove)) => 6,
         (class::UGPR, UniformMove, Some(UniformMove) | None) => 4,
         (class::UGPR, Other, _) => 2,
         (class::UGPR | class::UPRED, Uniform, Some(Alu | Fma)) => 0,
