@@ -82,7 +82,7 @@ def main() -> int:
             examples[chip] += lines
     holds = True
     for chip, counts in sorted(totals.items()):
-        found, ratio = 1 - counts["missed"] / counts["removed"], counts["ours"] / counts["ptxas"]
+        found, ratio = 1 - counts["missed"] / max(counts["removed"], 1), counts["ours"] / max(counts["ptxas"], 1)
         print(
             f"{chip}: {found:.1%} of {counts['removed']} waits found; automatic mode stalls {ratio:.2f} times as long,"
             f" and draws a warning in {counts['warned']} files",

@@ -27,6 +27,8 @@ sample nvidia-curand-cu12 10.3.10.19 libcurand.so.10 3 "sm_89 sm_90" >>"$list"
 # This release was built by CUDA 11.7, which wrote no program headers.
 sample nvidia-cublas-cu11 11.10.3.66 libcublas.so.11 25 >>"$list"
 mapfile -t cubins <"$list"
+# For these chips the smallest of cuRAND's cubins that have code are larger.
+cubins+=("$cache"/nvidia-curand-cu12-10.3.10.19-cubins/*.{46.sm_89,47.sm_90}.cubin)
 # NVIDIA's hand-written kernels are laid out by another assembler.
 cubins+=("$cache"/nvidia-cublas-cu11-11.10.3.66-cubins/*.sm_50a.cubin)
 "$GPUAS_SHARED/bin/versus-nvdisasm" "$(dirname "$(command -v gpuas)")" "${cubins[@]}"

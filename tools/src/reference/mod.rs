@@ -4,6 +4,7 @@ mod page;
 pub(crate) mod text;
 
 use gpuas_mc::describe::Catalog;
+#[cfg(feature = "cli")]
 pub(crate) use page::escape;
 pub use page::reference_page;
 

@@ -124,7 +124,7 @@ fn distance(chip: &Chip, cause: &Facts, register: Register, user: Option<&Facts>
     let reader = user.map(|user| Pipe::reading(user, register));
     let sooner = match (Pipe::of(cause), reader) {
         (Matrix, Some(Other)) => 1,
-        (Other, Some(Alu | Fma)) if register.reg().class == class::PRED => 4,
+        (Other, Some(Alu | Fma)) if register.reg().class == class::PRED => 8,
         // A wide product reads its addend late, and Hopper's writes its low word early.
         (_, Some(Fma)) if register.is_general() && user.is_some_and(is_wide) => 2,
         (Fma, Some(_)) if register.is_general() && is_wide(cause) && chip.generation == generation::HOPPER => 2,
