@@ -54,11 +54,15 @@ impl Binary {
         ] {
             *part = name.clone().or(part.take());
         }
-        if combined.resolve().ok() != Some(selection) {
+        let combined = combined.resolve().ok();
+        let modes = combined.map(|given| given.settings.modes(given.target)).unwrap_or_default();
+        let found = selection.settings.modes(selection.target);
+        let selection = selection.with_settings(modes);
+        if combined.map(|given| given.with_settings(found)) != Some(selection) {
             let own: Vec<String> = [own.cpu, own.stage, own.triple].into_iter().flatten().collect();
             return Err(unreadable(format!("the file is for {}, which is not the target given", own.join(", "))));
         }
-        Ok(Self { file: file.into(), object, selection, options: Options { syntax, ..Options::default() } })
+        Ok(Self { file: file.into(), object, selection, options: Options { syntax, modes, ..Options::default() } })
     }
 
     /// Narrows the view to one symbol. One with no size reaches to the next symbol.

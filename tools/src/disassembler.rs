@@ -42,7 +42,7 @@ impl Disassembler {
     /// A source that names its target, has labels for branch targets, and assembles to the same bytes, whatever
     /// they are.
     pub fn listing(&self, code: &[u8]) -> String {
-        let mut text = disassemble::raw(self.0.machine, code, false);
+        let mut text = disassemble::raw(self.0.for_listing().machine, code, false);
         text.insert_str(0, &self.header());
         text
     }
@@ -55,7 +55,7 @@ impl Disassembler {
     /// The lines that name the target at the top of a [`listing`](Self::listing).
     #[doc(hidden)]
     pub fn header(&self) -> String {
-        self.0.header()
+        self.0.for_listing().header()
     }
 
     /// The bytes in the shortest instruction.
@@ -67,7 +67,8 @@ impl Disassembler {
     /// Passes on each line of the [`plain`](Self::plain) text, or else of the listing, from the offset `start` on.
     #[doc(hidden)]
     pub fn lines(&self, code: &[u8], start: usize, plain: bool, mut sink: impl FnMut(Line)) {
-        disassemble::lines(self.0.machine, code, start, plain, |line| {
+        let selection = if plain { self.0 } else { self.0.for_listing() };
+        disassemble::lines(selection.machine, code, start, plain, |line| {
             if line.kind != Some(disassemble::Kind::Implied) {
                 sink(Line { range: line.offset..line.offset + line.length, text: line.text });
             }

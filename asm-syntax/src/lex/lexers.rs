@@ -86,6 +86,12 @@ lexer! { Llvm:
     #[regex(r"[A-Za-z_$][0-9A-Za-z_$.]* ", |lex| keep_spaced(lex, Atom(Word)))]
     #[regex(r"[0-9]+\.", |lex| stop(lex, MaybeFloat), priority = 9)]
     #[regex(r"[0-9][0-9A-Za-z_$.]*", |lex| stop(lex, Bad(Fault::Number)), priority = 1)]
+    // The dimensions of an image are the only names that start with a digit.
+    #[regex(r"[123]D(_MSAA)?(_ARRAY)?", |lex| {
+        let is_name = lex.source()[..lex.span().start].ends_with(b"dim:");
+        stop(lex, if is_name { Atom(Word) } else { Bad(Fault::Number) })
+    }, priority = 9)]
+    #[token("::", |lex| stop(lex, Atom(Punct)))]
 }
 
 lexer! { Envy:

@@ -1,4 +1,4 @@
-//! AMD's GPUs: GCN from GFX6 to GFX9, and the CDNA accelerators.
+//! AMD's GPUs: GCN from GFX6 to GFX9, the CDNA accelerators, and RDNA 1 to 4.
 
 mod checks;
 mod codecs;

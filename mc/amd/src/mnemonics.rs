@@ -11,10 +11,16 @@ pub(super) fn normalize(atoms: &mut [Atom], text: Text) {
     let is_a16 = |atom: &Atom| atom.value == Value::Reg(Reg::new(class::AGPR, 16, 1));
     if let [mnemonic, _, _, _, modifiers @ ..] = atoms
         && let Some(atom) = modifiers.iter_mut().find(|atom| is_a16(atom))
-        && mnemonic.text(text).get(..6).is_some_and(|start| start.eq_ignore_ascii_case("image_"))
+        && is_for_images(mnemonic, text)
     {
         *atom = atom.respelled(&ISA, atom.text(text)).unwrap_or(*atom);
     }
+}
+
+pub(super) fn is_for_images(mnemonic: &Atom, text: Text) -> bool {
+    let starts_with =
+        |start: &str| mnemonic.text(text).get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+    starts_with("image_") || starts_with("bvh")
 }
 
 /// llvm-mc takes `_e32` to mean "not VOP3", so it may end any mnemonic outside the vector ALU.
@@ -27,14 +33,21 @@ fn drop_idle_suffix(atoms: &mut [Atom], text: Text) {
 
 /// A mnemonic without the suffix that names its encoding, and that.
 pub(super) fn split_encoding(mnemonic: &str) -> (&str, &str) {
-    let stem = ["_e32", "_e64", "_sdwa", "_dpp"].into_iter().find_map(|suffix| mnemonic.strip_suffix(suffix));
+    let stem =
+        ["_e32", "_e64", "_sdwa", "_e64_dpp", "_dpp"].into_iter().find_map(|suffix| mnemonic.strip_suffix(suffix));
     mnemonic.split_at(stem.unwrap_or(mnemonic).len())
 }
 
 /// The operations whose two sources can change places, whatever their type. The legacy minimum and maximum are not
 /// among them: with a NaN they give their second source.
-const COMMUTATIVE: [&str; 22] = [
+const COMMUTATIVE: [&str; 28] = [
     "add",
+    "add_nc",
+    "dot2acc_f32",
+    "fmac_legacy",
+    "max_num",
+    "min_num",
+    "mul_dx9_zero",
     "add_co",
     "and",
     "dot2c_f32",
@@ -58,8 +71,14 @@ const COMMUTATIVE: [&str; 22] = [
     "xor",
 ];
 
-const TWINS: [[&str; 2]; 5] =
-    [["sub", "subrev"], ["sub_co", "subrev_co"], ["lshl", "lshlrev"], ["lshr", "lshrrev"], ["ashr", "ashrrev"]];
+const TWINS: [[&str; 2]; 6] = [
+    ["sub", "subrev"],
+    ["sub_nc", "subrev_nc"],
+    ["sub_co", "subrev_co"],
+    ["lshl", "lshlrev"],
+    ["lshr", "lshrrev"],
+    ["ashr", "ashrrev"],
+];
 
 /// The other relations are symmetric, but for `class`.
 const MIRRORED_RELATIONS: [[&str; 2]; 4] = [["lt", "gt"], ["le", "ge"], ["nlt", "ngt"], ["nle", "nge"]];

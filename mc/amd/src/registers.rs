@@ -9,23 +9,40 @@ pub const HOOKS: Hooks = Hooks {
     register_file,
     reserves_file: |word| matches!(word, "v" | "s" | "ttmp"),
     register_lists: true,
+    keeps_list: |before, text, machine| {
+        machine.chip.is_since(generation::GFX10)
+            && matches!(before, [mnemonic, _] if mnemonics::is_for_images(mnemonic, text))
+    },
+    register_parts: |chip| if chip.is_since(generation::GFX11) { &[".l", ".h"] } else { &[] },
     normalize: Some(|atoms, text, _| mnemonics::normalize(atoms, text)),
     refine_uses: super::uses::refine,
     misread: Some(|_, read_as, integer| codecs::misread(read_as, integer)),
+    padded_branch: |chip| chip.has(super::table::feature::RDNA1).then_some(FAULTY_BRANCH),
     exchange: Some(|_, mnemonic| mnemonics::exchange(mnemonic)),
     ..Hooks::new(register, |reg, _, out| print_register(reg, out))
 };
 
+/// RDNA1 goes wrong on a branch over 63 dwords.
+pub(super) const FAULTY_BRANCH: gpuas_mc::isa::PaddedBranch =
+    gpuas_mc::isa::PaddedBranch { distance: 63 * 4, padding: super::object::nop };
+
+/// The part of `vcc` or `exec` that has a bit for each lane.
+pub(super) fn lane_mask(chip: &gpuas_mc::isa::Chip, pair: Reg) -> Reg {
+    if chip.has(super::table::feature::WAVE32) { Reg { count: 1, ..pair } } else { pair }
+}
+
 pub(super) const VCC: Reg = Reg::new(class::VCC, 0, 2);
 pub(super) const EXEC: Reg = Reg::new(class::EXEC, 0, 2);
 pub(super) const VCCZ: Reg = Reg::new(class::STATUS, 0, 1);
+pub(super) const NULL: Reg = Reg::new(class::NULL, 0, 1);
 pub(super) const M0: Reg = Reg::new(class::M0, 0, 1);
 
 /// The registers that have a name instead of a number. The first name for each is printed.
-const NAMED: [(&str, Reg); 32] = [
+const NAMED: [(&str, Reg); 33] = [
     ("vcc", VCC),
     ("exec", EXEC),
     ("m0", M0),
+    ("null", NULL),
     ("vcc_lo", Reg::new(class::VCC, 0, 1)),
     ("vcc_hi", Reg::new(class::VCC, 1, 1)),
     ("exec_lo", Reg::new(class::EXEC, 0, 1)),
@@ -80,7 +97,8 @@ fn named(word: &[u8], machine: &Machine) -> Option<Reg> {
     let is_short_for = |name: &str, reg: &Reg| {
         reg.class == class::APERTURE && has_later_names(machine) && name.as_bytes().strip_prefix(b"src_") == Some(word)
     };
-    NAMED.iter().find(|(name, reg)| name.as_bytes() == word || is_short_for(name, reg)).map(|&(_, reg)| reg)
+    let found = NAMED.iter().find(|(name, reg)| name.as_bytes() == word || is_short_for(name, reg));
+    found.map(|&(_, reg)| reg).filter(|&reg| reg != NULL || machine.chip.is_since(generation::GFX10))
 }
 
 fn register_file(word: &str, machine: &Machine) -> Option<Reg> {

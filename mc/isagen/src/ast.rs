@@ -4,7 +4,7 @@ use gpuas_tables::Access;
 
 use crate::error::Place;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Expr {
     Int(i128),
     Str(String),
@@ -67,6 +67,8 @@ pub enum Item {
     When(Vec<String>),
     Since(String),
     Before(String),
+    /// The row exists only if the two values are equal.
+    Given(Expr, Expr),
     First,
     Note(String),
     Check(Call),
@@ -119,8 +121,27 @@ pub enum Definition {
 pub struct Instruction {
     pub place: Place,
     pub name: String,
+    pub namings: Vec<Naming>,
     pub summary: String,
     pub body: Body,
+}
+
+/// Another mnemonic of an instruction, from some generation on.
+#[derive(Debug)]
+pub struct Naming {
+    pub kind: NamingKind,
+    pub generation: String,
+    pub name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NamingKind {
+    /// It is printed, and the earlier names are still read.
+    As,
+    /// The earlier names are gone.
+    Only,
+    /// It is read and not printed.
+    Also,
 }
 
 #[derive(Debug, Default)]
@@ -148,20 +169,35 @@ pub struct Class {
     pub align: Option<Expr>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Chip {
     pub place: Place,
     pub name: String,
     pub generation: Option<String>,
     pub properties: Vec<(String, Expr)>,
     pub aliases: Vec<String>,
+    /// For each mode that it has, the feature that says whether that is on.
+    pub modes: Vec<String>,
+}
+
+/// A way to run some chips that changes their instructions. Each such chip gets a copy in which it is on.
+#[derive(Debug)]
+pub struct Mode {
+    pub setting: String,
+    pub on: String,
+    pub off: String,
+    pub generations: Vec<String>,
 }
 
 #[derive(Debug, Default)]
 pub struct Declarations {
     /// Oldest first.
     pub generations: Vec<String>,
+    /// Those that branch off, each with the one that it follows.
+    pub branches: Vec<(String, String)>,
+    /// Those with a mode on come last.
     pub chips: Vec<Chip>,
+    pub modes: Vec<Mode>,
     /// Each with its value for the chips that give none.
     pub properties: Vec<(String, Option<Expr>)>,
     pub tags: Vec<String>,

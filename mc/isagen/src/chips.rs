@@ -1,5 +1,7 @@
 //! Each chip as a row of data, and the checks on what a description declares once.
 
+use std::slice::from_ref;
+
 use gpuas_tables::{MAX_CLASSES, Variants};
 
 use crate::ast::{self, Declarations};
@@ -14,6 +16,27 @@ pub struct Chip<'a> {
     pub class_sizes: Vec<u16>,
 }
 
+impl Declarations {
+    pub fn add_chips_in_modes(&mut self) {
+        for mode in &self.modes {
+            let has_mode =
+                |chip: &&mut ast::Chip| mode.generations.iter().any(|name| chip.generation.as_ref() == Some(name));
+            let mut copies = Vec::new();
+            for chip in self.chips.iter_mut().filter(has_mode) {
+                copies.push(ast::Chip { modes: [&chip.modes[..], from_ref(&mode.on)].concat(), ..chip.clone() });
+                chip.modes.push(mode.off.clone());
+            }
+            self.chips.extend(copies);
+            self.features.extend([&mode.on, &mode.off].map(|name| (name.clone(), vec![name.clone()])));
+        }
+    }
+
+    /// A bit for each that is on.
+    pub fn modes_of(&self, chip: &ast::Chip) -> u8 {
+        (0..).zip(&self.modes).map(|(bit, mode)| u8::from(chip.modes.contains(&mode.on)) << bit).sum()
+    }
+}
+
 pub fn check_declarations(declared: &Declarations) -> Result<()> {
     let start = Place::default();
     if declared.chips.is_empty() || declared.syntaxes.is_empty() || declared.unit == 0 {
@@ -24,13 +47,15 @@ pub fn check_declarations(declared: &Declarations) -> Result<()> {
         (declared.classes.len(), MAX_CLASSES, "register classes"),
         (declared.features.len(), 64, "features"),
         (declared.tags.len(), 64, "tags"),
+        (declared.generations.len(), 32, "generations"),
+        (declared.modes.len(), 8, "modes"),
     ];
     if let Some((_, most, what)) = counts.into_iter().find(|(count, most, _)| count > most) {
         return Err(start.error(format!("a description has at most {most} {what}")));
     }
     let unplaced = |name| (name, start);
-    let chips =
-        declared.chips.iter().flat_map(|chip| chip.aliases.iter().chain([&chip.name]).map(|name| (name, chip.place)));
+    let chips = declared.chips.iter().filter(|chip| declared.modes_of(chip) == 0);
+    let chips = chips.flat_map(|chip| chip.aliases.iter().chain([&chip.name]).map(|name| (name, chip.place)));
     let conditions =
         declared.generations.iter().chain(&declared.stages).chain(declared.features.iter().map(|(name, _)| name));
     distinct(chips.chain(conditions.map(unplaced)))?;

@@ -9,7 +9,7 @@ use crate::ast::Syntax;
 use crate::error::{Place, Result};
 use crate::lex::integer;
 use crate::model::{self, Kind, Model, Names, Part, Pattern};
-use crate::pool::{Pool, narrow};
+use crate::pool::Pool;
 use crate::printer::PrintProgram;
 use crate::reader::MatchProgram;
 use crate::template::is_word_character;
@@ -167,7 +167,6 @@ fn check_sizes(model: &Model, tables: &Tables, reader: &MatchProgram, printer: &
     let rows = tables.readers.iter().chain(&tables.printers).chain([&tables.decoder]).map(|rows| rows.1 as usize);
     let counts = [
         (rows.max().unwrap_or(0), "rows of instructions in a syntax"),
-        (tables.strings.items.len(), "bytes of text"),
         (tables.words.items.len(), "words"),
         (tables.numbers.items.len(), "constants"),
         (tables.fields.items.len().max(tables.codec_uses.items.len()), "fields"),
@@ -412,7 +411,7 @@ impl<'a> Compiler<'a> {
             let trimmed = text.trim_start();
             let Str(start, length) = self.out.string(trimmed);
             let blank = (trimmed.len() < text.len()).then_some(Op::Blank);
-            return blank.into_iter().chain((length > 0).then_some(Op::Text(narrow(start), length as u8))).collect();
+            return blank.into_iter().chain((length > 0).then_some(Op::Text(start, length as u8))).collect();
         };
         let read = |token: &str| {
             let digits = token.trim_start_matches('-');

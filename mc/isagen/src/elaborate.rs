@@ -5,7 +5,7 @@ use std::rc::Rc;
 use gpuas_tables::{Argument, FieldKind, FieldSpec, MAX_ARGUMENTS, Variants, Word};
 use rustc_hash::FxHashMap;
 
-use crate::ast::{self, Body, Call, Declarations, Definition, Item, Role, Type};
+use crate::ast::{self, Body, Call, Declarations, Definition, Item, NamingKind, Role, Type};
 use crate::error::{Error, Place, Result, bit_list, if_present};
 use crate::generation::Generation;
 use crate::model::{Codec, Field, Kind, Model, Operand, Pattern, Row, Rule};
@@ -114,8 +114,10 @@ impl<'a> Elaborator<'a> {
     }
 
     fn instruction(&mut self, instruction: &'a ast::Instruction, number: usize) -> Result<()> {
-        let bindings = Rc::new(vec![("name".into(), Value::Str(instruction.name.clone()))]);
-        let rows = self.rows(&instruction.body, &bindings)?;
+        let rows = self.generation.rows(|| {
+            let name = Value::Str(mnemonics(instruction, self.scope(&[], &[]))?);
+            self.rows_in_generation(&instruction.body, &Rc::new(vec![("name".into(), name)]))
+        })?;
         if rows.is_empty() {
             return Err(instruction.place.error("no chip has this instruction"));
         }
@@ -139,12 +141,9 @@ impl<'a> Elaborator<'a> {
         Ok(())
     }
 
-    /// Those of an instruction or an operand, for every generation.
-    fn rows(&mut self, body: &'a Body, bindings: &Bindings) -> Result<Vec<Row>> {
-        self.generation.rows(|| {
-            let drafts = self.body(body, bindings, &Draft::new(), 0)?;
-            drafts.into_iter().filter_map(|draft| if_present(self.finish(draft)).transpose()).collect()
-        })
+    fn rows_in_generation(&mut self, body: &'a Body, bindings: &Bindings) -> Result<Vec<Row>> {
+        let drafts = self.body(body, bindings, &Draft::new(), 0)?;
+        drafts.into_iter().filter_map(|draft| if_present(self.finish(draft)).transpose()).collect()
     }
 
     fn body(&mut self, body: &'a Body, bindings: &Bindings, start: &Draft<'a>, depth: usize) -> Result<Vec<Draft<'a>>> {
@@ -277,11 +276,12 @@ impl<'a> Elaborator<'a> {
                 }
             }
             Item::Since(name) | Item::Before(name) => {
-                let boundary = scope.declarations.generation(scope.resolve(name), place)?;
-                if self.generation.ask(|generation, _| generation < boundary) == matches!(item, Item::Since(_)) {
+                if scope.is_since(name, place)? != matches!(item, Item::Since(_)) {
                     return Err(place.absence());
                 }
             }
+            Item::Given(left, right) if scope.value(left)? != scope.value(right)? => return Err(place.absence()),
+            Item::Given(..) => {}
             Item::First => draft.row.first = true,
             Item::Note(text) => draft.row.notes.push(scope.fill(text, place)?),
             Item::Tag(names) => {
@@ -345,22 +345,22 @@ impl<'a> Elaborator<'a> {
     }
 
     fn table(&self, call: &Call, scope: Scope, place: Place) -> Result<&'a ast::Table> {
-        let name = scope.resolve(&call.name);
-        match self.model.declarations.definitions.get(name) {
+        let name = scope.table_name(&call.name)?;
+        match self.model.declarations.definitions.get(&name) {
             Some(Definition::Table(table)) => Ok(table),
             _ => Err(place.error(format!("`{name}` is no format or operand"))),
         }
     }
 
     fn operand(&mut self, call: &Call, at: Option<Bits>, scope: Scope, place: Place) -> Result<usize> {
-        let name = scope.resolve(&call.name);
+        let name = scope.table_name(&call.name)?;
         let table = self.table(call, scope, place)?;
         let at = at.map(|bits| ("at".to_string(), Value::Bits(bits)));
         let parameters: Vec<_> =
             table.parameters.iter().filter(|&parameter| at.is_none() || parameter != "at").collect();
         let mut bindings = arguments(call, &parameters, scope, place)?;
         bindings.extend(at);
-        let key = (name.to_string(), Rc::new(bindings));
+        let key = (name.clone(), Rc::new(bindings));
         if let Some(&operand) = self.placed.get(&key) {
             return Ok(operand);
         }
@@ -368,7 +368,7 @@ impl<'a> Elaborator<'a> {
             return Err(place.error(format!("`{name}` contains itself")));
         }
         self.nesting += 1;
-        let rows = self.rows(&table.body, &key.1);
+        let rows = self.generation.rows(|| self.rows_in_generation(&table.body, &key.1));
         self.nesting -= 1;
         self.model.operands.push(Operand { noun: table.noun.clone(), prefix: table.role == Role::Prefix, rows: rows? });
         self.placed.insert(key, self.model.operands.len() - 1);
@@ -416,6 +416,18 @@ impl<'a> Elaborator<'a> {
     }
 }
 
+/// Those that an instruction has in this generation, as a template lists alternatives.
+fn mnemonics(instruction: &ast::Instruction, scope: Scope) -> Result<String> {
+    let mut names = vec![instruction.name.as_str()];
+    for naming in &instruction.namings {
+        if scope.is_since(&naming.generation, instruction.place)? {
+            names.retain(|&name| name != naming.name && naming.kind != NamingKind::Only);
+            names.insert(if naming.kind == NamingKind::Also { names.len() } else { 0 }, &naming.name);
+        }
+    }
+    Ok(if let [only] = names[..] { only.into() } else { format!("<{}>", names.join("|")) })
+}
+
 fn pieces(bits: &ast::Expr) -> &[ast::Expr] {
     if let ast::Expr::List(_, pieces) = bits { pieces } else { std::slice::from_ref(bits) }
 }
@@ -424,7 +436,8 @@ fn arguments(call: &Call, parameters: &[&String], scope: Scope, place: Place) ->
     if call.arguments.len() != parameters.len() {
         return Err(place.error(format!("`{}` takes {} arguments", scope.resolve(&call.name), parameters.len())));
     }
-    parameters.iter().zip(&call.arguments).map(|(&name, argument)| Ok((name.clone(), scope.value(argument)?))).collect()
+    let value = |argument| Ok(if_present(scope.value(argument))?.unwrap_or(Value::Absent(place)));
+    parameters.iter().zip(&call.arguments).map(|(&name, argument)| Ok((name.clone(), value(argument)?))).collect()
 }
 
 pub fn codec(call: &Call, scope: Scope, place: Place) -> Result<Codec> {

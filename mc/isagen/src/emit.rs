@@ -7,7 +7,7 @@ use databake::{Bake, CrateEnv};
 use gpuas_tables::{Run, Str, Variants, word_hash};
 use zerocopy::{Immutable, IntoBytes};
 
-use crate::ast::{Class, Definition, Syntax};
+use crate::ast::{Class, Declarations, Definition, Syntax};
 use crate::chips::Chip;
 use crate::compile::Tables;
 use crate::index;
@@ -146,7 +146,7 @@ fn lets(model: &Model) -> String {
     format!("#[allow(dead_code, unused_imports)]\npub mod constant {{\nuse super::tables;\n{lines}}}\n")
 }
 
-fn chip(index: usize, chip: &Chip, classes: &[Class]) -> String {
+fn chip(index: usize, chip: &Chip, declared: &Declarations) -> String {
     let class = |(class, size): (&Class, &u16)| {
         structure(
             "isa::Class",
@@ -158,9 +158,11 @@ fn chip(index: usize, chip: &Chip, classes: &[Class]) -> String {
         ("name", literal(&chip.written.name.as_str())),
         ("aliases", names(&chip.written.aliases)),
         ("generation", chip.generation.to_string()),
+        ("lineage", literal(&declared.lineage(chip.generation))),
+        ("modes", literal(&declared.modes_of(chip.written))),
         ("features", literal(&chip.features)),
         ("properties", list(&chip.properties)),
-        ("classes", slice(classes.iter().zip(&chip.class_sizes).map(class))),
+        ("classes", slice(declared.classes.iter().zip(&chip.class_sizes).map(class))),
     ];
     structure("isa::Chip", members)
 }
@@ -240,9 +242,14 @@ pub fn output(
     let marks = (0..128u8).map(|mark| words.iter().position(|word| word.as_bytes() == [mark]).unwrap_or(0).to_string());
     let hashes: Vec<_> = words.iter().map(|word| word_hash(word.as_bytes())).collect();
     let longest = tables.rows.items.iter().map(|row| row.bytes.max(row.long_bytes)).fold(declared.unit, u8::max);
+    let chips = slice(model.chips.iter().enumerate().map(|(index, own)| chip(index, own, declared)));
+    arrays.statics += &format!("static CHIPS: &[isa::Chip] = {chips};\n");
+    let usual_chips = declared.chips.iter().filter(|chip| declared.modes_of(chip) == 0).count();
     let members = [
         ("name", literal(&name)),
-        ("chips", slice(model.chips.iter().enumerate().map(|(index, own)| chip(index, own, &declared.classes)))),
+        ("chips", format!("CHIPS.split_at({usual_chips}).0")),
+        ("chips_in_every_mode", "CHIPS".into()),
+        ("modes", slice(declared.modes.iter().map(|mode| literal(&mode.setting.as_str())))),
         ("stages", names(&declared.stages)),
         ("tag_names", names(&declared.tags)),
         ("syntaxes", slice(syntaxes)),

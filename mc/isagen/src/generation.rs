@@ -24,6 +24,20 @@ impl Declarations {
         found.ok_or_else(|| place.error(format!("`{name}` is no generation")))
     }
 
+    /// A bit for the generation and for each that it descends from.
+    pub fn lineage(&self, generation: usize) -> u32 {
+        let branch = self.branches.iter().find(|(first, _)| self.generations.get(generation) == Some(first));
+        let parent = match branch {
+            Some((_, parent)) => self.generations[..generation].iter().position(|name| name == parent),
+            None => generation.checked_sub(1),
+        };
+        1 << generation | parent.map_or(0, |parent| self.lineage(parent))
+    }
+
+    pub fn descends(&self, generation: usize, from: usize) -> bool {
+        self.lineage(generation) >> from & 1 == 1
+    }
+
     pub fn variants_of_chip(&self, chip: usize) -> Variants {
         let stages = self.stages.len().max(1);
         (chip * stages..(chip + 1) * stages).map(|variant| variant as u8).collect()
@@ -32,6 +46,9 @@ impl Declarations {
 
 impl Generation {
     pub fn first(declarations: &Declarations) -> Result<Self> {
+        for (_, parent) in &declarations.branches {
+            declarations.generation(parent, Place::default())?;
+        }
         let mut members = vec![Variants::EMPTY; declarations.generations.len().max(1)];
         for (index, chip) in declarations.chips.iter().enumerate() {
             let generation = match &chip.generation {

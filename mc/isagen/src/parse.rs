@@ -15,6 +15,7 @@ pub fn files(sources: &[Source]) -> Result<Declarations> {
             parser.declaration(&mut declarations)?;
         }
     }
+    declarations.add_chips_in_modes();
     Ok(declarations)
 }
 
@@ -142,7 +143,14 @@ impl<'a> Parser<'a> {
         let place = self.place();
         let keyword = self.name()?;
         match keyword.as_str() {
-            "generations" => all.generations = self.names()?,
+            "generations" => {
+                let parent = if self.eat("after") { Some(self.name()?) } else { None };
+                self.eat(":");
+                let names = self.names()?;
+                all.branches.extend(names.first().cloned().zip(parent));
+                all.generations.extend(names);
+            }
+            "mode" => all.modes.push(self.mode()?),
             "chip" => all.chips.push(self.chip(place)?),
             "property" => all.properties.push((self.name()?, self.after("=", Self::expr)?)),
             "fields" => all.fields.extend(self.names()?),
@@ -210,7 +218,15 @@ impl<'a> Parser<'a> {
             self.expect("=")?;
             properties.push((property, self.expr()?));
         }
-        Ok(Chip { place, name, generation, properties, aliases: self.names()? })
+        Ok(Chip { place, name, generation, properties, aliases: self.names()?, modes: Vec::new() })
+    }
+
+    fn mode(&mut self) -> Result<Mode> {
+        let (setting, on) = (self.string()?, self.name()?);
+        self.expect("or")?;
+        let off = self.name()?;
+        self.expect("in")?;
+        Ok(Mode { setting, on, off, generations: self.names()? })
     }
 
     fn syntax(&mut self) -> Result<Syntax> {
@@ -245,6 +261,13 @@ impl<'a> Parser<'a> {
 
     fn instruction(&mut self, place: Place) -> Result<Instruction> {
         let name = self.any_name()?;
+        let kinds = [("as", NamingKind::As), ("only", NamingKind::Only), ("also", NamingKind::Also)];
+        let mut namings = Vec::new();
+        while let Some((_, kind)) = kinds.into_iter().find(|(word, _)| self.eat(word)) {
+            let generation = self.name()?;
+            self.expect(":")?;
+            namings.push(Naming { kind, generation, name: self.name()? });
+        }
         let summary = self.string()?.replace("\\\"", "\"");
         let body = if self.at("{") {
             self.body()?
@@ -254,7 +277,7 @@ impl<'a> Parser<'a> {
                 rows: Vec::new(),
             }
         };
-        Ok(Instruction { place, name, summary, body })
+        Ok(Instruction { place, name, namings, summary, body })
     }
 
     fn body(&mut self) -> Result<Body> {
@@ -310,6 +333,11 @@ impl<'a> Parser<'a> {
             "when" => Item::When(self.separated(Self::name)?),
             "since" => Item::Since(self.name()?),
             "before" => Item::Before(self.name()?),
+            "given" => {
+                let left = self.expr()?;
+                self.expect("=")?;
+                Item::Given(left, self.expr()?)
+            }
             "first" => Item::First,
             "note" => Item::Note(self.string()?),
             "check" => Item::Check(self.call()?),

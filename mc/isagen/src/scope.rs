@@ -54,6 +54,8 @@ pub enum Value {
     Bits(Bits),
     /// A name with no value of its own: an operand, a class, a codec, a tag.
     Name(String),
+    /// An argument that this generation lacks. It leaves out the rows that use it.
+    Absent(Place),
 }
 
 /// Parameters and loop variables; the last with a name wins.
@@ -89,9 +91,19 @@ impl Scope<'_> {
         }
     }
 
+    /// Like [`Self::resolve`], where a constant may also hold another name in each generation.
+    pub fn table_name(&self, name: &str) -> Result<String> {
+        Ok(match (Self { fields: &[], ..*self }).named(name)? {
+            Value::Name(held) => held,
+            _ => name.into(),
+        })
+    }
+
     pub fn named(&self, name: &str) -> Result<Value> {
-        if let Some(value) = self.binding(name) {
-            return Ok(value.clone());
+        match self.binding(name) {
+            Some(Value::Absent(place)) => return Err(place.absence()),
+            Some(value) => return Ok(value.clone()),
+            None => {}
         }
         if let Some(field) = self.fields.iter().find(|field| field.name == name) {
             return Ok(Value::Bits(field.bits.clone()));
@@ -145,6 +157,12 @@ impl Scope<'_> {
         })
     }
 
+    /// Whether this generation is `name` or descends from it.
+    pub fn is_since(&self, name: &str, place: Place) -> Result<bool> {
+        let first = self.declarations.generation(self.resolve(name), place)?;
+        Ok(self.generation.ask(|generation, _| self.declarations.descends(generation, first)))
+    }
+
     /// The column that holds in this generation.
     fn column<'e>(&self, columns: &'e [(String, Option<Expr>)], place: Place) -> Result<&'e Expr> {
         let starts =
@@ -152,7 +170,8 @@ impl Scope<'_> {
         if !starts.is_sorted_by(|earlier, later| earlier < later) {
             return Err(place.error("columns go from old to new; two such arguments each need parentheses"));
         }
-        let found = self.generation.ask(|generation, _| starts.iter().rposition(|&start| start <= generation));
+        let holds_in = |generation| starts.iter().rposition(|&start| self.declarations.descends(generation, start));
+        let found = self.generation.ask(|generation, _| holds_in(generation));
         found.and_then(|found| columns[found].1.as_ref()).ok_or(place.absence())
     }
 
@@ -216,6 +235,7 @@ impl Scope<'_> {
                 [Some(&chip.name), chip.generation.as_ref(), stages.get(variant % per_chip)]
                     .into_iter()
                     .flatten()
+                    .chain(&chip.modes)
                     .any(|own| own == name)
             };
             match (0..chips.len() * per_chip).filter(named).map(|variant| variant as u8).collect() {

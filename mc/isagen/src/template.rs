@@ -34,7 +34,7 @@ pub fn spellings(all: &[Written], row: &Row, scope: Scope, errors: &mut Vec<Erro
         let rank = serving.clone().map(|written| written.rank).min();
         for written in serving.filter(|written| Some(written.rank) == rank) {
             let scope = Scope { bindings: &written.bindings, fields: &row.fields, ..scope };
-            for (index, template) in alternatives(&written.spelling.template).iter().enumerate() {
+            for (index, template) in alternatives(&with_alternatives_filled(written)).iter().enumerate() {
                 let reader = Template { scope, syntax, number, place: written.place, mentioned: Vec::new() };
                 match reader.spelling(template, written.spelling, row, index > 0 || syntax.input) {
                     Ok(spelling) => spellings.extend(spelling),
@@ -45,6 +45,21 @@ pub fn spellings(all: &[Written], row: &Row, scope: Scope, errors: &mut Vec<Erro
         }
     }
     spellings
+}
+
+/// The template, with the text of each parameter that has alternatives in place of its name.
+fn with_alternatives_filled(written: &Written) -> String {
+    let mut template = written.spelling.template.clone();
+    for (index, (name, value)) in written.bindings.iter().enumerate() {
+        let is_hidden = || written.bindings[index + 1..].iter().any(|later| later.0 == *name);
+        if let Value::Str(text) = value
+            && unescaped(text).any(|(_, character)| character == '<')
+            && !is_hidden()
+        {
+            template = template.replace(&format!("{{{name}}}"), text);
+        }
+    }
+    template
 }
 
 /// The characters that are not escaped, with their offsets.

@@ -126,6 +126,9 @@ impl Resolver<'_> {
     /// Whether an alternative of an instruction can take its value. A relocation needs room for any value.
     pub fn fits(&self, fixup: &Fixup) -> bool {
         let (Ok(outcome), Slot::Field(field, bytes)) = (self.outcome(fixup), fixup.slot) else { return false };
+        if outcome.relocation.is_none() && self.values.selection.machine.avoids(field, outcome.number) {
+            return false;
+        }
         let bits =
             field.encode(outcome.number).map(|bits| if outcome.relocation.is_some() { field.mask() } else { bits });
         bits.is_ok_and(|bits| Word::mask_of_bytes(bytes).includes(bits))

@@ -12,7 +12,7 @@ use super::symbol::Definition;
 use super::{Context, Messages, Sections};
 use crate::Placed;
 use crate::hazard::Mode;
-use crate::isa::{Encoding, Inst, Machine, Word};
+use crate::isa::{Encoding, Inst, Machine, PaddedBranch, Word};
 
 /// An instruction whose expressions are stored, or the word of an `.inst`.
 #[derive(Clone, Copy)]
@@ -89,6 +89,12 @@ impl Context {
     pub fn append(&mut self, instruction: &Encoded) -> Result<()> {
         let (isa, Encoded { span, raw, is_open, .. }) = (self.selection.machine.isa, *instruction);
         let Some(first) = instruction.encodings.first() else { return Ok(()) };
+        if let [only] = instruction.encodings
+            && only.fixups.iter().any(|fixup| fixup.field.label)
+            && let Some(padded) = (isa.hooks.padded_branch)(self.selection.machine.chip)
+        {
+            return self.append_padded(instruction, padded);
+        }
         let is_long = isa.pairs != 0 && first.bytes == isa.pairs;
         // A known value is never too large for a form that took it, so only pairing can pass that form over.
         let is_final = instruction.encodings.len() == 1 || (first.fixups.is_empty() && (is_long || isa.pairs == 0));
@@ -124,6 +130,17 @@ impl Context {
         let (bytes, metadata) = (if is_final { first.bytes } else { 0 }, isa.metadata_of(first.word));
         sections.records.push(Record { position, span, metadata, bytes, mode, has_room, raw, is_open });
         Ok(())
+    }
+
+    /// Lets layout choose between a branch and the same with its padding.
+    #[cold]
+    fn append_padded(&mut self, instruction: &Encoded, padded: PaddedBranch) -> Result<()> {
+        let (short, padding) = (&instruction.encodings[0], (padded.padding)(&self.selection.machine));
+        let mut bytes = short.word.to_le_bytes();
+        bytes[short.bytes.into()..][..padding.len()].copy_from_slice(&padding);
+        let long =
+            Encoding { word: Word::from_le_bytes(&bytes), bytes: short.bytes + padding.len() as u8, ..short.clone() };
+        self.append(&Encoded { encodings: &[short.clone(), long], ..*instruction })
     }
 
     /// Checks the place of an instruction that does not simply follow another.

@@ -10,15 +10,25 @@ use gpuas_syntax::{Span, literal};
 
 use super::run::{Outcome, Run};
 use super::{Arguments, recognize};
-use crate::backend::{Flags, Key, Selection, Targets, Unresolved, split_cpu};
+use crate::backend::{Flags, Implied, Key, Selection, Settings, Targets, Unresolved};
 use crate::{Assembly, Options};
 
 /// More than enough, since each reading can only change what a condition on the target lets through.
 const MAX_READINGS: usize = 4;
 
-/// For each key, the first value that the source gives and where.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Naming([Option<(String, Span)>; Key::ALL.len()]);
+pub(super) struct Naming {
+    /// For each key, the first value that the source gives and where.
+    given: [Option<(String, Span)>; Key::ALL.len()],
+    /// How many blocks could imply a setting, and how many do.
+    blocks: usize,
+    implying: usize,
+}
+
+pub(super) fn may_imply(targets: Targets, directive: &str) -> Option<&'static Implied> {
+    let mut all = targets.iter().filter_map(|target| target.implied.as_ref());
+    all.find(|implied| [implied.block, implied.line.0].iter().any(|name| name.eq_ignore_ascii_case(directive)))
+}
 
 /// The key that a directive sets.
 pub(super) fn key_of(targets: Targets, directive: &str) -> Option<Key> {
@@ -57,18 +67,36 @@ impl Naming {
                 text[dot + 1..].bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
             let end = dot + 1 + length;
             if let Some(key) = key_of(targets, &text[dot..end]) {
-                naming.0[key as usize].get_or_insert_with(|| (value_in(&text[end..]).into(), file.span(dot..end)));
+                naming.given[key as usize].get_or_insert_with(|| (value_in(&text[end..]).into(), file.span(dot..end)));
+            } else if let Some(implied) = may_imply(targets, &text[dot..end]) {
+                naming.tally(implied, &text[dot..end], value_in(&text[end..]));
             }
         }
         naming
     }
 
+    pub fn tally(&mut self, implied: &Implied, directive: &str, argument: &str) {
+        let opens = implied.block.eq_ignore_ascii_case(directive);
+        self.blocks += usize::from(opens);
+        self.implying += usize::from(!opens && argument == implied.line.1);
+    }
+
+    fn select(&self, flags: &Flags, targets: Targets) -> std::result::Result<Selection, Unresolved> {
+        let selection = self.complete(flags).select(targets)?;
+        let mut settings = Settings::default();
+        if let Some(Implied { setting, .. }) = selection.target.implied {
+            let is_possible = selection.machine.chip.has(selection.target.settings[setting].feature);
+            settings.0[setting] = (is_possible && self.blocks != 0 && self.implying == self.blocks).then_some(true);
+        }
+        Ok(selection.with_settings(settings))
+    }
+
     fn values(&self) -> [Option<&str>; Key::ALL.len()] {
-        self.0.each_ref().map(|named| named.as_ref().map(|(value, _)| value.as_str()))
+        self.given.each_ref().map(|named| named.as_ref().map(|(value, _)| value.as_str()))
     }
 
     fn has_settings(&self) -> bool {
-        self.0[Key::Cpu as usize].as_ref().is_some_and(|(cpu, _)| cpu.ends_with(['+', '-']))
+        self.given[Key::Cpu as usize].as_ref().is_some_and(|(cpu, _)| cpu.ends_with(['+', '-']))
     }
 
     /// The flags, with the source's values for those that are not given.
@@ -78,19 +106,22 @@ impl Naming {
             let flag = flags.value_mut(key);
             *flag = flag.take().or(value.map(str::to_owned));
         }
-        // Flags that name a chip and none of its settings leave those to the source.
-        let settings =
-            self.values().into_iter().flatten().map(|value| split_cpu(value).1).find(|rest| !rest.is_empty());
-        let has_own = [&flags.cpu, &flags.triple].into_iter().flatten().any(|name| name.contains(':'));
-        if let Some((cpu, settings)) = flags.cpu.as_mut().zip(settings).filter(|_| !has_own) {
-            cpu.push_str(settings);
+        // The settings that the flags leave open are the source's to give.
+        for setting in self.values().into_iter().flatten().flat_map(|value| value.split(':').skip(1)) {
+            let name = setting.trim_end_matches(['+', '-']).to_ascii_lowercase();
+            let gives_it = |flag: &String| flag.to_ascii_lowercase().contains(&format!(":{name}"));
+            let is_open = ![&flags.cpu, &flags.triple].into_iter().flatten().any(gives_it);
+            if let Some(cpu) = flags.cpu.as_mut().filter(|_| is_open) {
+                cpu.extend([":", setting]);
+            }
         }
         flags
     }
 
     /// Where the value of a key came from, unless that was a flag.
     fn span(&self, key: Key, flags: &Flags) -> Option<Span> {
-        let own = |key: Key| self.0[key as usize].as_ref().filter(|_| flags.value(key).is_none()).map(|named| named.1);
+        let own =
+            |key: Key| self.given[key as usize].as_ref().filter(|_| flags.value(key).is_none()).map(|named| named.1);
         own(key).or_else(|| own(Key::Triple).filter(|_| key == Key::Cpu && flags.cpu.is_none()))
     }
 
@@ -103,7 +134,7 @@ impl Naming {
             true => String::from_utf8_lossy(&literal::string(written, span)?).into_owned(),
             false => written.to_owned(),
         };
-        self.0[key as usize].get_or_insert_with(|| (value.clone(), span));
+        self.given[key as usize].get_or_insert_with(|| (value.clone(), span));
         arguments.end().map(|()| (value, span))
     }
 
@@ -129,11 +160,12 @@ impl Naming {
         let (flags, targets) = (&run.options.target, run.options.targets);
         let mut guess = Self::scan(targets, run.sources.file(run.main));
         for _ in 0..MAX_READINGS {
-            let resolved = guess.complete(flags).select(targets);
+            let resolved = guess.select(flags, targets);
             let (assembly, reached) = match &resolved {
                 Ok(selection) => match run.assemble(*selection) {
-                    Outcome { assembly, naming, is_whole } if is_whole || naming.values() == guess.values() => {
-                        (Some(assembly), naming)
+                    Outcome { assembly, naming, is_whole: true } => (Some(assembly), naming),
+                    Outcome { assembly, naming, .. } if naming.values() == guess.values() => {
+                        (Some(assembly), Self { given: naming.given, ..guess })
                     }
                     Outcome { assembly, .. } => (Some(assembly), run.seek_target(*selection)),
                 },
@@ -142,7 +174,7 @@ impl Naming {
                     None => (None, guess.clone()),
                 },
             };
-            match (assembly, reached.complete(flags).select(targets), resolved) {
+            match (assembly, reached.select(flags, targets), resolved) {
                 (Some(assembly), Ok(named), Ok(used)) if named == used => return assembly,
                 (_, Ok(_), _) => guess = reached,
                 // Without quotes, the directive did not parse.
@@ -150,7 +182,7 @@ impl Naming {
                 (_, Err(error), _) => return Assembly::refused(reached.refusal(&error, run)),
             }
         }
-        let span = guess.0.iter().flatten().next().map_or(Span::default(), |named| named.1);
+        let span = guess.given.iter().flatten().next().map_or(Span::default(), |named| named.1);
         let error = Diagnostic::error("E0352", span, "which target this source names depends on the target");
         Assembly::refused(error.label("name it before any condition, or with flags"))
     }

@@ -89,6 +89,7 @@ impl SessionHost<'_> {
         let may_decide = || {
             [".set", ".equ", ".equiv", ".end"].into_iter().any(is)
                 || naming::key_of(self.session.cx.options.targets, directive.name).is_some()
+                || naming::may_imply(self.session.cx.options.targets, directive.name).is_some()
         };
         if self.only_seeks_target && !may_decide() {
             return Flow::Continue;

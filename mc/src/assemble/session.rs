@@ -140,6 +140,9 @@ impl Session {
         if key.is_some_and(|key| self.name_target(key, tree, text, &directive)) {
             return Flow::Continue;
         }
+        if let Some(implied) = naming::may_imply(self.cx.options.targets, directive.name) {
+            self.naming.tally(implied, directive.name, text.at(directive.rest));
+        }
         let lowered;
         let mut name = directive.name;
         if name.bytes().any(|byte| byte.is_ascii_uppercase()) {

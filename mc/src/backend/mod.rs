@@ -15,5 +15,5 @@ pub use hooks::{Addend, Backend, Emitter, KernelAbi, ObjectWriter, Reference, Re
 pub use image::{Image, Loader, Resolve};
 pub use select::{Flags, Selection};
 pub(crate) use select::{Key, Unresolved};
-pub use settings::{Setting, Settings, split_cpu};
+pub use settings::{Implied, Setting, Settings, split_cpu};
 pub use target::{Format, Function, Missing, Specifier, Target, Targets, Triples};

@@ -10,7 +10,7 @@ use crate::isa::{Chip, Inst, Machine, Reg};
 
 pub const REUSE_SLOTS: usize = 3;
 /// The most counters or barriers that a target has for operations in flight.
-pub const COUNTERS: usize = 6;
+pub const COUNTERS: usize = 7;
 
 /// Written as `Pipeline { syntax: .., ..Pipeline::new(..) }`.
 #[allow(clippy::type_complexity)]

@@ -190,9 +190,10 @@ impl Flags {
             })?,
         };
         let (target, chip, mut settings) = find_cpu(targets, name)?;
-        if let Some((_, own)) = self.triple.as_deref().map(split_cpu).filter(|_| settings == Settings::default()) {
-            settings = find_cpu(targets, &format!("{}{own}", chip.name))?.2;
+        if let Some((_, own)) = self.triple.as_deref().map(split_cpu) {
+            settings = settings.or(find_cpu(targets, &format!("{}{own}", chip.name))?.2);
         }
+        let chip = settings.apply(target, chip);
         let syntax = self.syntax.as_ref().map_or(Ok(0), |syntax| target.find(Key::Syntax, syntax))?;
         let stage =
             self.stage.as_deref().or(target.default_stage).map_or(Ok(0), |stage| target.find(Key::Stage, stage))?;
@@ -207,6 +208,29 @@ impl Flags {
 impl Selection {
     pub fn cpu(&self) -> &'static str {
         self.machine.chip.name
+    }
+
+    /// With the settings of `other` that it leaves open.
+    #[must_use]
+    pub fn with_settings(self, other: Settings) -> Self {
+        let settings = self.settings.or(other);
+        let chip = settings.apply(self.target, self.machine.chip);
+        Self { machine: Machine { chip, ..self.machine }, settings, ..self }
+    }
+
+    /// With the spellings in which every instruction can be written.
+    #[must_use]
+    pub fn for_listing(self) -> Self {
+        let mut wanted = Settings::default();
+        for (state, setting) in wanted.0.iter_mut().zip(self.target.settings).filter(|(_, own)| own.is_for_listings) {
+            let is_off = self
+                .target
+                .isa
+                .in_mode(self.machine.chip, setting.name, true)
+                .is_some_and(|on| on != self.machine.chip);
+            *state = is_off.then_some(true);
+        }
+        self.with_settings(wanted)
     }
 
     /// With its settings.
@@ -280,7 +304,7 @@ impl Selection {
         let (agrees, selected) = match key {
             Key::Cpu => {
                 let (_, chip, settings) = find_cpu(targets, value)?;
-                (chip == self.machine.chip && [Settings::default(), self.settings].contains(&settings), self.full_cpu())
+                (chip.name == self.cpu() && settings.or(self.settings) == self.settings, self.full_cpu())
             }
             Key::Syntax => (self.target.find(key, value)? == self.machine.syntax, self.syntax().into()),
             Key::Stage => {

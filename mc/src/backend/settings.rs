@@ -11,11 +11,23 @@ pub struct Setting {
     pub name: &'static str,
     /// That of the chips which have it.
     pub feature: u64,
+    /// Whether it only chooses a spelling, and is on in listings unless it is turned off.
+    pub is_for_listings: bool,
+}
+
+/// A setting that is on if every block of some kind has a certain line, unless the cpu says otherwise.
+pub struct Implied {
+    /// The directive that opens such a block.
+    pub block: &'static str,
+    /// The line's directive, and its argument.
+    pub line: (&'static str, &'static str),
+    /// The setting's place among the target's.
+    pub setting: usize,
 }
 
 /// For each of the target's settings: on, off, or left open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Settings(pub [Option<bool>; 2]);
+pub struct Settings(pub [Option<bool>; 5]);
 
 /// A cpu's name, and the rest from its first colon.
 pub fn split_cpu(cpu: &str) -> (&str, &str) {
@@ -43,7 +55,29 @@ impl Settings {
         Ok(settings)
     }
 
-    pub(super) fn display(self, target: &Target) -> impl fmt::Display {
+    /// The chip in the modes that these choose.
+    pub fn apply(self, target: &Target, chip: &'static Chip) -> &'static Chip {
+        let turn = |chip, (setting, on): (&Setting, Option<bool>)| {
+            on.and_then(|on| target.isa.in_mode(chip, setting.name, on)).unwrap_or(chip)
+        };
+        target.settings.iter().zip(self.0).fold(chip, turn)
+    }
+
+    /// With those of `other` that are left open here.
+    #[must_use]
+    pub fn or(self, other: Self) -> Self {
+        Self(std::array::from_fn(|place| self.0[place].or(other.0[place])))
+    }
+
+    /// Only those that choose a mode of the chip.
+    #[must_use]
+    pub fn modes(mut self, target: &Target) -> Self {
+        let others = target.settings.iter().map(|setting| !target.isa.modes.contains(&setting.name));
+        self.0.iter_mut().zip(others).filter(|(_, is_other)| *is_other).for_each(|(state, _)| *state = None);
+        self
+    }
+
+    pub fn display(self, target: &Target) -> impl fmt::Display {
         fmt::from_fn(move |out| {
             let mut given = target.settings.iter().zip(self.0).filter_map(|(setting, on)| Some((setting.name, on?)));
             given.try_for_each(|(name, on)| write!(out, ":{name}{}", if on { '+' } else { '-' }))

@@ -36,8 +36,9 @@ pub struct Target {
     /// The stage when none is named; otherwise the first.
     pub default_stage: Option<&'static str>,
     pub triples: Option<Triples>,
-    /// At most two, in the order in which they are printed.
+    /// At most five, in the order in which they are printed.
     pub settings: &'static [Setting],
+    pub implied: Option<super::Implied>,
     /// Those that [`super::Emitter::directive`] takes, in a list for each part of the target.
     pub directives: &'static [&'static [&'static str]],
     /// As written: `@rel32@lo`, `32@lo`.
@@ -90,6 +91,7 @@ impl Target {
             default_stage: None,
             triples: None,
             settings: &[],
+            implied: None,
             directives: &[],
             specifiers: &[],
             functions: &[],

@@ -73,7 +73,7 @@ impl Walker {
         let isa = self.machine.isa;
         Some(match op {
             Op::Blank => " ".to_owned(),
-            Op::Text(start, length) => isa.strings[usize::from(start)..][..usize::from(length)].to_owned(),
+            Op::Text(start, length) => isa.strings[start as usize..][..usize::from(length)].to_owned(),
             Op::Word(word) | Op::Digits(word) => isa.word_text(word).to_owned(),
             Op::Constant(number, _) => isa.numbers[usize::from(number)].to_string(),
             Op::Reg(_) | Op::Number(..) if self.field(op).is_some_and(|field| field.width == 0) => {

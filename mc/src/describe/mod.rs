@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 pub(crate) use variants::chips_in_words;
 
 use crate::isa::tables::{Row, Variants, usage};
-use crate::isa::{Isa, Machine};
+use crate::isa::{Chip, Isa, Machine};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Instruction {
@@ -93,7 +93,8 @@ impl Catalog {
     /// For every cpu and stage of `machine`'s generation.
     pub fn of_generation(machine: Machine) -> Self {
         let (isa, stages) = (machine.isa, machine.isa.stages.len().max(1) as u8);
-        let chips = isa.chips.iter().filter(|chip| chip.generation == machine.chip.generation);
+        let is_like = |chip: &&Chip| (chip.generation, chip.modes) == (machine.chip.generation, machine.chip.modes);
+        let chips = isa.chips_in_every_mode.iter().filter(is_like);
         let machines = chips.flat_map(|chip| (0..stages).map(move |stage| Machine { chip, stage, ..machine }));
         Self { machine, variants: machines.map(|machine| machine.variant().bit).collect() }
     }

@@ -21,7 +21,8 @@ pub fn chips_in_words(isa: &Isa, chips: &[&Chip], bounds: bool) -> Vec<String> {
             _ => generations,
         }
     };
-    chips.chunk_by(|a, b| is_whole(a) && is_whole(b) && b.generation - a.generation <= 1).map(run).collect()
+    let follows = |a: &Chip, b: &Chip| b.generation - a.generation <= 1 && b.is_since(a.generation);
+    chips.chunk_by(|a, b| is_whole(a) && is_whole(b) && follows(a, b)).map(run).collect()
 }
 
 /// Names some variants, such as "g84, g200 in cp". None if they lack nothing of `among`.
@@ -31,7 +32,9 @@ pub fn only(isa: &'static Isa, variants: Variants, among: Variants) -> Option<St
     let mut cpus = 0;
     for chip in isa.chips {
         let stages_in = |variants: Variants| -> Vec<u8> {
-            let has = |&stage: &u8| variants.has(Machine { isa, chip, stage, syntax: 0 }.variant().bit);
+            let has = |&stage: &u8| {
+                isa.modes_of(chip).any(|chip| variants.has(Machine { isa, chip, stage, syntax: 0 }.variant().bit))
+            };
             (0..isa.stages.len().max(1) as u8).filter(has).collect()
         };
         if !stages_in(among).is_empty() {

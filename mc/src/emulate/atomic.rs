@@ -32,6 +32,9 @@ pub enum Operation {
     MaskAndOr,
     /// Subtracts the first operand if it can, and else adds the second.
     Wrap,
+    /// Subtracts if it can.
+    SubtractOrKeep,
+    SubtractOrZero,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -97,6 +100,8 @@ impl Atomic {
                     old
                 }
             }
+            SubtractOrKeep => old.checked_sub(value).unwrap_or(old),
+            SubtractOrZero => old.saturating_sub(value),
             MaskAndOr => old & !value | second,
             Wrap => old.checked_sub(value).unwrap_or(old.wrapping_add(second)),
         }

@@ -55,6 +55,8 @@ pub struct Model {
     pub max_threadgroup_bytes: fn(Machine) -> u32,
     /// Whether the hardware lets a barrier pass without the SIMD groups that have stopped or wait at another.
     pub has_lenient_barriers: bool,
+    /// For a target whose SIMD groups come in more than one size.
+    pub for_kernel: Option<ChooseModel>,
     /// The kernels of an object, unless its records are damaged.
     pub kernels: fn(&Object) -> Option<Vec<Signature>>,
     /// Lays an object out as its loader would. With none, only the section of the entry is run.
@@ -64,9 +66,12 @@ pub struct Model {
 }
 
 pub type MakeProgram = for<'a> fn(&Launch<'a>, &mut Buffers) -> Result<Box<dyn Program + 'a>, String>;
+/// Gives what runs a kernel of an object, or else bare code.
+type ChooseModel = fn(Machine, kernel: Option<(&Object, &str)>) -> (&'static Model, Machine);
 pub type MakeImage = fn(&Object) -> Result<Image, gpuas_objfmt::Error>;
 
 /// Numbers the registers of a SIMD group, in units of 32 bits.
+#[derive(Clone, Copy)]
 pub struct RegisterMap {
     pub count: usize,
     /// Those from here on have one value for all lanes.

@@ -5,8 +5,12 @@ pub struct Chip {
     pub index: u8,
     pub name: &'static str,
     pub aliases: &'static [&'static str],
-    /// One of the generated `generation::*`, which grow from old to new.
+    /// One of the generated `generation::*`, which grow from old to new along each branch.
     pub generation: u8,
+    /// A bit for its generation, and for each that that descends from.
+    pub lineage: u32,
+    /// A bit for each of [`super::Isa::modes`] that is on.
+    pub modes: u8,
     pub features: u64,
     pub properties: &'static [u32],
     /// By the generated `class::*`. One that the chip lacks has no registers.
@@ -28,6 +32,11 @@ impl Chip {
     /// Takes one of the generated `feature::*`.
     pub fn has(&self, feature: u64) -> bool {
         self.features & feature != 0
+    }
+
+    /// Whether its generation is this one, or descends from it.
+    pub fn is_since(&self, generation: u8) -> bool {
+        self.lineage >> generation & 1 == 1
     }
 
     pub fn get(&self, property: Property) -> u32 {

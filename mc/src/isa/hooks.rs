@@ -18,6 +18,10 @@ pub struct Hooks {
     pub reserves_file: fn(word: &str) -> bool,
     /// Whether `[s4, s5]` is a run of registers, and not an address.
     pub register_lists: bool,
+    /// Whether such a list, after these atoms, is one of registers that need not follow each other.
+    pub keeps_list: fn(before: &[Atom], text: Text, machine: &Machine) -> bool,
+    /// Endings of a register's name that choose a part of it, as in `v1.h`. Each is an atom of its own.
+    pub register_parts: fn(chip: &Chip) -> &'static [&'static str],
     pub print_register: fn(reg: Reg, machine: &Machine, out: &mut LineBuffer),
     /// Reorders, copies or drops atoms before matching, for a syntax with a free order.
     pub normalize: Option<fn(atoms: &mut Vec<Atom>, text: Text, machine: &Machine)>,
@@ -31,8 +35,23 @@ pub struct Hooks {
     pub exchange: Option<fn(chip: &Chip, mnemonic: &str) -> Option<String>>,
     /// Corrects what an instruction reads and writes, where its register operands do not tell it all.
     pub refine_uses: fn(chip: &Chip, inst: &Inst, uses: &mut Uses),
+    pub padded_branch: fn(chip: &Chip) -> Option<PaddedBranch>,
     /// Sets some bits of the instruction at `offset`, for a set that stores metadata elsewhere in the code.
     pub store: Option<fn(code: &mut [u8], offset: usize, bits: Pattern)>,
+}
+
+/// A distance that a branch to a label must not have. One that would have it gets a word after it.
+#[derive(Clone, Copy)]
+pub struct PaddedBranch {
+    /// In bytes, as the field counts them.
+    pub distance: i64,
+    pub padding: fn(&Machine) -> [u8; 4],
+}
+
+impl Machine {
+    pub(crate) fn avoids(&self, field: &super::Field, distance: i64) -> bool {
+        field.label && (self.isa.hooks.padded_branch)(self.chip).is_some_and(|padded| padded.distance == distance)
+    }
 }
 
 impl Hooks {
@@ -45,6 +64,8 @@ impl Hooks {
             register_file: |_, _| None,
             reserves_file: |_| false,
             register_lists: false,
+            keeps_list: |_, _, _| false,
+            register_parts: |_| &[],
             print_register,
             normalize: None,
             fetch: None,
@@ -52,6 +73,7 @@ impl Hooks {
             misread: None,
             exchange: None,
             refine_uses: |_, _, _| (),
+            padded_branch: |_| None,
             store: None,
         }
     }

@@ -89,7 +89,7 @@ impl LineBuffer {
     #[inline(always)]
     pub(super) fn push_phrase(&mut self, text: &str, Phrase { start, length, blank }: Phrase) {
         const CHUNK: usize = 32;
-        let (start, length, last) = (usize::from(start), usize::from(length), self.end());
+        let (start, length, last) = (start as usize, usize::from(length), self.end());
         let room = self.bytes.get_mut(last..last + CHUNK + 2);
         match (room, text.as_bytes().get(start..start + CHUNK)) {
             (Some(room), Some(chunk)) if length <= CHUNK => {
@@ -208,7 +208,7 @@ mod tests {
             for (length, _) in text[start..].char_indices() {
                 let mut line = LineBuffer::default();
                 line.push('×');
-                line.push_phrase(text, Phrase { start: start as u16, length: length as u8, blank: false });
+                line.push_phrase(text, Phrase { start: start as u32, length: length as u8, blank: false });
                 assert_eq!(line.as_str(), format!("×{}", &text[start..start + length]));
             }
         }

@@ -209,6 +209,11 @@ impl<S: Scope> Lowering<'_, S> {
     #[inline(never)]
     fn other_word(&mut self, node: NodeId) -> Result<()> {
         let span = self.tree[node].span;
+        if let Some((reg, end)) = self.part_of_register(span) {
+            self.push(Value::Reg(reg), Span::new(span.start, end));
+            self.suffix(Span::new(end, span.end));
+            return Ok(());
+        }
         let (isa, spelling, text) = (self.machine.isa, self.machine.spelling(), self.text.at(span));
         let mut word = isa.word(text);
         if word == 0 && spelling.caseless && self.atoms.is_empty() {
@@ -291,7 +296,10 @@ impl<S: Scope> Lowering<'_, S> {
         match self.tree[node].kind {
             Kind::Int(_) | Kind::BigInt | Kind::Str | Kind::LocalLabel { .. } | Kind::Specifier(..) => true,
             Kind::Word => {
-                (!keywords || self.text.at(self.tree[node].span) == ".") && self.named_register(node).is_none()
+                let span = self.tree[node].span;
+                (!keywords || self.text.at(span) == ".")
+                    && self.named_register(node).is_none()
+                    && self.part_of_register(span).is_none()
             }
             Kind::Symbol(_) => self.named_register(node).is_none(),
             Kind::Unary(_, inner) => self.is_expression(inner),
@@ -337,7 +345,12 @@ impl<S: Scope> Lowering<'_, S> {
 
     fn structure(&mut self, node: NodeId) -> Result<()> {
         let span = self.tree[node].span;
-        let may_be_register = matches!(self.tree[node].kind, Kind::Group(Bracket::Square, _) | Kind::Symbol(_));
+        let may_be_register = match self.tree[node].kind {
+            Kind::Group(Bracket::Square, _) => {
+                !(self.machine.isa.hooks.keeps_list)(self.atoms, self.text, &self.machine)
+            }
+            kind => matches!(kind, Kind::Symbol(_)),
+        };
         if may_be_register && let Some(reg) = self.register(node)? {
             self.push(Value::Reg(reg), span);
             return Ok(());

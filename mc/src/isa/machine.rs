@@ -12,7 +12,12 @@ use super::{Check, Chip, Codec, Field, Hooks, LineBuffer, Reg, Slot, Word};
 pub struct Isa {
     pub name: &'static str,
     pub syntaxes: &'static [Syntax],
+    /// With every mode off.
     pub chips: &'static [Chip],
+    /// By [`Chip::index`].
+    pub chips_in_every_mode: &'static [Chip],
+    /// The names of the settings that change which instructions a chip has.
+    pub modes: &'static [&'static str],
     pub generations: &'static [&'static str],
     pub stages: &'static [&'static str],
     /// Bytes in the shortest instruction.
@@ -106,6 +111,17 @@ impl Isa {
         let name = self.generations.get(usize::from(generation)).copied().unwrap_or_default();
         let capitals = if name.ends_with(|last: char| last.is_ascii_digit()) { name.len() } else { name.len().min(1) };
         name[..capitals].to_ascii_uppercase() + &name[capitals..]
+    }
+
+    /// A chip in each of its modes.
+    pub fn modes_of<'a>(&self, chip: &'a Chip) -> impl Iterator<Item = &'static Chip> + Clone + use<'a> {
+        self.chips_in_every_mode.iter().filter(|other| other.name == chip.name)
+    }
+
+    /// The chip with a mode turned on or off. None if that is no mode, or the chip cannot have it so.
+    pub fn in_mode(&self, chip: &Chip, mode: &str, is_on: bool) -> Option<&'static Chip> {
+        let bit = 1 << self.modes.iter().position(|&name| name == mode)?;
+        self.modes_of(chip).find(|other| other.modes == if is_on { chip.modes | bit } else { chip.modes & !bit })
     }
 
     pub fn field(&self, field: u16) -> &'static Field {

@@ -33,7 +33,8 @@ pub use field::{Field, Misfit};
 pub use float::FLOAT_PRECISION;
 pub use gpuas_tables::{self as tables, Access, Word};
 pub use hooks::{
-    Check, Codec, Coded, Hooks, Integer, Mode, Operands, Refusal, Shown, Slot, Spelling, Violation, register_number,
+    Check, Codec, Coded, Hooks, Integer, Mode, Operands, PaddedBranch, Refusal, Shown, Slot, Spelling, Violation,
+    register_number,
 };
 pub use inst::{Expr, Inst, Operand, OperandValue, Use, Uses};
 pub use line_buffer::LineBuffer;

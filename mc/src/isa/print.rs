@@ -219,6 +219,10 @@ impl Printer<'_> {
     #[inline(never)]
     fn number(&mut self, field: &'static Field, radix: Radix) -> bool {
         let Some(mut value) = field.decode(self.word) else { return false };
+        // With a label it would not come back as it is.
+        if self.machine.avoids(field, value) {
+            return false;
+        }
         if let Some(origin) = field.origin {
             value = value.wrapping_add(origin.into()).wrapping_add(self.address as i64);
         }

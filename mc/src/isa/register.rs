@@ -19,6 +19,14 @@ impl<S: Scope> Lowering<'_, S> {
         }
     }
 
+    /// For a word such as `v1.h`: the register, and where its name ends.
+    pub(super) fn part_of_register(&self, span: Span) -> Option<(Reg, u32)> {
+        let parts = (self.machine.isa.hooks.register_parts)(self.machine.chip);
+        let name = parts.iter().find_map(|part| self.text.at(span).strip_suffix(part))?;
+        let reg = self.machine.register(name.as_bytes()).or_else(|| self.scope.register(name))?;
+        Some((reg, span.start + name.len() as u32))
+    }
+
     /// `name`, `file[first:last]`, `name[index]` or `[first, second]`.
     pub fn register(&self, node: NodeId) -> Result<Option<Reg>> {
         match self.tree[node].kind {

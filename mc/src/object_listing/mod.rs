@@ -24,7 +24,7 @@ pub use names::quote;
 pub use part::{Part, code_ranges};
 use rustc_hash::FxHashMap;
 
-use crate::backend::{Flags, Selection, Targets};
+use crate::backend::{Flags, Selection, Settings, Targets};
 use crate::isa::Word;
 
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,8 @@ pub struct Options {
     pub part: Part,
     /// Takes the place of the syntax that the target would choose.
     pub syntax: Option<String>,
+    /// The modes of the chip, where the object does not tell them.
+    pub modes: Settings,
     /// Puts each instruction's offset and bytes in a comment beside it.
     pub addresses: bool,
     /// Leaves out what only serves an edit.
@@ -200,6 +202,7 @@ impl Listers {
         file: Option<&[u8]>,
     ) -> Result<(String, Vec<String>), String> {
         let (lister, selection) = self.claim(&object, options.syntax.as_deref())?;
+        let selection = selection.with_settings(options.modes);
         // Preparing a linked file takes its addresses away.
         let placed = object.sections.iter().filter(|_| object.header.kind == elf::et::DYN);
         let linked: FxHashMap<_, _> = placed.map(|section| (section.name.clone(), section.address)).collect();

@@ -180,7 +180,7 @@ pub enum Op {
     /// Digits to read as text, because their leading zeros count. Holds a word.
     Digits(u16),
     /// Text to print: its start and length.
-    Text(u16, u8),
+    Text(u32, u8),
     Blank,
     Reg(u16),
     Number(u16, Radix),

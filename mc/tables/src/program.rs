@@ -153,7 +153,7 @@ impl Window {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "bake", derive(databake::Bake), databake(path = tables::program))]
 pub struct Phrase {
-    pub start: u16,
+    pub start: u32,
     pub length: u8,
     /// Whether a blank comes first, unless the line is empty or ends in one.
     pub blank: bool,

@@ -191,7 +191,7 @@ fn manuals_and_completions_come_from_the_parser() {
 
 #[test]
 fn the_options_of_llvm_mc_that_gpuas_lacks_are_named() {
-    for option in ["-mattr=+xnack", "-dwarf-version=5", "-output-asm-variant=1", "-compress-debug-sections"] {
+    for option in ["-dwarf-version=5", "-output-asm-variant=1", "-compress-debug-sections"] {
         let name = option.split('=').next().unwrap();
         run(&format!("gpuas {option}"), END).fails(2, &format!("`{name}` is not supported"));
     }

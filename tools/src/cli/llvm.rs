@@ -7,7 +7,6 @@ use clap::error::ErrorKind;
 /// The options of llvm-mc that gpuas lacks, each with what to do. With one dash they would be read as a run of short
 /// options: `-output-asm-variant=1` as `-o utput-asm-variant=1`.
 const LACKING: &[(&[&str], &str)] = &[
-    (&["mattr"], "the cpu decides the features, and takes its settings, as in `-mcpu=gfx90a:xnack+`"),
     (&["dwarf-version", "dwarf64"], "gpuas writes 32-bit DWARF 4, or DWARF 5 for a source with `.file 0`"),
     (&["amdhsa-code-object-version"], "write `.amdhsa_code_object_version N` in the source"),
     (&["disassemble", "mdis", "cdis"], "`gpudis --cpu NAME --hex` disassembles hex text"),
@@ -54,4 +53,15 @@ pub fn arguments(long: &[&str]) -> Vec<OsString> {
         }
     }
     arguments
+}
+
+/// One of the features of `-mattr`, as the setting that follows a cpu's name.
+pub fn setting(feature: &str) -> Result<String, String> {
+    match feature.split_at_checked(1) {
+        Some(("+", "wavefrontsize32")) => Ok(":wavefrontsize64-".into()),
+        // This is written beside `+wavefrontsize64`, and alone it changes nothing.
+        Some(("-", "wavefrontsize32" | "wavefrontsize64")) => Ok(String::new()),
+        Some((sign @ ("+" | "-"), name)) => Ok(format!(":{name}{sign}")),
+        _ => Err("expected `+` or `-` and a name, as in `+wavefrontsize64`".into()),
+    }
 }

@@ -44,6 +44,9 @@ pub struct TargetArgs {
     /// The chip, such as gfx600, g80, sm_50 or g13
     #[arg(long, alias = "mcpu", value_name = "NAME")]
     pub cpu: Option<String>,
+    /// Settings of an AMD chip as llvm-mc writes them, such as +wavefrontsize64,-xnack
+    #[arg(long, value_name = "LIST", requires = "cpu", value_delimiter = ',', allow_hyphen_values = true, value_parser = llvm::setting)]
+    pub mattr: Vec<String>,
     /// llvm (AMD), envy or cudasm (Tesla), envy or sass (Maxwell), sass (Volta on), applegpu (G13)
     #[arg(long, value_name = "NAME")]
     pub syntax: Option<String>,
@@ -59,7 +62,7 @@ impl TargetArgs {
     pub fn target(&self) -> Result<Target, Error> {
         let mut target = Target::new();
         if let Some(name) = &self.cpu {
-            target = target.cpu(name);
+            target = target.cpu(&format!("{name}{}", self.mattr.concat()));
         }
         if let Some(name) = &self.syntax {
             target = target.syntax(name);

@@ -33,7 +33,9 @@ impl<'a> Shader<'a> {
         let absent = || unrunnable(format!("there is no emulator for {}", selection.target.name));
         let model = EMULATORS.iter().find(|model| std::ptr::eq(model.target, selection.target)).ok_or_else(absent)?;
         let image = Image { bytes: code, ..Image::default() };
-        Ok(Self { model, machine: selection.machine, object: None, assembly: None, image, entry: 0, signature: None })
+        let (model, machine) =
+            model.for_kernel.map_or((*model, selection.machine), |choose| choose(selection.machine, None));
+        Ok(Self { model, machine, object: None, assembly: None, image, entry: 0, signature: None })
     }
 
     pub fn elf(target: &Target, file: &[u8], entry: Option<&str>) -> Result<Self, Error> {
@@ -98,6 +100,9 @@ impl<'a> Shader<'a> {
                 None => lone_section(&object, section),
             };
             self.entry = self.address(section, offset).ok_or_else(|| unrunnable("its code is not loaded"))?;
+        }
+        if let Some(choose) = self.model.for_kernel {
+            (self.model, self.machine) = choose(self.machine, name.as_deref().map(|name| (&*object, name)));
         }
         self.signature = kernels.into_iter().find(|kernel| Some(&kernel.name) == name.as_ref());
         Ok(Self { object: Some(object), ..self })

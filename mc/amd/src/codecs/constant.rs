@@ -18,7 +18,10 @@ pub const INLINE_ONLY: Codec =
     Codec { noun: "an inline constant", words: &[], read: read_inline_only, print: print_inline };
 /// For telling the user that there is no room for it.
 pub const NOT_INLINE: Codec = Codec { noun: "a constant", words: &[], read: read_not_inline, print: |_, _| false };
-pub const LITERAL: Codec = Codec { noun: "a constant", words: WORDS, read: read_literal, print: print_literal };
+pub const LITERAL: Codec =
+    Codec { noun: "a constant", words: WORDS, read: |line| read_literal(line, read_modified), print: print_literal };
+/// Where `neg` and `abs` have bits of their own.
+pub const BARE_LITERAL: Codec = Codec { read: |line| read_literal(line, read_bare), ..LITERAL };
 
 pub(super) const INLINE_INTEGERS: std::ops::RangeInclusive<i64> = -16..=64;
 const ZERO: u64 = constant::INLINE;
@@ -98,7 +101,9 @@ impl Constant {
 
     fn inline_code(&self, chip: &Chip, kind: Type) -> Option<u64> {
         let high_half = || kind.inline_code(chip, u64::from(self.literal(kind)?) << 32);
-        kind.inline_code(chip, self.pattern).or_else(|| (kind == Type::F64).then(high_half)?).filter(|_| !self.forced)
+        let code = kind.inline_code(chip, self.pattern).or_else(|| (kind == Type::F64).then(high_half)?)?;
+        let stays_literal = kind == Type::ComparedF16 && self.integer.is_some() && code >= constant::INLINE_FLOATS;
+        (!self.forced && !stays_literal).then_some(code)
     }
 
     fn take_inline(&self, line: &mut Operands, kind: Type) -> Result<Coded, Refusal> {
@@ -213,9 +218,12 @@ fn read_not_inline(line: &mut Operands) -> Result<Coded, Refusal> {
     code.map_or(Ok(Coded::all(constant::LITERAL)), |_| Err(Refusal::Other))
 }
 
-fn read_literal(line: &mut Operands) -> Result<Coded, Refusal> {
+fn read_literal(
+    line: &mut Operands,
+    read: fn(&mut Operands, Type) -> Result<Constant, Refusal>,
+) -> Result<Coded, Refusal> {
     let kind = Type::of(line.arguments);
-    let constant = read_modified(line, kind)?;
+    let constant = read(line, kind)?;
     let text = line.text.at(constant.span);
     let literal = constant.literal(kind).ok_or_else(|| match constant.integer {
         None => line.wrong(constant.span, || {

@@ -1,73 +1,116 @@
-//! The operand of `s_waitcnt`.
+//! The operands of `s_waitcnt` and `s_waitcnt_depctr`, which are lists of counters with their limits.
 
 use std::fmt::Write;
 
-use gpuas_mc::isa::{Chip, Codec, Coded, LineBuffer, Mode, Operands, Refusal, Shown, Value};
+use gpuas_mc::isa::{Chip, Codec, Coded, LineBuffer, Mode, Operands, Refusal, Value};
 
 use super::{expect, number, unknown};
-use crate::table::generation;
+use crate::table::{feature, generation};
 
-/// A field of `s_waitcnt`. At its largest value it waits for nothing.
-#[derive(Clone, Copy)]
+/// A field of such an operand. At its largest value it waits for nothing.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Counter {
     pub name: &'static str,
-    /// The spelling that takes a larger number as `max`.
-    saturating: &'static str,
     shift: u8,
+    /// Where the bits above the fourth are.
+    high_shift: u8,
     pub max: u8,
 }
 
-const VMCNT: Counter = Counter { name: "vmcnt", saturating: "vmcnt_sat", shift: 0, max: 15 };
-const EXPCNT: Counter = Counter { name: "expcnt", saturating: "expcnt_sat", shift: 4, max: 7 };
-const LGKMCNT: Counter = Counter { name: "lgkmcnt", saturating: "lgkmcnt_sat", shift: 8, max: 15 };
+const fn counter(name: &'static str, shift: u8, max: u8) -> Counter {
+    Counter { name, shift, high_shift: shift + 4, max }
+}
 
-/// Where a limit has its bits above the fourth.
-const HIGH_BITS: u8 = 14;
+const VMCNT: Counter = Counter { high_shift: 14, ..counter("vmcnt", 0, 63) };
+const EXPCNT: Counter = counter("expcnt", 4, 7);
+const LGKMCNT: Counter = counter("lgkmcnt", 8, 15);
 
 pub fn counters(chip: &Chip) -> &'static [Counter; 3] {
     match chip.generation {
-        ..generation::GFX9 => &[VMCNT, EXPCNT, LGKMCNT],
-        _ => &[Counter { max: 63, ..VMCNT }, EXPCNT, LGKMCNT],
+        ..generation::GFX9 => &[Counter { max: 15, ..VMCNT }, EXPCNT, LGKMCNT],
+        generation::GFX10 => &[VMCNT, EXPCNT, Counter { max: 63, ..LGKMCNT }],
+        generation::GFX11.. => {
+            const { &[counter("vmcnt", 10, 63), counter("expcnt", 0, 7), counter("lgkmcnt", 4, 63)] }
+        }
+        _ => &[VMCNT, EXPCNT, LGKMCNT],
+    }
+}
+
+/// The counters of `s_waitcnt_depctr`.
+pub mod dependency {
+    use super::{Counter, counter};
+
+    pub const HOLD_CNT: Counter = counter("depctr_hold_cnt", 7, 1);
+    pub const SA_SDST: Counter = counter("depctr_sa_sdst", 0, 1);
+    pub const VA_VDST: Counter = counter("depctr_va_vdst", 12, 15);
+    pub const VA_SDST: Counter = counter("depctr_va_sdst", 9, 7);
+    pub const VA_SSRC: Counter = counter("depctr_va_ssrc", 8, 1);
+    pub const VA_VCC: Counter = counter("depctr_va_vcc", 1, 1);
+    pub const VM_VSRC: Counter = counter("depctr_vm_vsrc", 2, 7);
+
+    /// RDNA1 lacks the first.
+    pub const ALL: [Counter; 7] = [HOLD_CNT, SA_SDST, VA_VDST, VA_SDST, VA_SSRC, VA_VCC, VM_VSRC];
+
+    pub fn on(chip: &super::Chip) -> &'static [Counter] {
+        &ALL[usize::from(chip.has(super::feature::RDNA1))..]
     }
 }
 
 impl Counter {
     pub fn place(self, limit: u8) -> u64 {
-        u64::from(limit & 15) << self.shift | u64::from(limit >> 4) << HIGH_BITS
+        u64::from(limit & 15) << self.shift | u64::from(limit >> 4) << self.high_shift
     }
 
-    fn mask(self) -> u64 {
+    pub fn mask(self) -> u64 {
         self.place(self.max)
     }
 
     /// The reverse of [`Self::place`].
     pub fn limit(self, operand: u64) -> u8 {
-        (operand >> self.shift & 15 | operand >> HIGH_BITS << 4) as u8 & self.max
+        (operand >> self.shift & 15 | operand >> self.high_shift << 4) as u8 & self.max
     }
-}
 
-fn no_wait(chip: &Chip) -> u64 {
-    counters(chip).iter().map(|counter| counter.mask()).sum()
+    /// The operand that waits for nothing.
+    pub fn no_wait(all: &[Self]) -> u64 {
+        all.iter().map(|counter| counter.mask()).sum()
+    }
 }
 
 pub const WAITCNT: Codec = Codec {
     noun: "a counter, such as `vmcnt(0)`",
     words: &["vmcnt", "expcnt", "lgkmcnt", "vmcnt_sat", "expcnt_sat", "lgkmcnt_sat"],
-    read: read_counters,
-    print: print_counters,
+    read: |line| read_counters(line, counters(line.chip)),
+    print: |shown, out| match shown.value & !Counter::no_wait(counters(shown.chip)) {
+        1.. if shown.mode == Mode::Plain => write!(out, "{:#x}", shown.value).is_ok(),
+        // A listing keeps the spare bits with `@bits`.
+        _ => print_counters(shown.value, counters(shown.chip), out),
+    },
 };
 
-fn read_counters(line: &mut Operands) -> Result<Coded, Refusal> {
+pub const DEPCTR: Codec = Codec {
+    noun: "a counter, such as `depctr_va_vdst(0)`",
+    words: &{
+        let [a, b, c, d, e, f, g] = dependency::ALL;
+        [a.name, b.name, c.name, d.name, e.name, f.name, g.name]
+    },
+    read: |line| read_counters(line, dependency::on(line.chip)),
+    print: |shown, out| {
+        let all = dependency::on(shown.chip);
+        (shown.value & !Counter::no_wait(all) == 0 || shown.mode != Mode::Plain)
+            && print_counters(shown.value, all, out)
+    },
+};
+
+fn read_counters(line: &mut Operands, all: &[Counter]) -> Result<Coded, Refusal> {
     if matches!(line.peek().value, Value::Int { .. } | Value::End) {
         return Err(Refusal::Other);
     }
-    let (mut value, mut given) = (no_wait(line.chip), 0);
+    let (mut value, mut given) = (Counter::no_wait(all), 0);
     loop {
         let (word, span) = (line.peek_text(), line.peek().span);
-        let Some(counter) =
-            counters(line.chip).iter().find(|counter| word == counter.name || word == counter.saturating)
-        else {
-            return Err(unknown(line, "a counter", counters(line.chip).iter().map(|counter| counter.name)));
+        // With `_sat`, a larger number is taken as the largest.
+        let Some(counter) = all.iter().find(|counter| word.strip_suffix("_sat").unwrap_or(word) == counter.name) else {
+            return Err(unknown(line, "a counter", all.iter().map(|counter| counter.name)));
         };
         if given & counter.mask() != 0 {
             return Err(line.wrong(span, || format!("`{}` is given twice", counter.name)));
@@ -85,16 +128,11 @@ fn read_counters(line: &mut Operands) -> Result<Coded, Refusal> {
     }
 }
 
-fn print_counters(shown: &Shown, out: &mut LineBuffer) -> bool {
-    let no_wait = no_wait(shown.chip);
-    // A listing keeps the spare bits with `@bits`.
-    if shown.value & !no_wait != 0 && shown.mode == Mode::Plain {
-        return write!(out, "{:#x}", shown.value).is_ok();
-    }
-    let mut separator = "";
-    for counter in counters(shown.chip) {
-        let limit = counter.limit(shown.value);
-        if limit != counter.max || shown.value & no_wait == no_wait {
+fn print_counters(value: u64, all: &[Counter], out: &mut LineBuffer) -> bool {
+    let (no_wait, mut separator) = (Counter::no_wait(all), "");
+    for counter in all {
+        let limit = counter.limit(value);
+        if limit != counter.max || value & no_wait == no_wait {
             out.extend([separator, counter.name]);
             out.push('(');
             out.push_decimal(limit);

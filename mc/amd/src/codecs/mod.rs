@@ -3,21 +3,27 @@
 mod bit_list;
 mod constant;
 mod counters;
+mod delay;
+mod hardware;
 mod lanes;
 mod memory;
+mod messages;
 mod program;
 mod reading;
 
 use std::ops::RangeInclusive;
 
 pub use bit_list::BIT_LIST;
-pub use constant::{INLINE, INLINE_ONLY, LITERAL, NOT_INLINE, inline_value};
-pub use counters::{WAITCNT, counters};
-use gpuas_mc::isa::{Operands, Refusal, Value};
+pub use constant::{BARE_LITERAL, INLINE, INLINE_ONLY, LITERAL, NOT_INLINE, inline_value};
+pub use counters::{Counter, DEPCTR, WAITCNT, counters, dependency};
+pub use delay::{DELAY, Delay, Delays};
+use gpuas_mc::isa::{Chip, Operands, Refusal, Value};
 use gpuas_syntax::suggest;
+pub use hardware::{HWREG, HardwareBits};
 pub use lanes::{ATTRIBUTE, SWIZZLE};
-pub use memory::BUFFER_FORMAT;
-pub use program::{GPR_IDX, HWREG, HardwareBits, SENDMSG, is_geometry_done};
+pub use memory::{BUFFER_FORMAT, split_format};
+pub use messages::{DEALLOC_VGPRS, SENDMSG, is_geometry_done};
+pub use program::{GPR_IDX, VERSION, VERSION_SYMBOLS};
 pub use reading::{MISREAD, misread};
 
 /// Takes a word or mark that must come next.
@@ -44,15 +50,54 @@ fn number(line: &mut Operands, what: &str, range: RangeInclusive<u64>) -> Result
     })
 }
 
-/// Names for some values of a field.
-type Names = [(&'static str, u64)];
+/// A name for a value of a field, in the generations from `since` on and before `before`.
+#[derive(Clone, Copy)]
+struct Name {
+    text: &'static str,
+    value: u64,
+    since: u8,
+    before: Option<u8>,
+    /// One that the chip must have, or 0.
+    feature: u64,
+}
 
-fn name_of(names: &Names, value: u64) -> Option<&'static str> {
-    names.iter().find(|&&(_, named)| named == value).map(|&(name, _)| name)
+const fn name(text: &'static str, value: u64) -> Name {
+    Name { text, value, since: 0, before: None, feature: 0 }
+}
+
+impl Name {
+    const fn since(self, generation: u8) -> Self {
+        Self { since: generation, ..self }
+    }
+
+    const fn before(self, generation: u8) -> Self {
+        Self { before: Some(generation), ..self }
+    }
+
+    const fn when(self, feature: u64) -> Self {
+        Self { feature, ..self }
+    }
+
+    fn is_on(&self, chip: &Chip) -> bool {
+        chip.is_since(self.since)
+            && !self.before.is_some_and(|generation| chip.is_since(generation))
+            && (self.feature == 0 || chip.has(self.feature))
+    }
+}
+
+/// The first name of a value is printed.
+type Names = [Name];
+
+fn names_on<'a>(chip: &'a Chip, names: &'a Names) -> impl Iterator<Item = &'static str> + Clone + 'a {
+    names.iter().filter(|name| name.is_on(chip)).map(|name| name.text)
+}
+
+fn name_of(chip: &Chip, names: &Names, value: u64) -> Option<&'static str> {
+    names.iter().find(|name| name.value == value && name.is_on(chip)).map(|name| name.text)
 }
 
 fn eat_name(line: &mut Operands, names: &Names) -> Option<u64> {
-    names.iter().find(|(name, _)| line.eat(name)).map(|&(_, value)| value)
+    names.iter().find(|name| name.is_on(line.chip) && line.eat(name.text)).map(|name| name.value)
 }
 
 /// Takes one of `names`, or a number up to `max`.
@@ -60,7 +105,7 @@ fn name_or_number(line: &mut Operands, what: &str, names: &Names, max: u64) -> R
     match (eat_name(line, names), line.peek().value) {
         (Some(value), _) => Ok(value),
         (None, Value::Int { .. }) => number(line, what, 0..=max),
-        (None, _) => Err(unknown(line, what, names.iter().map(|&(name, _)| name))),
+        (None, _) => Err(unknown(line, what, names_on(line.chip, names))),
     }
 }
 
@@ -85,7 +130,7 @@ const fn words<const N: usize>(keywords: &[&'static str], lists: &[&Names]) -> [
     while list < lists.len() {
         let mut index = 0;
         while index < lists[list].len() {
-            words[filled] = lists[list][index].0;
+            words[filled] = lists[list][index].text;
             (index, filled) = (index + 1, filled + 1);
         }
         list += 1;

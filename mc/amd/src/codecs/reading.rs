@@ -28,19 +28,22 @@ pub(super) enum Type {
     /// A float is the low half of these two, and an integer gives both halves.
     PackedF16,
     PackedBf16,
+    /// A half for which an integer never becomes an inline float.
+    ComparedF16,
 }
 
 impl Type {
     /// As operands.isa numbers them.
     pub fn numbered(number: i32) -> Self {
         use Type::*;
-        [B32, B64, F16, F32, F64, I64, I16, I24, U24, Selected, B16, Bf16, PackedF16, PackedBf16][number as usize]
+        [B32, B64, F16, F32, F64, I64, I16, I24, U24, Selected, B16, Bf16, PackedF16, PackedBf16, ComparedF16]
+            [number as usize]
     }
 
     /// Of the integers that the operand takes.
     pub fn width(self) -> u32 {
         match self {
-            Self::F16 | Self::I16 | Self::B16 | Self::Bf16 => 16,
+            Self::F16 | Self::ComparedF16 | Self::I16 | Self::B16 | Self::Bf16 => 16,
             Self::B64 | Self::F64 | Self::I64 => 64,
             _ => 32,
         }
@@ -52,7 +55,7 @@ impl Type {
     }
 
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64 | Self::Bf16) || self.is_packed()
+        matches!(self, Self::F16 | Self::ComparedF16 | Self::F32 | Self::F64 | Self::Bf16) || self.is_packed()
     }
 
     pub fn is_packed(self) -> bool {
@@ -70,7 +73,7 @@ impl Type {
     /// The format of a float that is written for it.
     pub fn format(self) -> Format {
         match self {
-            Self::F16 | Self::PackedF16 => Format::F16,
+            Self::F16 | Self::ComparedF16 | Self::PackedF16 => Format::F16,
             Self::Bf16 | Self::PackedBf16 => Format::Bf16,
             Self::B64 | Self::F64 | Self::I64 => Format::F64,
             _ => Format::F32,
@@ -105,7 +108,7 @@ impl Type {
             Self::U24 if value != low(24) => {
                 format!("this operand has 24 bits and no sign, so {value} becomes {}", low(24))
             }
-            Self::F16 if value != low(16) && value != signed(16) => {
+            Self::F16 | Self::ComparedF16 if value != low(16) && value != signed(16) => {
                 format!("a half has 16 bits, so {value:#x} becomes {:#x}", low(16))
             }
             _ if self.is_float() && !self.may_be_float_bits(integer) => format!(

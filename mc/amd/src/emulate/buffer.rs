@@ -7,8 +7,11 @@ use super::launch::SCRATCH_ADDRESS;
 use super::lower::{Lowered, Lowering, Reading, op};
 use super::transfer::Transfer;
 use super::wave::{LANES, Lanes, Scalar, Wave};
-use crate::table::generation::{GFX8, GFX9};
+use crate::codecs::split_format;
+use crate::object::allocation::lanes;
+use crate::table::generation::{GFX8, GFX9, GFX10, GFX11};
 use crate::table::name;
+use gpuas_mc::isa::Chip;
 
 /// The four registers that describe a buffer.
 #[derive(Clone, Copy)]
@@ -36,17 +39,43 @@ impl Resource {
     }
 
     /// The data format, and above it the number format.
-    pub fn format(self) -> u64 {
-        self.field(111, 4) | self.field(108, 3) << 4
+    pub fn format(self, chip: &Chip) -> u64 {
+        match chip.generation {
+            GFX10 => format_of(chip, self.field(108, 7)),
+            GFX11.. => format_of(chip, self.field(108, 6)),
+            _ => self.field(111, 4) | self.field(108, 3) << 4,
+        }
     }
 
-    fn is_swizzled(self) -> bool {
-        self.field(63, 1) == 1
+    /// The bytes that stay together, if it is swizzled.
+    fn swizzled_element(self, chip: &Chip) -> Option<u64> {
+        match chip.generation {
+            GFX11.. => Some(self.field(62, 2)).filter(|&size| size != 0).map(|size| 2 << size),
+            GFX9.. => (self.field(63, 1) == 1).then_some(4),
+            _ => (self.field(63, 1) == 1).then(|| 2 << self.field(115, 2)),
+        }
+    }
+
+    /// On RDNA: how many bytes the buffer has from some place, by the check that the descriptor chooses.
+    fn room(self, chip: &Chip, index: u64, offset: u64, scalar_offset: u64) -> u64 {
+        let is_indexed = self.stride() != 0 && self.swizzled_element(chip).is_some();
+        match self.field(124, 2) {
+            2 if self.records() != 0 => u64::MAX,
+            3 if !is_indexed => self.records().saturating_sub(offset + scalar_offset),
+            _ if index >= self.records() => 0,
+            1 => u64::MAX,
+            _ => self.stride().saturating_sub(offset),
+        }
     }
 
     fn adds_lane(self) -> bool {
         self.field(119, 1) == 1
     }
+}
+
+/// The data format that a field of an instruction stands for, and above it the number format.
+pub fn format_of(chip: &Chip, field: u64) -> u64 {
+    split_format(chip, field).map_or(0, |(data, numbers)| data | numbers << 4)
 }
 
 /// How an instruction finds its addresses.
@@ -58,7 +87,7 @@ pub struct Addressing {
     offset_register: Option<usize>,
     /// With `addr64`.
     address_pair: Option<usize>,
-    generation: u8,
+    pub chip: &'static Chip,
 }
 
 /// Where each lane goes, and how many bytes the buffer has from there.
@@ -88,16 +117,17 @@ impl Addressing {
         if resource.base() >> 32 == SCRATCH_ADDRESS >> 32 {
             // The base and the scalar offset count the bytes of all lanes.
             let addresses =
-                offsets.map(|offset| offset.wrapping_add(((start - SCRATCH_ADDRESS) / LANES as u64) as u32).into());
+                offsets.map(|offset| offset.wrapping_add(((start - SCRATCH_ADDRESS) / lanes(self.chip)) as u32).into());
             return Targets { space: Space::Private, addresses, room: [u64::MAX; LANES] };
         }
+        let (generation, element) = (self.chip.generation, resource.swizzled_element(self.chip));
         let counts_records = stride != 0
-            && match self.generation {
+            && match generation {
                 ..GFX8 => true,
-                GFX8 => resource.is_swizzled(),
+                GFX8 => element.is_some(),
                 _ => self.index_register.is_some() || resource.adds_lane(),
             };
-        let element = if self.generation < GFX9 { 2 << resource.field(115, 2) } else { 4 };
+
         let (group, indexes) = (8 << resource.field(117, 2), register(self.index_register));
         let mut targets = Targets { space: Space::Device, addresses: [0; LANES], room: [0; LANES] };
         for lane in 0..LANES {
@@ -105,21 +135,23 @@ impl Addressing {
                 u64::from(indexes[lane]) + if resource.adds_lane() { lane as u64 } else { 0 },
                 u64::from(offsets[lane]),
             );
-            let place = match resource.is_swizzled() {
-                true => {
+            let place = match element {
+                Some(element) => {
                     (index / group * stride + offset / element * element) * group
                         + index % group * element
                         + offset % element
                 }
-                false => index * stride + offset,
+                None => index * stride + offset,
             };
             targets.addresses[lane] = start + place;
             targets.room[lane] = match counts_records {
+                _ if generation >= GFX10 => resource.room(self.chip, index, offset, scalar_offset),
                 true if index < records => u64::MAX,
                 true => 0,
                 // Until GFX7 the check leaves the scalar offset out.
-                false => records
-                    .saturating_sub(index * stride + offset + if self.generation < GFX8 { 0 } else { scalar_offset }),
+                false => {
+                    records.saturating_sub(index * stride + offset + if generation < GFX8 { 0 } else { scalar_offset })
+                }
             };
         }
         targets
@@ -128,13 +160,14 @@ impl Addressing {
     fn transfer(&self, transfer: &Transfer, wave: &mut Wave, memory: &mut Memory) -> Result<(), Fault> {
         let (resource, targets, exec) = (Resource::at(wave, self.resource), self.targets(wave), wave.exec());
         let (first, last) = (exec & targets.holding(0), exec & targets.holding((transfer.bytes() - 1) & !3));
-        if first != 0 && resource.format() % 16 == 0 && !resource.adds_lane() && targets.space == Space::Device {
+        if first != 0 && resource.format(self.chip) % 16 == 0 && !resource.adds_lane() && targets.space == Space::Device
+        {
             return Err(Fault::new(
                 Cause::BadAccess,
                 "the buffer's descriptor has no data format, so the hardware would ignore this",
             ));
         }
-        if resource.is_swizzled() && targets.space == Space::Device && transfer.bytes() > 4 {
+        if resource.swizzled_element(self.chip).is_some() && targets.space == Space::Device && transfer.bytes() > 4 {
             return Err(Fault::not_modelled("more than a dword of a swizzled buffer"));
         }
         if first == last || transfer.dword(0).is_none() {
@@ -172,7 +205,7 @@ impl Lowering<'_> {
                 .filter(|_| self.fields.flag(name::OFFEN))
                 .map(|first| first + usize::from(has_index)),
             address_pair: address.filter(|_| self.fields.flag(name::ADDR64)),
-            generation: self.generation(),
+            chip: self.machine.chip,
         };
         if self.name.contains("format") {
             let typed = Typed::new(self)?;

@@ -1,6 +1,5 @@
 //! The local data share.
 
-use gpuas_mc::emulate::atomic::Operation;
 use gpuas_mc::emulate::{Access, Cause, Fault, Group, Space, each_lane, in_lanes};
 
 use super::lower::{Lowered, Lowering, op, simple};
@@ -41,10 +40,9 @@ impl Lowering<'_> {
                 Some(from) if verb.starts_with("write") => Action::Store { element: element()?, from },
                 Some(from) => {
                     let atomic = atomic_named(&self.name["ds_".len()..]).ok_or_else(|| self.unknown())?;
-                    // Here the value to compare with comes first.
+                    // In `ds_cmpst` the value to compare with comes first.
                     let second = data1.unwrap_or(from);
-                    let operands =
-                        if atomic.operation == Operation::CompareAndSwap { [second, from] } else { [from, second] };
+                    let operands = if verb == "cmpst" { [second, from] } else { [from, second] };
                     Action::Update { atomic, operands, into: into(atomic.bytes) }
                 }
             };

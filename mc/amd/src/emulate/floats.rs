@@ -23,6 +23,7 @@ pub fn of_type<F: Float + Value>(stem: &str) -> Option<Meaning> {
     let (name, infinity) = match stem.rsplit_once('_') {
         Some((name @ ("rcp" | "rsq" | "log"), "clamp")) => (name, Some(largest)),
         Some((name @ ("rcp" | "rsq"), "legacy")) => (name, Some(zero)),
+        Some(("fma", "legacy")) if F::BITS == 32 => (stem, None),
         Some((name @ ("log" | "exp" | "fma" | "div_fixup"), "legacy")) | Some((name, "iflag")) => (name, None),
         _ => (stem, None),
     };
@@ -37,6 +38,13 @@ pub fn of_type<F: Float + Value>(stem: &str) -> Option<Meaning> {
         "mad" | "mac" | "madmk" | "madak" | "mad_legacy" => {
             modal(|x, a: F, b: F, c: F| unfused(x, a.flushed().product(b.flushed(), x.rounding), c))
         }
+        "fma_legacy" | "fmac_legacy" => general(|x, a: F, b: F, c: F| {
+            if a.wide() == 0.0 || b.wide() == 0.0 {
+                F::of_bits(0).sum(c, x.rounding)
+            } else {
+                a.fused(b, c, x.rounding)
+            }
+        }),
         "mul_legacy" => general(|x, a: F, b: F, ()| legacy_product(x, a, b)),
         "min" => binary(F::least),
         "max" => binary(F::greatest),
@@ -44,8 +52,14 @@ pub fn of_type<F: Float + Value>(stem: &str) -> Option<Meaning> {
         "max_legacy" => binary(|a: F, b: F| if a.wide() >= b.wide() { a } else { b }),
         "min3" => ternary(|a: F, b, c| a.least(b).least(c)),
         "max3" => ternary(|a: F, b, c| a.greatest(b).greatest(c)),
+        "minmax" => ternary(|a: F, b, c| a.least(b).greatest(c)),
+        "maxmin" => ternary(|a: F, b, c| a.greatest(b).least(c)),
+        "minimum" => binary(|a: F, b| any_nan([a, b]).unwrap_or(a.least(b))),
+        "maximum" => binary(|a: F, b| any_nan([a, b]).unwrap_or(a.greatest(b))),
         "minimum3" => ternary(|a: F, b, c| any_nan([a, b, c]).unwrap_or(a.least(b).least(c))),
         "maximum3" => ternary(|a: F, b, c| any_nan([a, b, c]).unwrap_or(a.greatest(b).greatest(c))),
+        "minimummaximum" => ternary(|a: F, b, c| any_nan([a, b, c]).unwrap_or(a.least(b).greatest(c))),
+        "maximumminimum" => ternary(|a: F, b, c| any_nan([a, b, c]).unwrap_or(a.greatest(b).least(c))),
         "med3" => ternary(|a: F, b, c| {
             any_nan([a, b, c]).map_or(a.least(b).greatest(a.greatest(b).least(c)), |_| a.least(b).least(c))
         }),
@@ -101,6 +115,8 @@ pub fn of_type<F: Float + Value>(stem: &str) -> Option<Meaning> {
         "cvt_pknorm_u16" => binary(|a: F, b| [a, b].map(unsigned_norm)),
         "cvt_pkrtz_f16" => binary(|a: F, b| [a, b].map(|value| Half::rounded(value.wide(), Rounding::Zero))),
         "cvt_pk_f16" => general(|x, a: F, b, ()| [a, b].map(|value| Half::rounded(value.wide(), x.rounding))),
+        "cvt_pk_i16" => binary(|a: F, b| [a, b].map(|value| value.wide() as i16)),
+        "cvt_pk_u16" => binary(|a: F, b| [a, b].map(|value| value.wide() as u16)),
         "cvt_pk_bf16" => binary(|a: F, b| [a, b].map(|value| Bfloat::nearest(value.wide()))),
         "cvt_pk_u8" | "cvt_pkaccum_u8" => ternary(|a: F, byte: u32, old: u32| {
             old & !(0xff << (byte % 4 * 8)) | u32::from(a.wide().round_ties_even() as u8) << (byte % 4 * 8)
@@ -125,7 +141,7 @@ fn legacy_product<F: Float>(context: Context, a: F, b: F) -> F {
     if a.wide() == 0.0 || b.wide() == 0.0 { F::of_bits(0) } else { a.product(b, context.rounding) }
 }
 
-fn any_nan<F: Float>(values: [F; 3]) -> Option<F> {
+fn any_nan<F: Float, const N: usize>(values: [F; N]) -> Option<F> {
     values.into_iter().find(|value| value.wide().is_nan())
 }
 

@@ -3,7 +3,7 @@
 use gpuas_mc::emulate::float::{Float, Half, Rounding};
 use gpuas_mc::emulate::{Access, Fault, Group, Memory};
 
-use super::buffer::{Addressing, Resource};
+use super::buffer::{Addressing, Resource, format_of};
 use super::lower::{Lowered, Lowering};
 use super::wave::{LANES, Lanes, Wave};
 use crate::table::{name, tag};
@@ -87,12 +87,17 @@ impl Typed {
             return Err(lowering.unknown());
         }
         let (data, count) = (lowering.vector_at(name::DATA)?, lowering.register(name::DATA)?.count.into());
-        Ok(Self { data, count, stores: lowering.inst.has(tag::STORE), format: lowering.fields.find(name::LAYOUT) })
+        Ok(Self {
+            data,
+            count,
+            stores: lowering.inst.has(tag::STORE),
+            format: lowering.fields.find(name::LAYOUT).map(|field| format_of(lowering.machine.chip, field)),
+        })
     }
 
     pub fn run(&self, wave: &mut Wave, memory: &mut Memory, addressing: &Addressing) -> Result<(), Fault> {
         let (resource, targets) = (Resource::at(wave, addressing.resource), addressing.targets(wave));
-        let format = self.format.unwrap_or(resource.format());
+        let format = self.format.unwrap_or(resource.format(addressing.chip));
         let (channels, is_signed) =
             (CHANNELS.get(format as usize % 16).copied().unwrap_or_default(), format >> 4 & 1 == 1);
         let number = match format >> 4 {

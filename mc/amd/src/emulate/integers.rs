@@ -38,6 +38,8 @@ pub fn of_type<T: Integer>(stem: &str) -> Option<Meaning> {
         "max" => binary(T::max),
         "min3" => ternary(|a: T, b, c| a.min(b).min(c)),
         "max3" => ternary(|a: T, b, c| a.max(b).max(c)),
+        "minmax" => ternary(|a: T, b, c| a.min(b).max(c)),
+        "maxmin" => ternary(|a: T, b, c| a.max(b).min(c)),
         "med3" => ternary(|a: T, b, c| a.min(b).max(a.max(b).min(c))),
         "lshl" => binary(move |a: T, b: T| wrapped(a.into() << count(b))),
         "lshr" | "ashr" => binary(move |a: T, b: T| wrapped(a.into() >> count(b))),
@@ -80,6 +82,21 @@ fn dot<T: Integer>(width: u32) -> Meaning {
     general(move |x, a: u32, b: u32, c: T| {
         T::fitted(x, parts::<T>(a, width).zip(parts::<T>(b, width)).map(|(a, b)| a * b).sum::<i64>() + c.into())
     })
+}
+
+pub fn dot_of_either_sign(width: u32, are_signed: [bool; 2]) -> Meaning {
+    general(move |x, a: u32, b: u32, c: i32| {
+        let part = |value: u32, at: u32, is_signed| {
+            super::scalar::extend((value >> (at * width)).into(), width, is_signed).cast_signed()
+        };
+        let products = (0..32 / width).map(|at| part(a, at, are_signed[0]) * part(b, at, are_signed[1]));
+        i32::fitted(x, products.sum::<i64>() + i64::from(c))
+    })
+}
+
+/// With a sum of the factors' own type.
+fn narrow_dot<F: Float + Value>() -> Meaning {
+    ternary(|a: [F; 2], b: [F; 2], c: F| F::nearest(a[0].wide() * b[0].wide() + a[1].wide() * b[1].wide() + c.wide()))
 }
 
 fn float_dot<F: Float + Value>() -> Meaning {
@@ -150,6 +167,17 @@ pub fn named(name: &str, table: u64) -> Option<Meaning> {
         | "accvgpr_mov_b32" => unary(|a: u32| a),
         "mov_b64" => unary(|a: u64| a),
         "cndmask_b32" => general(|x, a: u32, b: u32, ()| if x.bit() { b } else { a }),
+        "mov_b16" => unary(|a: u16| a),
+        "cndmask_b16" => general(|x, a: u16, b: u16, ()| if x.bit() { b } else { a }),
+        "not_b16" => unary(|a: u16| !a),
+        "and_b16" => binary(|a: u16, b: u16| a & b),
+        "or_b16" => binary(|a: u16, b: u16| a | b),
+        "xor_b16" => binary(|a: u16, b: u16| a ^ b),
+        "xor3_b32" => ternary(|a: u32, b: u32, c: u32| a ^ b ^ c),
+        "cvt_i32_i16" => unary(|a: i16| i32::from(a)),
+        "cvt_u32_u16" => unary(|a: u16| u32::from(a)),
+        "dot2_f16_f16" => narrow_dot::<Half>(),
+        "dot2_bf16_bf16" => narrow_dot::<Bfloat>(),
         "not_b32" => unary(|a: u32| !a),
         "and_b32" => binary(|a: u32, b: u32| a & b),
         "or_b32" => binary(|a: u32, b: u32| a | b),

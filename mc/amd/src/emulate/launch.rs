@@ -4,10 +4,11 @@ use gpuas_mc::emulate::{Buffers, Launch};
 use gpuas_objfmt::Object;
 
 use super::signatures;
-use super::wave::{Allocation, EXEC, FLAT_SCRATCH, Mode, Wave};
-use crate::object::allocation::has_one_file;
+use super::wave::{Allocation, EXEC, FLAT_SCRATCH, Mode, TTMP, VCC, Wave};
+use crate::object::allocation::{has_one_file, lanes, packs_item_ids};
 use crate::object::descriptor::{self as d, Descriptor};
-use crate::table::generation::CDNA1;
+use crate::table::feature;
+use crate::table::generation::{CDNA1, GFX12};
 
 pub const CODE_ADDRESS: u64 = 1 << 32;
 const PARAMETER_ADDRESS: u64 = 3 << 32;
@@ -30,6 +31,8 @@ const HAS_CODE_HEADER: u8 = 10;
 pub struct Start {
     pub allocation: Allocation,
     pub scratch_bytes: u32,
+    /// How many the register file shows.
+    pub sgprs: usize,
     descriptor: Descriptor,
     user_sgprs: Vec<u32>,
     entry: usize,
@@ -41,9 +44,9 @@ fn put(bytes: &mut [u8], offset: usize, size: usize, value: u64) {
 }
 
 /// For code with no descriptor: the parameters' address, every id, and what Mesa's registers say if there are any.
-fn usual_descriptor(object: Option<&Object>) -> Descriptor {
+fn usual_descriptor(chip: &gpuas_mc::isa::Chip, object: Option<&Object>) -> Descriptor {
     const COMPUTE_RESOURCES: [u32; 2] = [0xb848, 0xb84c];
-    let mut descriptor = Descriptor::default();
+    let mut descriptor = Descriptor::usual(chip);
     for (field, value) in [
         (d::PARAMETER_POINTER, 1),
         (d::USER_SGPR_COUNT, 2),
@@ -161,16 +164,16 @@ impl Start {
             launch.object.zip(launch.kernel).and_then(|(object, kernel)| signatures::descriptor_of(object, kernel));
         let (total, offset) =
             own.as_ref().map_or((0, 0), |own| (own.registers(chip).0 as usize, own.accum_offset() as usize));
-        let allocation = match chip.generation {
-            ..CDNA1 if own.is_none() => Allocation { agprs: 0, ..Allocation::ALL },
+        let allocation = match () {
+            _ if own.is_none() && !chip.is_since(CDNA1) => Allocation { agprs: 0, ..Allocation::ALL },
             _ if own.is_none() => Allocation::ALL,
             _ if has_one_file(chip) => {
                 Allocation { vgprs: offset.min(total), agprs: total.saturating_sub(offset).min(Allocation::ALL.agprs) }
             }
-            ..CDNA1 => Allocation { vgprs: total, agprs: 0 },
+            _ if !chip.is_since(CDNA1) => Allocation { vgprs: total.min(Allocation::ALL.vgprs), agprs: 0 },
             _ => Allocation { vgprs: total, agprs: total },
         };
-        let descriptor = own.unwrap_or_else(|| usual_descriptor(launch.object));
+        let descriptor = own.unwrap_or_else(|| usual_descriptor(chip, launch.object));
         let scratch_bytes = (descriptor.get(d::SCRATCH_BYTES) as u32)
             .saturating_add(descriptor.get(d::DYNAMIC_STACK) as u32 * DYNAMIC_STACK_BYTES);
         let parameters = parameters(launch, &descriptor);
@@ -181,24 +184,30 @@ impl Start {
         buffers.lend("the queue", QUEUE_ADDRESS, queue());
         // Firmware that preloads skips the code that would load the same.
         let entry = launch.entry + if descriptor.get(d::PRELOAD_LENGTH) == 0 { 0 } else { 256 };
-        Ok(Self { allocation, scratch_bytes, descriptor, user_sgprs, entry, packs_ids: has_one_file(chip) })
+        let sgprs = if chip.has(feature::RDNA) { VCC } else { VCC - 2 };
+        Ok(Self { allocation, scratch_bytes, sgprs, descriptor, user_sgprs, entry, packs_ids: packs_item_ids(chip) })
     }
 
     pub fn set_up(&self, wave: &mut Wave) {
         let (descriptor, threads) = (&self.descriptor, wave.threads);
-        let waves = threads.size.iter().product::<u32>().div_ceil(super::LANES as u32);
-        let information = u32::from(threads.index == 0) << 31 | waves;
-        let system = d::GROUP_IDS
-            .into_iter()
-            .zip(threads.threadgroup)
-            .chain([(d::GROUP_INFO, information), (d::SCRATCH_OFFSET, 0)]);
+        let chip = wave.kernel.code.machine.chip;
+        let waves = threads.size.iter().product::<u32>().div_ceil(lanes(chip) as u32);
         let system =
-            system.filter(|&(field, _)| field.is_on(wave.kernel.code.machine.chip) && descriptor.get(field) != 0);
+            descriptor.system_sgprs(chip).map(|field| match d::GROUP_IDS.iter().position(|id| id.bits == field.bits) {
+                Some(axis) => threads.threadgroup[axis],
+                None if field.bits == d::GROUP_INFO.bits => u32::from(threads.index == 0) << 31 | waves,
+                None => 0,
+            });
         let first = descriptor.get(d::USER_SGPR_COUNT) as usize;
-        for (index, value) in
-            self.user_sgprs.iter().copied().enumerate().take(first).chain((first..).zip(system.map(|(_, value)| value)))
-        {
+        for (index, value) in self.user_sgprs.iter().copied().enumerate().take(first).chain((first..).zip(system)) {
             wave.scalars[index] = value;
+        }
+        if chip.is_since(GFX12) {
+            const WAVE_ID: usize = TTMP + 8;
+            let ([x, y, z], [of_x, of_rest]) =
+                (threads.threadgroup, d::GROUP_ID_TTMPS.map(|index| TTMP + usize::from(index)));
+            let z = z * descriptor.get(d::GROUP_IDS[2]) as u32;
+            (wave.scalars[of_x], wave.scalars[of_rest], wave.scalars[WAVE_ID]) = (x, y | z << 16, threads.index << 25);
         }
         wave.set_pair(EXEC, threads.present());
         wave.set_pair(FLAT_SCRATCH, 0);
@@ -212,8 +221,8 @@ impl Start {
                 wave.vectors.iter_mut().zip(ids).for_each(|(register, &id)| register[lane] = id);
             }
         }
-        // MODE has the float modes, DX10_CLAMP, IEEE and FP16_OVFL of RSRC1.
-        let resources = d::RSRC1.get(&descriptor.0) as u32;
+        // MODE has the float modes, DX10_CLAMP, IEEE and FP16_OVFL of RSRC1. GFX12 always clamps a NaN.
+        let resources = d::RSRC1.get(&descriptor.0) as u32 | u32::from(!d::DX10_CLAMP.is_on(chip)) << 21;
         wave.mode = Mode(
             resources >> 12 & 0xff
                 | (resources >> 21 & 1) << 8

@@ -5,9 +5,12 @@ use gpuas_mc::isa::float::Format;
 use gpuas_mc::isa::{Inst, Machine, OperandValue, Reg};
 
 use super::launch::{PRIVATE_APERTURE, SHARED_APERTURE};
-use super::wave::{Allocation, Scalar, Wave, scalar_index};
-use crate::codecs::{counters, inline_value};
-use crate::table::{class, name, tag};
+use super::wave::{Allocation, EXEC, Scalar, Wave, scalar_index};
+use crate::codecs::inline_value;
+use crate::hazards::Event;
+use crate::hazards::waits::{self, COUNTERS, KM, LGKM, STORES};
+use crate::object::allocation::lanes;
+use crate::table::{class, feature, name, tag};
 
 pub type Op = Box<dyn Fn(&mut Wave, &mut Memory) -> Result<Step, Fault> + Send + Sync>;
 pub type Lowered<T = Op> = Result<T, Fault>;
@@ -52,12 +55,16 @@ impl<'a> Lowering<'a> {
     pub fn lower(&self, facts: &mut Facts) -> Lowered {
         self.add_waits(facts);
         match self.name.split('_').next().unwrap_or_default() {
-            _ if self.inst.has(tag::INVALIDATES) => simple(|_| {}),
+            _ if self.inst.has(tag::INVALIDATES | tag::WAIT | tag::PREFETCH) => simple(|_| {}),
+            _ if self.inst.has(tag::DUAL) => self.dual(),
+            _ if self.inst.has(tag::MATRIX) && self.is_rdna() => self.wave_matrix(),
             _ if self.inst.has(tag::SMEM) => self.scalar_memory(),
             _ if self.inst.has(tag::MATRIX) => self.matrix(),
             _ if self.inst.has(tag::INTERPOLATION) => Err(self.unknown()),
-            "s" => self.program_flow().unwrap_or_else(|| self.scalar()),
-            "v" => self.lanes().or_else(|| self.mixed()).unwrap_or_else(|| self.vector()),
+            "s" => self.program_flow().or_else(|| self.scalar_float()).unwrap_or_else(|| self.scalar()),
+            "v" => {
+                self.lanes().or_else(|| self.mixed()).or_else(|| self.scalar_float()).unwrap_or_else(|| self.vector())
+            }
             "ds" => self.data_share(),
             "buffer" | "tbuffer" => self.buffer(),
             "flat" | "global" | "scratch" => self.flat(),
@@ -66,20 +73,27 @@ impl<'a> Lowering<'a> {
     }
 
     fn add_waits(&self, facts: &mut Facts) {
-        const VM: u8 = 0;
-        const LGKM: u8 = 2;
-        let late = |queue, counter, remedy| Some(Late { queue, counter: Some(counter), other_counter: None, remedy });
-        facts.late = match () {
-            _ if self.inst.has(tag::INVALIDATES) => None,
-            _ if self.inst.has(tag::VMEM) => late(Some(VM), VM, "an `s_waitcnt vmcnt` that covers it"),
-            _ if self.inst.has(tag::DS) => late(Some(LGKM), LGKM, "an `s_waitcnt lgkmcnt` that covers it"),
-            _ if self.inst.has(tag::SMEM) => late(None, LGKM, "`s_waitcnt lgkmcnt(0)`"),
-            _ => None,
-        };
+        let chip = self.machine.chip;
+        let event = Event::of(chip, self.inst).filter(|_| self.inst.has(tag::VMEM | tag::DS | tag::SMEM));
+        facts.late = event.and_then(|event| event.finishes).map(|queue| {
+            let remedy = match (queue.counter(), waits::are_split(chip)) {
+                (KM, _) => "`s_wait_kmcnt 0`",
+                (LGKM, true) => "an `s_wait_dscnt` that covers it",
+                (_, true) => "an `s_wait_loadcnt` that covers it",
+                (LGKM, _) if queue.keeps_order() => "an `s_waitcnt lgkmcnt` that covers it",
+                (LGKM, _) => "`s_waitcnt lgkmcnt(0)`",
+                _ => "an `s_waitcnt vmcnt` that covers it",
+            };
+            let counter = Some(queue.counter() as u8);
+            Late { queue: counter.filter(|_| queue.keeps_order()), counter, other_counter: None, remedy }
+        });
         if self.inst.has(tag::WAIT) {
-            let bits = self.fields.number(name::COUNTERS);
-            let limits = counters(self.machine.chip).map(|counter| counter.limit(bits));
-            facts.waits.extend([VM, LGKM].map(|counter| Wait { counter, limit: limits[usize::from(counter)] }));
+            let limits = (0..COUNTERS).zip(waits::limits(chip, self.inst)).filter(|&(counter, _)| counter != STORES);
+            let wait = |(counter, limit): (usize, u8)| Wait {
+                counter: counter as u8,
+                limit: limit.min(waits::max_of(chip, counter)),
+            };
+            facts.waits.extend(limits.map(wait));
         }
         // The other half may still be on its way.
         let merged = facts.touches.iter_mut().filter(|touch| touch.writes && self.inst.has(tag::MERGES_HALF));
@@ -88,6 +102,24 @@ impl<'a> Lowering<'a> {
 
     pub fn generation(&self) -> u8 {
         self.machine.chip.generation
+    }
+
+    pub fn is_since(&self, generation: u8) -> bool {
+        self.machine.chip.is_since(generation)
+    }
+
+    pub fn is_rdna(&self) -> bool {
+        self.machine.chip.has(feature::RDNA)
+    }
+
+    /// Of the wave.
+    pub fn lane_count(&self) -> usize {
+        lanes(self.machine.chip) as usize
+    }
+
+    /// The first `bits` of `exec`.
+    pub fn exec(bits: usize) -> Scalar {
+        if bits == 32 { Scalar::Word(EXEC) } else { Scalar::Pair(EXEC) }
     }
 
     pub fn unknown(&self) -> Fault {
@@ -136,6 +168,7 @@ impl<'a> Lowering<'a> {
     pub fn scalar_source(&self, field: u16, reading: Reading) -> Lowered<Scalar> {
         let is_wide = matches!(reading, Reading::Unsigned64 | Reading::Signed64 | Reading::Float(Format::F64));
         match self.fields.register(field) {
+            Some(reg) if reg.class == class::NULL => Ok(Scalar::Constant(0)),
             Some(reg) if reg.class == class::STATUS => Ok(Scalar::Status(reg.index.into())),
             // The base and the limit of each. Read as 32 bits, they are the low half.
             Some(reg) if reg.class == class::APERTURE && reg.index < 4 => {

@@ -10,8 +10,12 @@ use super::wave::{LANES, Lanes};
 use crate::table::{name, tag};
 
 #[derive(Clone, Copy)]
-enum Element {
-    Byte,
+pub enum Element {
+    /// A whole number of fewer than 32 bits.
+    Narrow {
+        bits: u8,
+        is_signed: bool,
+    },
     Float8(Float8),
     Half,
     Bfloat,
@@ -23,18 +27,22 @@ enum Element {
 }
 
 impl Element {
-    fn bits(self) -> usize {
+    pub fn bits(self) -> usize {
         match self {
-            Self::Byte | Self::Float8(_) => 8,
+            Self::Narrow { bits, .. } => bits.into(),
+            Self::Float8(_) => 8,
             Self::Half | Self::Bfloat => 16,
             Self::Short | Self::Single | Self::Integer => 32,
             Self::Double => 64,
         }
     }
 
-    fn value(self, bits: u64) -> f64 {
+    pub fn value(self, bits: u64) -> f64 {
         match self {
-            Self::Byte => (bits as i8).into(),
+            Self::Narrow { bits: width, is_signed } => {
+                super::scalar::extend(bits, width.into(), is_signed).cast_signed() as f64
+            }
+
             Self::Float8(format) => format.value(bits as u8),
             Self::Half => Half::of_bits(bits).wide(),
             Self::Bfloat => Bfloat::of_bits(bits).wide(),
@@ -46,7 +54,7 @@ impl Element {
     }
 
     /// Those of each lane of some registers, lane after lane.
-    fn unpack(self, registers: &[Lanes], count: usize) -> Vec<f64> {
+    pub fn unpack(self, registers: &[Lanes], count: usize) -> Vec<f64> {
         let item = |lane: usize, bit: usize| match self {
             Self::Double => u64::from(registers[bit / 32 + 1][lane]) << 32 | u64::from(registers[bit / 32][lane]),
             _ => (registers[bit / 32][lane] >> (bit % 32)).into(),
@@ -101,6 +109,20 @@ fn rearranged(lane: usize, pattern: usize) -> usize {
 }
 
 impl Lowering<'_> {
+    pub fn element(&self, name: &str) -> Option<Element> {
+        Some(match name {
+            "i8" => Element::Narrow { bits: 8, is_signed: true },
+            "fp8" | "bf8" => Element::Float8(Float8::new(name, self.generation())),
+            "f16" => Element::Half,
+            "bf16" => Element::Bfloat,
+            "xf32" => Element::Short,
+            "f32" => Element::Single,
+            "f64" => Element::Double,
+            "i32" => Element::Integer,
+            _ => return None,
+        })
+    }
+
     /// From a name such as `v_mfma_f32_32x32x4_2b_f16` or `v_mfma_i32_32x32x8i8`: the shape, and the elements of A, B and D.
     fn matrix_types(&self) -> Option<(Shape, [Element; 3])> {
         let [_, _, sum, sizes] = self.name.splitn(4, '_').collect::<Vec<_>>()[..] else { return None };
@@ -108,19 +130,7 @@ impl Lowering<'_> {
         let [side, _, depth] = sizes.split('x').map(str::parse).collect::<Result<Vec<usize>, _>>().ok()?[..] else {
             return None;
         };
-        let element = |name| {
-            Some(match name {
-                "i8" => Element::Byte,
-                "fp8" | "bf8" => Element::Float8(Float8::new(name, self.generation())),
-                "f16" => Element::Half,
-                "bf16" => Element::Bfloat,
-                "xf32" => Element::Short,
-                "f32" => Element::Single,
-                "f64" => Element::Double,
-                "i32" => Element::Integer,
-                _ => return None,
-            })
-        };
+        let element = |name| self.element(name);
         let mut factors = types.split('_').filter_map(element);
         let (a, sum) = (factors.next()?, element(sum)?);
         let blocks = usize::from(self.fields.register(name::D)?.count) * 32 * LANES / sum.bits() / (side * side);

@@ -3,14 +3,15 @@
 use gpuas_mc::emulate::float::{Float, Half, Layout, Rounding};
 use gpuas_mc::emulate::merge_lanes;
 
+use super::integers::dot_of_either_sign;
 use super::lower::{Lowered, Lowering, Reading, simple};
 use super::meaning::{Exact, Meaning, Value, binary, general, ternary, unary};
 use super::vector::{Destination, Part, Place, Rest, meaning_of};
 use super::wave::Scalar;
-use crate::table::generation::CDNA4;
+use crate::table::generation::{CDNA4, GFX11};
 use crate::table::{inst, name, tag};
 
-/// CDNA3 has formats of its own, with no infinity and no -0. CDNA4 has those of the Open Compute Project.
+/// CDNA3 has formats of its own, with no infinity and no -0. CDNA4 and GFX12 have those of the Open Compute Project.
 #[derive(Clone, Copy)]
 pub struct Float8 {
     layout: Layout,
@@ -60,18 +61,38 @@ impl Lowering<'_> {
         Some(match self.inst.id {
             _ if self.name.starts_with("v_pk_") => self.packed(),
             _ if self.name.contains("_mix") => self.mixed_precision(),
+            inst::V_CVT_F32_FP8 | inst::V_CVT_F32_BF8 if self.is_rdna() && self.fields.flag(name::SELECT) => {
+                Err(self.refused(" with `byte_sel`"))
+            }
             inst::V_CVT_F32_FP8 | inst::V_CVT_F32_BF8 => {
                 self.whole(float8.map(|kind| unary(move |a: u32| kind.value(a as u8) as f32))?)
             }
+            inst::V_DOT4_I32_I8 | inst::V_DOT8_I32_I4 if self.is_since(GFX11) => {
+                let width = if self.inst.id == inst::V_DOT4_I32_I8 { 8 } else { 4 };
+                self.whole(dot_of_either_sign(width, [0, 1].map(|number| self.entry(name::NEG_LO, number))))
+            }
+            _ if self.name.starts_with("v_dot4_f32_") => self.float8_dot(),
             inst::V_CVT_PK_F32_FP8 | inst::V_CVT_PK_F32_BF8 => self.whole(float8.map(|kind| {
                 let widened = move |byte: u8| u64::from((kind.value(byte) as f32).to_bits());
-                unary(move |a: u32| widened(a as u8) | widened((a >> 8) as u8) << 32)
+                unary(move |a: u16| widened(a as u8) | widened((a >> 8) as u8) << 32)
             })?),
             inst::V_CVT_PK_FP8_F32 | inst::V_CVT_PK_BF8_F32 => self.whole(float8.map(|kind| {
                 binary(move |a: f32, b| u16::from_le_bytes([a, b].map(|value| kind.bits(value.wide()))))
             })?),
             _ => return None,
         })
+    }
+
+    /// The name ends in the types of the two factors.
+    fn float8_dot(&self) -> Lowered {
+        let [of_b, of_a] =
+            [0, 1].map(|back| Float8::new(self.name.rsplit('_').nth(back).unwrap_or_default(), self.generation()));
+        let (negates, is_absolute) = (self.entry(name::NEG_LO, 2), self.entry(name::NEG_HI, 2));
+        self.whole(ternary(move |a: u32, b: u32, Exact(c): Exact<f32>| {
+            let products = a.to_le_bytes().into_iter().zip(b.to_le_bytes()).map(|(a, b)| of_a.value(a) * of_b.value(b));
+            let addend = if is_absolute { c.abs() } else { c }.wide();
+            Exact((products.sum::<f64>() + if negates { -addend } else { addend }) as f32)
+        }))
     }
 
     fn whole(&self, meaning: Meaning) -> Lowered {

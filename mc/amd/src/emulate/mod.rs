@@ -1,9 +1,10 @@
-//! What the instructions of GCN and CDNA do.
+//! What the instructions of GCN, CDNA and RDNA do.
 //!
 //! Most are found by the parts of their names: `v_add_f16`, `v_pk_add_f16` and `v_add_f64` share one meaning.
 
 mod buffer;
 mod data_share;
+mod dual;
 mod flat;
 mod floats;
 mod formats;
@@ -16,18 +17,24 @@ mod meaning;
 mod mixed;
 mod program_flow;
 mod scalar;
+mod scalar_floats;
 mod scalar_memory;
 mod signatures;
 mod transfer;
 mod vector;
 mod wave;
+mod wave_matrix;
 
 use gpuas_mc::emulate::{Code, Decoded, Facts, Fill, Group, Model, Program, Threads};
 
 use self::launch::Start;
 use self::lower::{Lowering, Op};
 use self::wave::{LANES, Wave};
+use crate::object::allocation::lanes;
+use crate::object::with_lanes;
 use crate::table::property;
+use gpuas_mc::isa::Machine;
+use gpuas_objfmt::Object;
 
 pub static MODEL: Model = Model {
     target: &crate::TARGET,
@@ -39,6 +46,7 @@ pub static MODEL: Model = Model {
     max_threadgroup_threads: 1024,
     max_threadgroup_bytes: |machine| machine.chip.get(property::LDS_BYTES),
     has_lenient_barriers: true,
+    for_kernel: Some(for_kernel),
     kernels: signatures::signatures,
     image: Some(|object| (crate::TARGET.load)(object, launch::CODE_ADDRESS, &mut |_| None)),
     launch: |launch, buffers| {
@@ -46,6 +54,15 @@ pub static MODEL: Model = Model {
         Ok(Box::new(Kernel { code, start: Start::new(launch, buffers)? }))
     },
 };
+
+static WAVE32: Model = Model { lanes: 32, ..MODEL };
+
+/// A descriptor's size of wave counts before that of the cpu.
+fn for_kernel(machine: Machine, kernel: Option<(&Object, &str)>) -> (&'static Model, Machine) {
+    let descriptor = kernel.and_then(|(object, name)| signatures::descriptor_of(object, name));
+    let lanes = descriptor.map_or(lanes(machine.chip), |descriptor| descriptor.lanes(machine.chip));
+    (if lanes == 32 { &WAVE32 } else { &MODEL }, Machine { chip: with_lanes(machine.chip, lanes), ..machine })
+}
 
 struct Kernel<'a> {
     code: Code<'a, Op>,

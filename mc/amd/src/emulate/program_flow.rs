@@ -6,21 +6,36 @@ use gpuas_mc::isa::OperandValue;
 use super::launch::{CODE_ADDRESS, PRIVATE_APERTURE, SHARED_APERTURE};
 use super::lower::{Lowered, Lowering, Reading, op, simple};
 use super::wave::{M0, Mode, Scalar};
-use crate::codecs::HardwareBits;
+use crate::codecs::{DEALLOC_VGPRS, HardwareBits};
+use crate::table::generation::{GFX11, GFX12};
 use crate::table::{inst, name, tag};
 
 const MODE: u8 = 1;
 const MEMORY_BASES: u8 = 15;
+const FLAT_SCRATCH_LOW: u8 = 20;
+const FLAT_SCRATCH_HIGH: u8 = 21;
+const SHADER_CYCLES: u8 = 29;
 
 impl Lowering<'_> {
     pub fn program_flow(&self) -> Option<Lowered> {
         let ends_with =
             |step| Ok(Box::new(move |_: &mut super::Wave, _: &mut gpuas_mc::emulate::Memory| Ok(step)) as super::Op);
         Some(match self.inst.id {
-            inst::S_NOP | inst::S_WAITCNT | inst::S_SLEEP | inst::S_WAKEUP | inst::S_SETPRIO | inst::S_ICACHE_INV => {
+            inst::S_NOP | inst::S_SLEEP | inst::S_WAKEUP | inst::S_SETPRIO | inst::S_ICACHE_INV => simple(|_| {}),
+            inst::S_INCPERFLEVEL | inst::S_DECPERFLEVEL | inst::S_TTRACEDATA => simple(|_| {}),
+            inst::S_CLAUSE | inst::S_INST_PREFETCH | inst::S_VERSION | inst::S_SLEEP_VAR | inst::S_TTRACEDATA_IMM => {
                 simple(|_| {})
             }
-            inst::S_INCPERFLEVEL | inst::S_DECPERFLEVEL | inst::S_TTRACEDATA => simple(|_| {}),
+            inst::S_SENDMSG if self.is_since(GFX11) && self.fields.number(name::CODE) == DEALLOC_VGPRS => {
+                simple(|_| {})
+            }
+            inst::S_ROUND_MODE | inst::S_DENORM_MODE => {
+                let (bits, shift) =
+                    (self.fields.number(name::VALUE) as u32 & 15, 4 * u8::from(self.inst.id == inst::S_DENORM_MODE));
+                simple(move |wave| wave.mode.0 = wave.mode.0 & !(15 << shift) | bits << shift)
+            }
+            inst::S_BARRIER_SIGNAL | inst::S_BARRIER_WAIT => self.split_barrier(),
+            inst::S_CODE_END => Err(Fault::new(Cause::Trap, "the program has run into an `s_code_end`")),
             // No debugger is attached.
             _ if self.name.starts_with("s_cbranch_cdbg") => simple(|_| {}),
             inst::S_ENDPGM => ends_with(Step::Stop),
@@ -35,6 +50,25 @@ impl Lowering<'_> {
             inst::S_SET_GPR_IDX_ON | inst::S_SET_GPR_IDX_IDX | inst::S_SET_GPR_IDX_MODE => self.set_index(),
             _ => return None,
         })
+    }
+
+    /// The waves meet where they wait. Only the barrier of the whole workgroup is modelled.
+    fn split_barrier(&self) -> Lowered {
+        let is_wait = self.inst.id == inst::S_BARRIER_WAIT;
+        let number = if is_wait {
+            Scalar::Constant(self.fields.number(name::VALUE))
+        } else {
+            self.scalar_source(name::A, Reading::Word)?
+        };
+        if !matches!(number, Scalar::Constant(number) if number as i16 == -1) {
+            return Err(self.refused(" with this barrier"));
+        }
+        let barrier = Barrier { pc: self.pc as u32, ..Barrier::default() };
+        Ok(Box::new(move |wave, _| match std::mem::replace(&mut wave.has_signalled, !is_wait) {
+            _ if !is_wait => Ok(Step::Next),
+            true => Ok(Step::Barrier(barrier)),
+            false => Err(Fault::new(Cause::Barrier, "this waits for a barrier that the wave has not signalled")),
+        }))
     }
 
     fn jump(&self) -> Lowered {
@@ -75,7 +109,12 @@ impl Lowering<'_> {
                 wave.mode.0 = wave.mode.0 & !mask | (wave.read(source) as u32) << offset & mask;
                 if wave.mode.0 & Mode::SKIPS_VECTORS == 0 { Ok(()) } else { Err(Fault::not_modelled("the mode VSKIP")) }
             }),
-            (MEMORY_BASES, false) => {
+            // Scratch is where the launch puts it.
+            (FLAT_SCRATCH_LOW | FLAT_SCRATCH_HIGH, true) if self.is_rdna() && !self.is_since(GFX12) => simple(|_| {}),
+            (SHADER_CYCLES, false) if self.is_rdna() => {
+                simple(move |wave| wave.write(place, ((wave.time as u32 & mask) >> offset).into()))
+            }
+            (MEMORY_BASES, false) if !self.is_since(GFX12) => {
                 let bases = (SHARED_APERTURE >> 32 | PRIVATE_APERTURE >> 48) as u32;
                 simple(move |wave| wave.write(place, ((bases & mask) >> offset).into()))
             }

@@ -5,7 +5,7 @@ use gpuas_mc::emulate::{Cause, Fault};
 
 use super::lower::{Lowered, Lowering, Reading, op, simple};
 use super::meaning::relations_named;
-use super::wave::{EXEC, M0, Scalar, VCC};
+use super::wave::{M0, Scalar, VCC};
 use crate::table::{inst, name, tag};
 
 /// The sources of an instruction. They are extended to 64 bits as its type says.
@@ -59,7 +59,7 @@ impl Inputs {
     }
 }
 
-fn extend(value: u64, bits: u32, is_signed: bool) -> u64 {
+pub fn extend(value: u64, bits: u32, is_signed: bool) -> u64 {
     let top = value << (64 - bits);
     if is_signed { (top.cast_signed() >> (64 - bits)).cast_unsigned() } else { top >> (64 - bits) }
 }
@@ -79,9 +79,9 @@ fn meaning(stem: &str) -> Option<Meaning> {
         "cmov" => |x| (if x.scc { x.a } else { x.old }, false),
         "cmovk" => |x| (if x.scc { x.b } else { x.old }, false),
         "cselect" => |x| x.chosen(x.scc),
-        "add" => |x| x.sum(x.a.wrapping_add(x.b)),
+        "add" | "add_nc" => |x| x.sum(x.a.wrapping_add(x.b)),
         "addk" => |x| x.sum(x.old.wrapping_add(x.b)),
-        "sub" => |x| x.sum(x.a.wrapping_sub(x.b)),
+        "sub" | "sub_nc" => |x| x.sum(x.a.wrapping_sub(x.b)),
         "addc" => |x| x.sum(x.a + x.b + u64::from(x.scc)),
         "subb" => |x| x.sum(x.a.wrapping_sub(x.b + u64::from(x.scc))),
         "lshl1_add" => |x| x.sum((x.a << 1) + x.b),
@@ -129,6 +129,7 @@ fn meaning(stem: &str) -> Option<Meaning> {
         "bitreplicate" => |x| ((0..32).map(|bit| (x.a >> bit & 1) * (3 << (2 * bit))).sum(), false),
         "pack_ll" => |x| (x.a & 0xffff | x.b << 16, false),
         "pack_lh" => |x| (x.a & 0xffff | x.b & !0xffff, false),
+        "pack_hl" => |x| (x.a >> 16 | x.b << 16, false),
         "pack_hh" => |x| (x.a >> 16 | x.b & !0xffff, false),
         _ => return None,
     })
@@ -172,10 +173,11 @@ impl Lowering<'_> {
         }
         if let Some((stem, how)) = stem.rsplit_once('_').filter(|(_, how)| how.ends_with("exec")) {
             let (meaning, saves) = (meaning(stem).ok_or_else(|| self.unknown())?, how == "saveexec");
+            let lanes = Self::exec(bits as usize);
             return simple(move |wave| {
-                let (before, (exec, any)) = (wave.pair(EXEC), meaning(inputs(wave, a, Scalar::Pair(EXEC))));
+                let (before, (exec, any)) = (wave.read(lanes), meaning(inputs(wave, a, lanes)));
                 wave.write(place, if saves { before } else { exec });
-                wave.set_pair(EXEC, exec);
+                wave.write(lanes, exec);
                 wave.scc = any;
             });
         }

@@ -5,10 +5,11 @@ use gpuas_mc::emulate::{Access, Space};
 
 use super::buffer::Resource;
 use super::lower::{Lowered, Lowering, Reading, op, simple};
-use super::transfer::atomic_named;
+use super::transfer::{Element, atomic_named};
 use super::wave::{Scalar, Wave};
 use crate::table::generation::GFX8;
 use crate::table::{inst, name};
+use crate::uses::scope;
 
 #[derive(Clone, Copy)]
 struct Addressing {
@@ -20,15 +21,15 @@ struct Addressing {
 }
 
 impl Addressing {
-    /// The address, and how many of `words` are within the buffer.
-    fn target(self, wave: &Wave, words: usize) -> ([u64; 1], usize) {
+    /// The address, and how many of `words` of so many `bytes` are within the buffer.
+    fn target(self, wave: &Wave, words: usize, bytes: usize) -> ([u64; 1], usize) {
         let offset = wave.read(self.register).wrapping_add(self.offset);
         if !self.is_buffer {
             return ([wave.pair(self.base).wrapping_add(offset)], words);
         }
         let resource = Resource::at(wave, self.base);
         let room = (resource.records() * resource.stride().max(1)).saturating_sub(offset);
-        ([resource.base() + offset], words.min((room / 4) as usize))
+        ([resource.base() + offset], words.min(room as usize / bytes))
     }
 }
 
@@ -39,7 +40,7 @@ fn access(address: &[u64; 1], words: usize) -> Result<Access<'_>, gpuas_mc::emul
 impl Lowering<'_> {
     pub fn scalar_memory(&self) -> Lowered {
         let (verb, rest) = self.name["s_".len()..].trim_start_matches("buffer_").split_once('_').unwrap_or_default();
-        if matches!(verb, "dcache" | "atc") {
+        if matches!(verb, "dcache" | "atc" | "gl1") {
             return simple(|_| {});
         }
         if matches!(self.inst.id, inst::S_MEMTIME | inst::S_MEMREALTIME) {
@@ -57,17 +58,27 @@ impl Lowering<'_> {
             offset: self.fields.number(name::OFFSET) << if self.generation() < GFX8 { 2 } else { 0 },
         };
         let field = if verb == "load" { name::D } else { name::DATA };
-        let (data, count, has_glc) =
-            (self.scalar_at(field)?, usize::from(self.register(field)?.count), self.fields.flag(name::GLC));
+        let (data, count) = (self.scalar_at(field)?, usize::from(self.register(field)?.count));
+        let has_glc = self.fields.flag(name::GLC) || scope(self.inst) != 0;
+        if let Some(element) = Element::named(rest).filter(|element| element.bytes < 4) {
+            return op(move |wave, memory| {
+                let ((address, inside), mut value) = (addressing.target(wave, 1, element.bytes), [0]);
+                let access =
+                    Access::new(Space::Device, inside as u64, &address, element.bytes).aligned(element.bytes)?;
+                memory.load(Access { is_coherent: has_glc, ..access }, &mut value)?;
+                wave.scalars[data] = element.extended(value[0]);
+                Ok(())
+            });
+        }
         match verb {
             "load" => op(move |wave, memory| {
-                let (address, words) = addressing.target(wave, count);
+                let (address, words) = addressing.target(wave, count, 4);
                 let into = &mut wave.scalars[data..][..count];
                 into[words..].fill(0);
                 memory.load(Access { is_coherent: has_glc, ..access(&address, words)? }, into)
             }),
             "store" => op(move |wave, memory| {
-                let (address, words) = addressing.target(wave, count);
+                let (address, words) = addressing.target(wave, count, 4);
                 memory.store(access(&address, words)?, &wave.scalars[data..])
             }),
             _ => {
@@ -76,7 +87,7 @@ impl Lowering<'_> {
                 let second = data + if atomic.operation == Operation::CompareAndSwap { size } else { 0 };
                 op(move |wave, memory| {
                     let ((address, words), [value, second]) =
-                        (addressing.target(wave, size), [data, second].map(|index| wave.read(place(index))));
+                        (addressing.target(wave, size, 4), [data, second].map(|index| wave.read(place(index))));
                     let mut old = has_glc.then(|| &mut wave.scalars[data..][..size]);
                     old.iter_mut().for_each(|old| old.fill(0));
                     memory

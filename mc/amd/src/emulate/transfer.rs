@@ -6,8 +6,9 @@ use gpuas_mc::emulate::{Access, Fault, Group, Memory, Space, each_lane};
 use super::lower::{Lowered, Lowering};
 use super::vector::Part;
 use super::wave::{LANES, Lanes, M0, Wave};
-use crate::table::generation::{CDNA3, GFX6, GFX9};
+use crate::table::generation::{CDNA3, GFX6, GFX9, GFX11};
 use crate::table::{name, tag};
+use crate::uses::{returns_vector, scope};
 
 /// The data of one lane.
 #[derive(Clone, Copy)]
@@ -37,7 +38,7 @@ impl Element {
         Some(Self { bytes, is_signed: matches!(kind, "sbyte" | "sshort" | "i8" | "i16"), part })
     }
 
-    fn extended(self, value: u32) -> u32 {
+    pub fn extended(self, value: u32) -> u32 {
         let spare = 32 - 8 * self.bytes.min(4);
         if self.is_signed { ((value << spare).cast_signed() >> spare).cast_unsigned() } else { value }
     }
@@ -45,6 +46,7 @@ impl Element {
 
 /// From the end of a name, such as `smax_x2`, `cmpst_rtn_f32` or `pk_add_f16`.
 pub fn atomic_named(name: &str) -> Option<Atomic> {
+    let name = name.replace("sub_clamp", "csub").replace("cond_sub", "condsub");
     let words: Vec<&str> = name.split('_').filter(|&word| word != "rtn").collect();
     let (verb, kind) = match words[..] {
         ["pk", verb, kind] | [verb, kind] => (verb, kind),
@@ -63,8 +65,10 @@ pub fn atomic_named(name: &str) -> Option<Atomic> {
         "or" => Operation::Or,
         "xor" => Operation::Xor,
         "swap" | "wrxchg" | "wrxchg2" | "wrxchg2st64" => Operation::Exchange,
-        "cmpswap" | "fcmpswap" | "cmpst" => Operation::CompareAndSwap,
+        "cmpswap" | "fcmpswap" | "cmpst" | "cmpstore" => Operation::CompareAndSwap,
         "mskor" => Operation::MaskAndOr,
+        "csub" => Operation::SubtractOrZero,
+        "condsub" => Operation::SubtractOrKeep,
         "wrap" => Operation::Wrap,
         _ => return None,
     };
@@ -220,7 +224,8 @@ fn store_shared(
 impl Lowering<'_> {
     pub fn transfer_of(&self, action: Action) -> Transfer {
         // From CDNA3 on, either bit gives a load a wider scope.
-        let is_coherent = self.fields.flag(name::GLC) || self.generation() >= CDNA3 && self.fields.flag(name::SCC);
+        let is_coherent =
+            self.fields.flag(name::GLC) || self.is_since(CDNA3) && self.fields.flag(name::SCC) || scope(self.inst) != 0;
         Transfer {
             action,
             is_coherent: is_coherent && matches!(action, Action::Load { .. }),
@@ -244,9 +249,9 @@ impl Lowering<'_> {
             _ => {
                 let (atomic, data) = (atomic_named(rest).ok_or_else(|| self.unknown())?, self.vector_at(name::DATA)?);
                 let second = data + if atomic.operation == Operation::CompareAndSwap { atomic.bytes / 4 } else { 0 };
-                let into = self.fields.flag(name::GLC).then(|| self.vector_at(result)).transpose()?;
-                // The caches add floats without denormals.
-                let flushes = rest == "add_f32";
+                let into = returns_vector(self.inst).then(|| self.vector_at(result)).transpose()?;
+                // Before GFX11 the caches add floats without denormals.
+                let flushes = rest == "add_f32" && !self.is_since(GFX11);
                 let atomic = if flushes { Atomic { number: Number::Float { flushes }, ..atomic } } else { atomic };
                 Action::Update { atomic, operands: [data, second], into }
             }

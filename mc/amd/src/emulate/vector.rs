@@ -7,10 +7,11 @@ use gpuas_mc::isa::float::Format;
 use super::lanes::Dpp;
 use super::lower::{Lowered, Lowering, Reading, op, simple};
 use super::meaning::{Context, Kind, Meaning, Results, Value};
-use super::wave::{EXEC, LANES, Lanes, M0, Mode, Scalar, Wave};
+use super::wave::{LANES, Lanes, M0, Mode, Scalar, Wave};
 use super::{floats, integers};
 use crate::table::generation::{GFX8, GFX9};
 use crate::table::{constant, inst, name, tag};
+use crate::uses::{accumulates, is_high_half, leaves_part_alone};
 
 pub struct Workspace {
     sources: [[Lanes; 2]; 3],
@@ -46,7 +47,7 @@ impl Part {
         }
     }
 
-    fn mask(self) -> u32 {
+    pub fn mask(self) -> u32 {
         u32::MAX >> (32 - self.bits) << self.shift
     }
 }
@@ -285,8 +286,9 @@ impl Lowering<'_> {
         };
         let selection =
             [name::SRC0_SEL, name::SRC1_SEL].get(number as usize).and_then(|&field| self.fields.find(field));
-        let by_op_sel =
-            if kind.bits == 16 && self.entry(name::SELECT, number) { Part::half(true) } else { Part::WHOLE };
+        let is_high =
+            kind.bits == 16 && self.entry(name::SELECT, number) || is_high_half(self.inst, field) == Some(true);
+        let by_op_sel = if is_high { Part::half(true) } else { Part::WHOLE };
         // A pair of halves has one `abs` and one `neg`, for its low half.
         let is_pair = kind.bits == 32 && matches!(kind.reading, Reading::Float(Format::F16 | Format::Bf16));
         let sign_if =
@@ -303,13 +305,10 @@ impl Lowering<'_> {
 
     pub fn computation(&self, (meaning, is_reversed): (Meaning, bool)) -> Lowered<Computation> {
         let has = |field| self.inst.operand(field).is_some();
-        let accumulates = self.name.contains("mac_")
-            || self.name.contains("c_") && self.inst.has(tag::DOT)
-            || self.name.contains("accum");
         let fields = match () {
             _ if has(name::K) && self.name.contains("mk_") => [name::A, name::K, name::B],
             _ if has(name::K) => [name::A, name::B, name::K],
-            _ => [name::A, name::B, if accumulates { name::D } else { name::C }],
+            _ => [name::A, name::B, if accumulates(self.inst) { name::D } else { name::C }],
         };
         let numbers = if is_reversed { [1, 0, 2] } else { [0, 1, 2] };
         let [a, b, c] = [0, 1, 2].map(|at| self.source(fields[numbers[at] as usize], numbers[at], meaning.sources[at]));
@@ -325,13 +324,14 @@ impl Lowering<'_> {
     }
 
     pub fn destination(&self, result: Kind) -> Lowered<Destination> {
-        // From GFX9 on, the instructions that have `op_sel` or accumulate leave the other half alone.
+        // From GFX9 on, the instructions that have `op_sel` or accumulate leave the other half alone. On RDNA all do.
         let merges = self.inst.operand(name::SELECT).is_some()
             || ["mac_", "mada", "madm"].iter().any(|part| self.name.contains(part));
         let (part, rest) = match (self.fields.find(name::DST_SEL), self.fields.number(name::DST_UNUSED)) {
             (Some(code), rest) => (Part::selected(code), [Rest::Zero, Rest::Sign, Rest::Kept][rest.min(2) as usize]),
-            _ if result.bits == 16 && merges && self.generation() >= GFX9 => {
-                (Part::half(crate::uses::leaves_part_alone(self.inst)), Rest::Kept)
+            _ if result.bits == 16 && (merges && self.is_since(GFX9) || self.is_rdna()) => {
+                let is_high = is_high_half(self.inst, name::D).unwrap_or_else(|| leaves_part_alone(self.inst));
+                (Part::half(is_high), Rest::Kept)
             }
             _ => (Part::WHOLE, Rest::Zero),
         };
@@ -339,7 +339,7 @@ impl Lowering<'_> {
     }
 
     pub fn vector(&self) -> Lowered {
-        if matches!(self.inst.id, inst::V_NOP | inst::V_CLREXCP) {
+        if matches!(self.inst.id, inst::V_NOP | inst::V_CLREXCP | inst::V_PIPEFLUSH) {
             return simple(|_| {});
         }
         let mut computation = self
@@ -359,6 +359,7 @@ impl Lowering<'_> {
             .find(|&field| self.fields.register(field).is_some() && !self.is_vector(field));
         let mask_result = second.map(|field| self.scalar_source(field, Reading::Unsigned64)).transpose()?;
         let sets_exec = self.name.starts_with("v_cmpx") || self.name.starts_with("v_cmpsx");
+        let exec = sets_exec.then_some(Self::exec(self.lane_count()));
         // As the index mode has them: the three sources, and then the result.
         let relative =
             u32::from(self.inst.has(tag::RELATIVE_SOURCE)) | u32::from(self.inst.has(tag::RELATIVE_RESULT)) << 3;
@@ -382,10 +383,7 @@ impl Lowering<'_> {
                 },
             );
             let mask = wave.workspace.results.mask & lanes;
-            mask_result
-                .into_iter()
-                .chain(sets_exec.then_some(Scalar::Pair(EXEC)))
-                .for_each(|place| wave.write(place, mask));
+            mask_result.into_iter().chain(exec).for_each(|place| wave.write(place, mask));
             Ok(())
         })
     }

@@ -8,26 +8,28 @@ use super::Kernel;
 use super::vector::Workspace;
 use crate::table::{class, constant};
 
+/// A wave of 32 leaves the upper half inactive.
 pub const LANES: usize = 64;
 pub type Lanes<T = u32> = [T; LANES];
 
 const FILE: usize = 256;
 /// Each class of scalar registers, where it begins, and how many there can be.
 const SCALARS: [(u8, usize, usize); 8] = [
-    (class::SGPR, 0, 104),
+    (class::SGPR, 0, VCC),
     (class::VCC, VCC, 2),
     (class::EXEC, EXEC, 2),
     (class::FLAT_SCRATCH, FLAT_SCRATCH, 2),
-    (class::XNACK_MASK, 110, 2),
-    (class::TRAP, 112, 4),
-    (class::TTMP, 116, 16),
+    (class::XNACK_MASK, 112, 2),
+    (class::TRAP, 114, 4),
+    (class::TTMP, TTMP, 16),
     (class::M0, M0, 1),
 ];
-pub const VCC: usize = 104;
-pub const EXEC: usize = 106;
-pub const FLAT_SCRATCH: usize = 108;
-pub const M0: usize = 132;
-const SCC: usize = 133;
+pub const VCC: usize = 106;
+pub const EXEC: usize = 108;
+pub const FLAT_SCRATCH: usize = 110;
+pub const TTMP: usize = 118;
+pub const M0: usize = 134;
+const SCC: usize = 135;
 
 pub fn scalar_index(reg: Reg) -> Option<usize> {
     let index = usize::from(reg.index);
@@ -137,6 +139,10 @@ pub struct Wave<'a> {
     pub scalars: [u32; SCC],
     pub scc: bool,
     pub mode: Mode,
+    /// A bit for each lane that it has.
+    lanes: u64,
+    /// Whether it has signalled the barrier, and has yet to wait for it.
+    pub has_signalled: bool,
     /// Instructions so far, which stand in for the clocks.
     pub time: u64,
     pub workspace: Workspace,
@@ -154,6 +160,8 @@ impl<'a> Wave<'a> {
             scalars: fill.lanes(2 * FILE),
             scc: fill.mask() != 0,
             mode: Mode(0),
+            lanes: u64::MAX >> (64 - crate::object::allocation::lanes(kernel.code.machine.chip)),
+            has_signalled: false,
             time: 0,
             workspace: Workspace::default(),
         }
@@ -175,8 +183,8 @@ impl<'a> Wave<'a> {
             Scalar::Word(index) => self.scalars[index].into(),
             Scalar::Pair(index) => self.pair(index),
             Scalar::Constant(value) => value,
-            Scalar::Status(constant::VCCZ) => (self.pair(VCC) == 0).into(),
-            Scalar::Status(constant::EXECZ) => (self.pair(EXEC) == 0).into(),
+            Scalar::Status(constant::VCCZ) => (self.pair(VCC) & self.lanes == 0).into(),
+            Scalar::Status(constant::EXECZ) => (self.exec() == 0).into(),
             Scalar::Status(_) => self.scc.into(),
         }
     }
@@ -224,7 +232,7 @@ impl Group for Wave<'_> {
 
     #[inline]
     fn exec(&self) -> u64 {
-        self.pair(EXEC)
+        self.pair(EXEC) & self.lanes
     }
 
     fn register(&self, index: usize) -> Option<Contents<'_>> {
@@ -233,6 +241,7 @@ impl Group for Wave<'_> {
             (0, index) => self.vectors[..vgprs].get(index).map(|lanes| Contents::Lanes(lanes)),
             (1, index) => self.vectors[vgprs..][..agprs].get(index).map(|lanes| Contents::Lanes(lanes)),
             (_, SCC) => Some(Contents::Scalar(self.scc.into())),
+            (_, index) if (self.kernel.start.sgprs..VCC).contains(&index) => None,
             (_, index) => (index & !1 != EXEC).then(|| Contents::Scalar(self.scalars[index])),
         }
     }

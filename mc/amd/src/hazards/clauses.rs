@@ -7,7 +7,7 @@ use gpuas_mc::isa::{Chip, Reg};
 
 use super::facts::{Facts, Touch, describe, overlap, stand_in};
 use super::wait_states::nops;
-use crate::table::tag;
+use crate::table::{feature, tag};
 
 const KINDS: u64 = tag::SMEM | tag::VMEM;
 /// How far LLVM looks back, and how far automatic mode does.
@@ -38,6 +38,9 @@ impl Clause {
     /// The hazard, and whether it is agreed on.
     pub fn check(self, chip: &Chip, graph: &Graph<Facts>, step: &Step<Facts>) -> Option<(Hazard, bool)> {
         let (node, length) = (step.node, self.before(graph, step));
+        // Of RDNA1 only LLVM says so, and only for scalar loads.
+        let is_rdna = chip.has(feature::RDNA);
+        (!is_rdna || step.facts.has(tag::SMEM)).then_some(())?;
         let mut members = (1..=length).map(|distance| node - NodeId::from(distance));
         let load = members.clone().find(|&member| registers(graph, member).any(|used| used.writes))?;
         let clash = |member| {
@@ -48,7 +51,11 @@ impl Clause {
         let (member, message, agreed) = match clash {
             Some((member, reg)) => {
                 let message = format!("this run of memory instructions reads and overwrites {}", describe(reg));
-                (member, message, node - member <= AGREED_LENGTH.into() && node - load <= AGREED_LENGTH.into())
+                (
+                    member,
+                    message,
+                    !is_rdna && node - member <= AGREED_LENGTH.into() && node - load <= AGREED_LENGTH.into(),
+                )
             }
             None if step.facts.has(tag::STORE) => {
                 (load, "this store may change what its run of memory instructions loads".into(), false)

@@ -1,4 +1,4 @@
-//! The operations that are in flight, and the `s_waitcnt` that each needs.
+//! The operations that are in flight, and the wait that each needs.
 //!
 //! A counter says how many of its operations are outstanding. Operations of one kind finish in order, so waiting until
 //! at most `n` are left covers one that has `n` of its kind after it.
@@ -9,16 +9,17 @@ use gpuas_mc::isa::{Chip, Reg};
 
 use super::facts::{Facts, Touch, describe, overlap, stand_in};
 use super::fences::Fence;
-use super::queues::{ALL_QUEUES, EXP, Event, LGKM, NO_WAIT, QUEUES, Queue, QueueSet, VM, Wait, draining, wait_for};
-use crate::codecs::counters;
-use crate::table::{class, name};
+use super::queues::{Event, LOADS, Path, QUEUES, Queue, QueueSet, draining};
+use super::waits::{COUNTERS, NO_WAIT, Wait, are_split, max_of, name_of, wait_for};
+use crate::table::{class, feature, name};
 
 /// Registers that an operation has yet to write, or to read.
 #[derive(Clone, Copy)]
 struct Pending {
     reg: Reg,
     queue: Queue,
-    samples: bool,
+    path: Path,
+    is_high: Option<bool>,
     /// The fewest operations of its kind that have come after it, on any path.
     later: u8,
     /// Only one of the compilers would still wait for it.
@@ -28,7 +29,7 @@ struct Pending {
 
 impl Pending {
     fn is_read(&self) -> bool {
-        self.queue.counter() == EXP || self.reg.class == stand_in::MEMORY
+        self.queue.counts_reads() || self.reg.class == stand_in::MEMORY
     }
 }
 
@@ -54,15 +55,24 @@ impl Outstanding {
         (self.busy & queue.bit() != 0).then_some(self.last[queue as usize])
     }
 
-    /// For the start of a function, whose caller may have left anything in flight.
-    pub fn assume_busy(&mut self, node: NodeId) {
-        (self.busy, self.last) = (ALL_QUEUES, [node; _]);
+    /// For what other code may have left in flight.
+    pub fn assume_busy(&mut self, queues: QueueSet, node: NodeId) {
+        (self.busy, self.last) = (queues, [node; _]);
     }
 
-    /// Gives the number of instructions that the remedy adds before this one, as does [`Self::check_fence`].
-    pub fn check_operands(&mut self, chip: &Chip, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
-        let meets = |pending: &Pending| step.facts.uses.iter().any(|used| overlap(used.reg, pending.reg).is_some());
-        if self.pending.iter().any(meets) { self.resolve(chip, self.conflicts(step.facts), step, found) } else { 0 }
+    /// `s_barrier_wait` also waits for the answer of `s_barrier_signal_isfirst`.
+    pub fn receive_status(&mut self) {
+        self.pending.retain(|pending| pending.reg.class != class::STATUS);
+    }
+
+    /// For what these `users` need before `step`. Gives the number of instructions that the remedy adds, as does
+    /// [`Self::check_fence`].
+    pub fn check_operands(&mut self, chip: &Chip, users: &[&Facts], step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
+        let uses = || users.iter().flat_map(|facts| facts.uses);
+        if !self.pending.iter().any(|pending| uses().any(|used| overlap(used.reg, pending.reg).is_some())) {
+            return 0;
+        }
+        self.resolve(chip, users.iter().flat_map(|facts| self.conflicts(chip, facts)).collect(), step, found)
     }
 
     pub fn check_fence(&mut self, chip: &Chip, fence: &Fence, step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
@@ -75,7 +85,7 @@ impl Outstanding {
         queues.sort_by_key(|&queue| self.last[queue as usize]);
         queues.dedup_by_key(|queue| self.last[*queue as usize]);
         let cause = |queue: Queue| {
-            let counter = counters(chip)[queue.counter()].name;
+            let counter = name_of(chip, queue.counter());
             (self.last[queue as usize], format!("this finishes some time later, counted by {counter}"))
         };
         found.push(Hazard {
@@ -85,7 +95,7 @@ impl Outstanding {
             message: format!("an operation may still be in flight {}", fence.place),
             label: fence.label.into(),
             causes: queues.into_iter().map(cause).collect(),
-            remedy: Remedy::Insert(vec![wait_for(chip, draining(busy))]),
+            remedy: Remedy::Insert(wait_for(chip, draining(busy))),
         });
         let is_binding = fence.agreed || step.mode.automatic;
         if is_binding {
@@ -100,21 +110,21 @@ impl Outstanding {
     }
 
     pub fn wait(&mut self, limits: Wait) {
-        let mixed = [VM, EXP, LGKM].map(|counter| self.is_mixed(counter));
+        let mixed: [bool; COUNTERS] = std::array::from_fn(|counter| self.is_mixed(counter));
         self.pending.retain_mut(|pending| {
             let counter = pending.queue.counter();
             let covered = limits[counter] <= pending.later;
             pending.disputed |= covered;
             !covered || mixed[counter] && limits[counter] > 0
         });
-        for counter in [VM, EXP, LGKM].into_iter().filter(|&counter| limits[counter] == 0) {
+        for counter in (0..COUNTERS).filter(|&counter| limits[counter] == 0) {
             self.busy &= !QUEUES[counter];
         }
     }
 
     pub fn start(&mut self, chip: &Chip, event: Event, step: &Step<Facts>) {
         for queue in event.queues() {
-            let (counter, is_data) = (queue.counter(), queue.counter() == EXP);
+            let (counter, is_data) = (queue.counter(), queue.counts_reads());
             let holds = |used: &&Touch| match queue {
                 Queue::StoreData => used.name == name::DATA,
                 _ if is_data => matches!(used.reg.class, class::VGPR | class::EXEC | class::M0) && used.reads,
@@ -122,7 +132,9 @@ impl Outstanding {
                 _ => used.writes,
             };
             let held = || step.facts.uses.iter().filter(holds);
-            let max = counters(chip)[counter].max;
+            let max = max_of(chip, counter);
+            // LLVM may know that a FLAT address leads to memory.
+            let is_doubtful = event.flat.contains(&queue);
             self.busy |= queue.bit();
             self.last[queue as usize] = step.node;
             self.pending.retain_mut(|pending| {
@@ -130,24 +142,27 @@ impl Outstanding {
                     return true;
                 }
                 // LLVM holds that `expcnt` stalls when it is full, so that the oldest operation is done by then.
-                pending.disputed |= is_data && pending.later + 1 == max;
+                pending.disputed |= counter == super::waits::EXP && pending.later + 1 == max;
                 pending.later = (pending.later + 1).min(max - 1);
-                !held().any(|used| used.reg == pending.reg && pending.samples == event.samples)
+                !held().any(|used| {
+                    (used.reg, used.is_high) == (pending.reg, pending.is_high) && pending.path == event.path
+                }) || is_doubtful && !pending.disputed
             });
             let new = |used: &Touch| Pending {
                 reg: used.reg,
                 queue,
-                samples: event.samples,
+                path: event.path,
+                is_high: used.is_high,
                 later: 0,
-                // Only Mesa holds that GDS reads `m0` late. LLVM may know that a FLAT address leads to memory.
-                disputed: used.reg.class == class::M0 || queue.is_flat(),
+                // Only Mesa holds that GDS reads `m0` late.
+                disputed: used.reg.class == class::M0 || is_doubtful,
                 node: step.node,
             };
             self.pending.extend(held().map(new));
         }
     }
 
-    fn conflicts(&self, facts: &Facts) -> Vec<Conflict> {
+    fn conflicts(&self, chip: &Chip, facts: &Facts) -> Vec<Conflict> {
         let mut conflicts = Vec::new();
         for (&pending, used) in
             self.pending.iter().flat_map(|pending| facts.uses.iter().map(move |used| (pending, used)))
@@ -157,15 +172,19 @@ impl Outstanding {
             let follows = |event: Event| event.finishes == Some(pending.queue) && pending.queue.keeps_order();
             let disputed = match facts.event.filter(|&event| !reads && follows(event)) {
                 _ if !reads && !used.writes => continue,
-                // A result cannot overtake an earlier one of its kind.
-                Some(event) if pending.queue == Queue::Memory && event.samples == pending.samples && !event.is_flat => {
-                    continue;
+                // Mesa holds that a result from a data share cannot overtake an earlier one; LLVM waits.
+                Some(_) if pending.queue.bit() & LOADS == 0 => true,
+                Some(event) if event.path != pending.path || !event.flat.is_empty() || are_split(chip) => {
+                    pending.disputed
                 }
-                // Mesa holds the same of the data shares; LLVM waits.
-                Some(_) if pending.queue != Queue::Memory => true,
+                // LLVM holds that RDNA3.5 may give a sample the way of a plain load.
+                Some(event) if event.path == Path::Sampler && chip.has(feature::RDNA3_5) => true,
+                // Before GFX12, a load cannot overtake an earlier one of its kind.
+                Some(_) => continue,
                 _ => pending.disputed,
             };
-            conflicts.push(Conflict { pending, reg, reads, disputed: disputed || !used.certain });
+            let is_other_half = pending.is_high.zip(used.is_high).is_some_and(|(loaded, used)| loaded != used);
+            conflicts.push(Conflict { pending, reg, reads, disputed: disputed || !used.certain || is_other_half });
         }
         conflicts
     }
@@ -207,7 +226,7 @@ impl Outstanding {
         }
         self.busy |= fresh;
         let mut changed = fresh != 0;
-        let key = |pending: &Pending| (pending.reg, pending.queue, pending.samples, pending.disputed);
+        let key = |pending: &Pending| (pending.reg, pending.queue, pending.path, pending.is_high, pending.disputed);
         let (known, mut start) = (self.pending.len(), 0);
         for new in &other.pending {
             // The lists are mostly in the same order, so each search starts where the last one ended.
@@ -238,8 +257,7 @@ fn hazard(chip: &Chip, node: NodeId, main: &Conflict, all: &[Conflict], wait: Wa
     let cause = |conflict: &Conflict| {
         let counter = conflict.pending.queue.counter();
         let does = if conflict.pending.is_read() { "reads" } else { "writes" };
-        let text =
-            format!("{does} {} some time later, counted by {}", describe(conflict.reg), counters(chip)[counter].name);
+        let text = format!("{does} {} some time later, counted by {}", describe(conflict.reg), name_of(chip, counter));
         (conflict.pending.node, text)
     };
     Hazard {
@@ -258,6 +276,6 @@ fn hazard(chip: &Chip, node: NodeId, main: &Conflict, all: &[Conflict], wait: Wa
             }
         ),
         causes: all.iter().map(cause).collect(),
-        remedy: Remedy::Insert(vec![wait_for(chip, wait)]),
+        remedy: Remedy::Insert(wait_for(chip, wait)),
     }
 }

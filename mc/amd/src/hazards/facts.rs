@@ -2,14 +2,16 @@
 
 use arrayvec::ArrayVec;
 use bumpalo::Bump;
-use gpuas_mc::isa::{Chip, Inst, LineBuffer, Machine, OperandValue, Reg};
+use gpuas_mc::isa::{Access, Chip, Inst, LineBuffer, Machine, Operand, OperandValue, Reg};
 
 use super::queues::Event;
 use super::rules::{RuleSet, Rules};
-use crate::codecs::HardwareBits;
-use crate::registers::{EXEC, M0, VCCZ, print_register};
-use crate::table::{class, generation, inst, name, tag};
-use crate::uses::is_global;
+use super::waits::{Wait, are_split, limits};
+use crate::codecs::dependency::VA_VDST;
+use crate::codecs::{Counter, HardwareBits};
+use crate::registers::{EXEC, M0, VCCZ, lane_mask, print_register};
+use crate::table::{ISA, class, feature, generation, inst, name, tag};
+use crate::uses::{accumulates, is_global, is_high_half, scope};
 
 /// Classes for what the rules treat as a register, and the tables do not.
 pub mod stand_in {
@@ -28,6 +30,18 @@ pub mod stand_in {
     pub const DOUBLE_UNIT: u8 = FIRST + 6;
 }
 
+/// What only the workarounds of RDNA ask about an instruction.
+pub mod mark {
+    /// Even if that is `null` or `scc`.
+    pub const WRITES_SCALAR: u8 = 1;
+    /// A buffer instruction whose offset has bit 1 or bit 2.
+    pub const ODD_OFFSET: u8 = 2;
+    pub const FLOAT_ATOMIC: u8 = 4;
+    pub const STORES_TO_SYSTEM: u8 = 8;
+    /// A load of parameters that waits until accesses to memory have read their registers.
+    pub const WAITS_FOR_SOURCES: u8 = 16;
+}
+
 const MODE: u8 = 1;
 pub const TRAPSTS: Reg = Reg::new(stand_in::HARDWARE, 3, 1);
 const VSKIP_BIT: u8 = 28;
@@ -39,8 +53,10 @@ pub struct Facts<'a> {
     pub tags: u64,
     /// In an arena, since a large program has a million of them.
     pub uses: &'a [Touch],
-    /// The operand of `s_waitcnt`, `s_nop` or `s_sendmsg`, or the passes of a matrix instruction.
+    /// The number in an instruction such as `s_nop`, the passes of a matrix instruction, or a parameter's `wait_vdst`.
     pub number: u16,
+    pub marks: u8,
+    pub wait: Option<Wait>,
     pub bytes: u8,
     pub event: Option<Event>,
     /// The wait-state rules in which some operand comes first, and second.
@@ -57,13 +73,15 @@ pub struct Touch {
     pub writes: bool,
     /// False if that depends on a value at run time, such as an address or `m0`.
     pub certain: bool,
+    /// Which half of the register it uses, if it names one.
+    pub is_high: Option<bool>,
     pub opens: RuleSet,
     pub closes: RuleSet,
 }
 
 impl Touch {
     pub const fn new(reg: Reg, name: u16, reads: bool, writes: bool) -> Self {
-        Self { reg, name, reads, writes, certain: true, opens: 0, closes: 0 }
+        Self { reg, name, reads, writes, certain: true, is_high: None, opens: 0, closes: 0 }
     }
 
     const fn of_stand_in(class: u8, index: u16, reads: bool, writes: bool) -> Self {
@@ -81,17 +99,31 @@ impl Touch {
     pub fn is_scalar(&self) -> bool {
         !self.is_vector() && self.reg.class < stand_in::FIRST
     }
+
+    /// A bit for each of its registers that is an SGPR, a half of `vcc` or a trap temporary.
+    pub fn scalar_bits(&self) -> u128 {
+        let first = match self.reg.class {
+            class::SGPR => 0,
+            class::VCC => 106,
+            class::TTMP => 108,
+            _ => return 0,
+        };
+        u128::MAX.unbounded_shr(128 - u32::from(self.reg.count)) << (first + self.reg.index)
+    }
 }
 
 impl<'a> Facts<'a> {
     pub fn of(machine: &Machine, inst: &Inst, rules: &Rules, arena: &'a Bump) -> Self {
         let mut found = Gathered { inst, uses: ArrayVec::new(), number: 0 };
         found.add_operands(machine);
-        if rules.keeps_all && inst.has(tag::VALU | tag::VMEM | tag::DS | tag::EXPORT) {
+        let (chip, is_rdna) = (machine.chip, machine.chip.has(feature::RDNA));
+        if rules.keeps_all && !is_rdna && inst.has(tag::VALU | tag::VMEM | tag::DS | tag::EXPORT) {
             found.uses.push(Touch::of_stand_in(stand_in::VSKIP, 0, true, false));
         }
         // Only LLVM counts exec among the scalar operands of a memory instruction.
-        if rules.keeps_all && inst.has(tag::VMEM) && machine.chip.generation >= generation::GFX8 {
+        if chip.has(feature::RDNA1) && inst.has(tag::VMEM | tag::DS) {
+            found.uses.push(Touch::new(lane_mask(chip, EXEC), name::LANES, true, false));
+        } else if rules.keeps_all && inst.has(tag::VMEM) && chip.is_since(generation::GFX8) && !is_rdna {
             found.uses.push(Touch::new(EXEC, name::LANES, true, false).uncertain());
         }
         found.add_implied(machine.chip);
@@ -101,7 +133,43 @@ impl<'a> Facts<'a> {
             (opens, closes) = (opens | used.opens, closes | used.closes);
         }
         let event = Event::of(machine.chip, inst);
-        Self { id: inst.id, tags: inst.tags, uses, number: found.number, bytes: inst.bytes, event, opens, closes }
+        let wait = inst.has(tag::WAIT | tag::INTERPOLATION).then(|| limits(chip, inst));
+        let (number, marks) = (found.number, if is_rdna { marks(inst) } else { 0 });
+        Self { id: inst.id, tags: inst.tags, uses, number, marks, wait, bytes: inst.bytes, event, opens, closes }
+    }
+
+    /// For an instruction that automatic mode adds, and whose registers do not matter.
+    pub const fn added(id: u16, tags: u64) -> Self {
+        Self { id, tags, uses: &[], number: 0, marks: 0, wait: None, bytes: 4, event: None, opens: 0, closes: 0 }
+    }
+
+    pub fn is(&self, marks: u8) -> bool {
+        self.marks & marks != 0
+    }
+
+    pub fn writes(&self, class: u8) -> bool {
+        self.uses.iter().any(|used| used.writes && used.reg.class == class)
+    }
+
+    /// Whether it waits until a counter of operations is zero.
+    pub fn drains(&self, counter: usize) -> bool {
+        self.wait.is_some_and(|wait| wait[counter] == 0)
+    }
+
+    /// Whether it waits until a counter of `s_waitcnt_depctr` is zero.
+    pub fn settles(&self, counter: Counter) -> bool {
+        self.id == inst::S_WAITCNT_DEPCTR && counter.limit(self.number.into()) == 0
+    }
+
+    /// How many vector instructions may have yet to write their results when it begins, if it has a limit.
+    pub fn vector_limit(&self) -> Option<u8> {
+        match self.id {
+            _ if self.has(tag::VMEM | tag::DS | tag::EXPORT) => Some(0),
+            _ if self.has(tag::LOADS_PARAMETER) => Some(self.number as u8),
+            inst::S_WAITCNT_DEPCTR => Some(VA_VDST.limit(self.number.into())),
+            _ => None,
+        }
+        .filter(|&limit| limit != VA_VDST.max)
     }
 
     pub fn has(&self, tags: u64) -> bool {
@@ -111,28 +179,39 @@ impl<'a> Facts<'a> {
 
 struct Gathered<'a> {
     inst: &'a Inst,
-    /// The most are those of a line such as `v_div_fmas_f32 v0, lds_direct, vccz, v1`.
-    uses: ArrayVec<Touch, 12>,
+    /// The most are those of an image instruction that lists its addresses.
+    uses: ArrayVec<Touch, 24>,
     number: u16,
 }
 
 impl Gathered<'_> {
     fn add_operands(&mut self, machine: &Machine) {
         for used in machine.uses(self.inst) {
-            // Only exports and GDS read exec late.
-            let is_idle =
-                used.name == name::LANES && !used.writes || used.reg.class == class::STATUS && used.reg != VCCZ;
-            // A load of half a register merges it when it arrives.
-            let reads = used.reads && !(used.writes && self.inst.has(tag::MERGES_HALF));
+            // Only exports and GDS read exec late, and only GFX12 has an instruction that writes scc late.
+            let is_idle = used.name == name::LANES && !used.writes
+                || used.reg.class == class::STATUS && used.reg != VCCZ && !are_split(machine.chip);
+            // A result that fills half of a register is merged when it arrives.
+            let merges =
+                || self.inst.has(tag::MERGES_HALF) || self.inst.has(tag::WRITES_HALF) && !accumulates(self.inst);
+            let touch = Touch::new(used.reg, used.name, used.reads && !(used.writes && merges()), used.writes);
             if !is_idle {
-                self.add_register(machine.chip, Touch::new(used.reg, used.name, reads, used.writes));
+                let has_halves = used.reg.class == class::VGPR && machine.chip.is_since(generation::GFX11);
+                let is_high = has_halves.then(|| half(self.inst, &touch)).flatten();
+                self.add_register(machine.chip, Touch { is_high, ..touch });
             }
         }
         for operand in &self.inst.operands {
             match (operand.value, operand.name) {
                 (OperandValue::Coded(code), name::HARDWARE) => self.add_hardware(HardwareBits::of(code)),
-                (OperandValue::Coded(code), name::COUNTERS | name::CODE) => self.number = code as u16,
-                (OperandValue::Int(value), name::VALUE | name::CODE) => self.number = value as u16,
+                (OperandValue::Coded(code), name::CODE | name::DEPENDENCIES | name::DELAYS) => {
+                    self.number = code as u16
+                }
+                (
+                    OperandValue::Int(value),
+                    name::VALUE | name::CODE | name::DEPENDENCIES | name::DELAYS | name::WAIT_VDST,
+                ) => {
+                    self.number = value as u16;
+                }
                 _ => {}
             }
         }
@@ -178,8 +257,9 @@ impl Gathered<'_> {
             || self.inst.has(tag::BARRIER)
             || self.inst.id == inst::BUFFER_STORE_LDS_DWORD;
         let loads_lds = self.inst.has(tag::LOADS_LDS);
-        if self.inst.has(tag::EXPORT | WATCHES_EXEC) || is_global(self.inst) {
-            self.uses.push(Touch::new(EXEC, name::LANES, true, false));
+        if self.inst.has(tag::EXPORT) || self.inst.has(WATCHES_EXEC) && !chip.has(feature::RDNA) || is_global(self.inst)
+        {
+            self.uses.push(Touch::new(lane_mask(chip, EXEC), name::LANES, true, false));
         }
         if (uses_lds || loads_lds) && !is_global(self.inst) {
             self.uses.push(Touch::of_stand_in(stand_in::LDS, 0, uses_lds, loads_lds).uncertain());
@@ -201,6 +281,30 @@ impl Gathered<'_> {
             self.uses.push(Touch::new(TRAP_ARGUMENT, name::A, true, false).uncertain());
         }
     }
+}
+
+fn half(inst: &Inst, used: &Touch) -> Option<bool> {
+    let is_loaded = used.writes && inst.has(tag::MERGES_HALF) && !inst.has(tag::IMAGE);
+    let name = || ISA.instruction_name(inst.id);
+    is_high_half(inst, used.name).or_else(|| (is_loaded && !name().contains("format")).then(|| name().contains("_hi")))
+}
+
+fn marks(inst: &Inst) -> u8 {
+    const SYSTEM: u64 = crate::table::constant::SYSTEM;
+    let writes_scalar = |operand: &Operand| {
+        matches!(operand.value, OperandValue::Reg(reg) if reg.class != class::VGPR) && operand.access != Access::In
+    };
+    let stores = inst.has(tag::VMEM) && inst.has(tag::STORE) && !inst.has(tag::INVALIDATES);
+    let atomic = stores.then(|| ISA.instruction_name(inst.id).split_once("atomic_")).flatten().map(|(_, rest)| rest);
+    let offset = inst.operand(name::OFFSET).filter(|_| inst.has(tag::VMEM) && inst.operand(name::RESOURCE).is_some());
+    let all = [
+        (mark::WRITES_SCALAR, inst.operands.iter().any(writes_scalar)),
+        (mark::ODD_OFFSET, matches!(offset, Some(OperandValue::Int(offset)) if offset & 6 != 0)),
+        (mark::FLOAT_ATOMIC, atomic.is_some_and(|rest| rest.starts_with('f'))),
+        (mark::STORES_TO_SYSTEM, stores && atomic.is_none() && scope(inst) == SYSTEM),
+        (mark::WAITS_FOR_SOURCES, inst.operand(name::WAIT_VSRC) == Some(OperandValue::Int(0))),
+    ];
+    all.into_iter().filter(|(_, holds)| *holds).map(|(mark, _)| mark).sum()
 }
 
 /// Of a matrix instruction.

@@ -1,11 +1,11 @@
-//! The pairs of instructions that the hardware does not keep apart by itself, but for those in `matrix`.
+//! The pairs of instructions that the hardware does not keep apart by itself, but for those in `matrix`. RDNA has none.
 
 use KeptBy::{All, Llvm, Mesa};
 use gpuas_mc::isa::{Chip, Inst, OperandValue};
 
 use super::facts::{TRAPSTS, Touch, stand_in};
 use crate::table::generation::{CDNA1, CDNA2, CDNA3, GFX6, GFX7, GFX8, GFX9};
-use crate::table::{class, inst, name, tag};
+use crate::table::{class, feature, inst, name, tag};
 use crate::uses::{is_global, leaves_part_alone, packs_high_half};
 
 /// One bit for each of [`RULES`].
@@ -283,7 +283,7 @@ impl Rules {
     /// Unless it `keeps_all`, only those that are agreed on.
     pub fn of(chip: &Chip, keeps_all: bool) -> Self {
         let own = RULES.each_ref().map(|rule| {
-            let column = rule.waits.iter().rfind(|column| column.0 <= chip.generation);
+            let column = rule.waits.iter().rfind(|column| chip.is_since(column.0) && !chip.has(feature::RDNA));
             column.map_or((0, All), |&(_, waits, kept_by)| (waits, kept_by))
         });
         let those = |holds: &dyn Fn(u8, KeptBy) -> bool| {

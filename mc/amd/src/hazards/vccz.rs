@@ -1,4 +1,4 @@
-//! `vccz` says whether `vcc` is zero, and LLVM knows two ways in which it can be wrong.
+//! `vccz` says whether `vcc` is zero, and before GFX10 LLVM knows two ways in which it can be wrong.
 
 use gpuas_mc::flow::{NodeId, Step};
 use gpuas_mc::hazard::{DISPUTED, Hazard, Insertion, Remedy};
@@ -6,7 +6,8 @@ use gpuas_mc::isa::{Chip, OperandValue};
 
 use super::counters::Outstanding;
 use super::facts::Facts;
-use super::queues::{Queue, draining, wait_for};
+use super::queues::{Queue, draining};
+use super::waits::wait_for;
 use crate::registers::{VCC, VCCZ};
 use crate::table::{class, generation, inst, name, tag};
 
@@ -35,7 +36,7 @@ impl Staleness {
         };
         let wait = counters.last(Queue::Scalar).map(|_| draining(Queue::Scalar.bit()));
         let rewrite = Insertion(inst::S_MOV_B64, [name::D, name::A].map(|name| (name, OperandValue::Reg(VCC))).into());
-        let lines: Vec<_> = wait.map(|wait| wait_for(chip, wait)).into_iter().chain([rewrite]).collect();
+        let lines: Vec<_> = wait.into_iter().flat_map(|wait| wait_for(chip, wait)).chain([rewrite]).collect();
         let inserted = if step.mode.automatic { lines.len() as u8 } else { 0 };
         if let Some(wait) = wait.filter(|_| step.mode.automatic) {
             counters.wait(wait);

@@ -3,7 +3,7 @@
 use gpuas_mc::backend::Needs;
 use gpuas_mc::isa::Chip;
 
-use super::resources::{MOST_WORK_ITEMS, WAVE};
+use super::resources::MOST_WORK_ITEMS;
 use crate::table::{class, feature, generation, property};
 
 /// What the chips with the SGPR initialisation bug must give every wavefront.
@@ -12,18 +12,38 @@ pub const SGPR_GRANULE: u64 = 8;
 /// The accumulator registers begin at a multiple of this.
 pub const ACCUMULATOR_GRANULE: u64 = 4;
 
+/// Of a wave.
+pub fn lanes(chip: &Chip) -> u64 {
+    if chip.has(feature::WAVE32) { 32 } else { 64 }
+}
+
 /// Whether the accumulator registers follow the vector registers in one file.
 pub fn has_one_file(chip: &Chip) -> bool {
-    chip.generation >= generation::CDNA2
+    chip.is_since(generation::CDNA2)
+}
+
+/// Whether the three numbers of a work-item share a register.
+pub fn packs_item_ids(chip: &Chip) -> bool {
+    has_one_file(chip) || chip.is_since(generation::GFX11)
 }
 
 /// Whether the hardware sets `flat_scratch` up by itself.
 pub fn has_architected_scratch(chip: &Chip) -> bool {
-    chip.generation >= generation::CDNA3
+    chip.is_since(generation::CDNA3) || chip.is_since(generation::GFX11)
 }
 
-pub fn vgpr_granule(chip: &Chip) -> u64 {
-    if has_one_file(chip) { 8 } else { 4 }
+/// The bytes of the unit in which a wave's scratch is counted, and the bits of that count.
+pub fn scratch_units(chip: &Chip) -> (u64, u32) {
+    match chip.generation {
+        generation::GFX11 => (256, 15),
+        generation::GFX12 => (256, 18),
+        _ => (1024, 13),
+    }
+}
+
+/// The unit of a descriptor's count, for a wave of so many lanes.
+pub fn vgpr_granule(chip: &Chip, lanes: u64) -> u64 {
+    if has_one_file(chip) || lanes == 32 { 8 } else { 4 }
 }
 
 /// With the accumulator registers.
@@ -43,6 +63,7 @@ pub fn total_vgprs(chip: &Chip, vgprs: u64, agprs: u64) -> u64 {
 /// The scalar registers after a kernel's own. They hold `vcc`, then `xnack_mask`, then `flat_scratch`.
 pub fn extra_sgprs(chip: &Chip, vcc: bool, flat_scratch: bool, xnack: bool) -> u64 {
     match chip.generation {
+        _ if chip.has(feature::RDNA) => 2 * u64::from(vcc),
         ..generation::GFX8 if flat_scratch => 4,
         generation::GFX8.. if flat_scratch || has_architected_scratch(chip) => 6,
         generation::GFX8.. if xnack => 4,
@@ -73,15 +94,23 @@ pub fn waves_by_sgprs(is_gfx8_or_later: bool, sgprs: u64) -> u64 {
 /// The waves for each SIMD, as LLVM counts them: for the best of the sizes that a workgroup may have.
 pub fn occupancy(chip: &Chip, needs: &Needs) -> u32 {
     const SIMDS: u64 = 4;
-    /// A workgroup of one wave takes none.
-    const BARRIERS: u64 = 16;
-    let ([vgprs, sgprs], most) = (needs.registers.map(u64::from), if has_one_file(chip) { 8 } else { 10 });
-    let by_vgprs = most_vgprs(chip) / vgprs.max(1).next_multiple_of(vgpr_granule(chip));
-    let by_registers = by_vgprs.min(waves_by_sgprs(chip.generation >= generation::GFX8, sgprs)).min(most);
-    let by_lds = chip.get(property::LDS_BYTES) / needs.shared_bytes.max(1);
-    let of_size = |waves: u64| {
-        let groups = (most * SIMDS / waves).min(if waves == 1 { u64::MAX } else { BARRIERS }).min(by_lds.into());
-        if waves <= SIMDS * by_registers { (waves * groups).div_ceil(SIMDS).min(by_registers) } else { 0 }
+    let ([vgprs, sgprs], lanes, is_rdna) = (needs.registers.map(u64::from), lanes(chip), chip.has(feature::RDNA));
+    let file = u64::from(chip.get(property::VGPR_FILE)) * 64 / lanes;
+    let (most, granule) = match () {
+        _ if chip.has(feature::SINCE_RDNA2) => (16, file / 64),
+        _ if is_rdna => (20, vgpr_granule(chip, lanes)),
+        _ => (if has_one_file(chip) { 8 } else { 10 }, vgpr_granule(chip, lanes)),
     };
-    needs.waves(WAVE as u32, MOST_WORK_ITEMS as u32).map(|waves| of_size(waves.into())).max().unwrap_or(0) as u32
+    let by_sgprs = if is_rdna { most } else { waves_by_sgprs(chip.is_since(generation::GFX8), sgprs) };
+    let by_registers = (file / vgprs.max(1).next_multiple_of(granule)).min(by_sgprs).min(most);
+    // The four SIMDs of RDNA are two compute units, each with its own LDS and barriers.
+    let units = 1 + u64::from(is_rdna);
+    let by_lds = units * u64::from(chip.get(property::LDS_BYTES)) / u64::from(needs.shared_bytes.max(1));
+    let of_size = |waves: u64| {
+        // A workgroup of one wave takes no barrier.
+        let groups = (most * SIMDS / waves).min(if waves == 1 { u64::MAX } else { 16 * units }).min(by_lds);
+        let fits = waves <= SIMDS * by_registers && by_lds >= units;
+        if fits { (waves * groups).div_ceil(SIMDS).min(by_registers) } else { 0 }
+    };
+    needs.waves(lanes as u32, MOST_WORK_ITEMS as u32).map(|waves| of_size(waves.into())).max().unwrap_or(0) as u32
 }

@@ -1,14 +1,14 @@
 //! The state of one assembly, and AMD's directives.
 
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Selection};
-use gpuas_mc::isa::{Chip, Field, Machine, OperandValue};
+use gpuas_mc::isa::{Chip, Field};
 use gpuas_mc::{Arguments, Context, Expr, Finished, Kernel, Options, Output};
 use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Contents, Object};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 
-use super::super::table::{class, inst, name, property};
+use super::super::table::{class, generation, property};
 use super::descriptor::{self, Descriptor};
 use super::descriptor_block::{COUNTS, DescriptorBlock};
 use super::flavour::{CODE_OBJECT_VERSIONS, Flavour, GENERIC_SINCE};
@@ -17,15 +17,9 @@ use super::metadata::Yaml;
 use super::notes::Notes;
 use super::preload::Preload;
 use super::record::Block;
-use super::{code_header, radeonsi, raise, relocations};
+use super::{code_end, code_header, radeonsi, raise, relocations};
+use crate::codecs::VERSION_SYMBOLS;
 use crate::elf::{self, LDS};
-
-pub(super) fn padding(machine: &Machine) -> [u8; 4] {
-    let nop = machine
-        .build(inst::S_NOP, &[(name::VALUE, OperandValue::Int(0))])
-        .and_then(|nop| machine.encode(&nop, Span::default()).ok());
-    (nop.expect("every chip has `s_nop`").word.at(0) as u32).to_le_bytes()
-}
 
 const OWN_DIRECTIVES: [&str; 18] = [
     ".amd_amdgpu_isa",
@@ -99,7 +93,7 @@ pub(super) fn new(selection: &Selection, _: &Options) -> Box<dyn Backend> {
     Box::new(Amd {
         flavour: Flavour::named(selection.triple),
         selection: *selection,
-        padding: padding(&selection.machine),
+        padding: code_end::nop(&selection.machine),
         code_object_version: None,
         open: None,
         closed: Vec::new(),
@@ -119,6 +113,9 @@ impl Emitter for Amd {
         self.define_counters(cx, counters);
         for (name, part) in version.into_iter().zip([property::MAJOR, property::MINOR, property::STEPPING]) {
             cx.symbols.predefine(name, self.chip().get(part).into());
+        }
+        if self.chip().is_since(generation::GFX10) {
+            VERSION_SYMBOLS.into_iter().for_each(|(name, value)| cx.symbols.predefine(name, value as i64));
         }
     }
 
@@ -233,10 +230,13 @@ impl ObjectWriter for Amd {
         for block in &self.closed {
             match block {
                 Open::Descriptor(block) => block.finish(cx, object, &self.selection),
-                Open::Header(block) => code_header::finish(block, cx, object, self.chip()),
+                Open::Header(block) => code_header::finish(block, cx, object, &self.selection),
             }
         }
         if cx.options.output == Output::Object {
+            for &position in &self.kernels.needing_code_end {
+                code_end::append(&self.selection.machine, object.section_mut(cx.sections.locate(position).0));
+            }
             if let Some(document) = self.kernels.take_document(&self.flavour.target_id(&self.selection), version) {
                 self.notes.merge(document);
             }
@@ -344,7 +344,7 @@ impl Amd {
         let result = arguments.name().and_then(|(name, span)| {
             self.require(Flavour::Hsa, ".amdhsa_kernel", arguments.span)?;
             let code = *open.code.insert(cx.symbols.mention(&name, span));
-            Descriptor::default().emit(cx, &name, code, span)
+            Descriptor::EMPTY.emit(cx, &name, code, span)
         });
         open.block.end = cx.sections.here();
         self.open(cx, Open::Descriptor(open));

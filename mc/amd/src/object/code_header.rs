@@ -7,10 +7,13 @@ use gpuas_mc::isa::Chip;
 use gpuas_mc::{Context, Expr, Finished};
 use gpuas_objfmt::Object;
 use gpuas_syntax::Span;
-use gpuas_syntax::diag::Result;
+use gpuas_syntax::diag::{Diagnostic, Result};
 
+use super::allocation::lanes;
+use super::descriptor::{Descriptor, FORWARD_PROGRESS, MEMORY_ORDERED, Setting, WAVE32, WGP_MODE};
 use super::record::{Block, Entry, unknown_field};
-use crate::table::property;
+use crate::table::{feature, property};
+use gpuas_mc::backend::Selection;
 
 pub(super) const SIZE: usize = 256;
 /// `STT_AMDGPU_HSA_KERNEL`, the type of a symbol that points at a header.
@@ -22,7 +25,8 @@ const STEPPING: Bits = bits(14, 0, 16);
 pub(super) const SGPR_COUNT: Bits = bits(84, 0, 16);
 pub(super) const VGPR_COUNT: Bits = bits(86, 0, 16);
 const CALL_CONVENTION: Bits = bits(104, 0, 32);
-/// A field of later chips, which compilers write as 0.
+const WAVE_SIZE: Bits = bits(103, 0, 8);
+/// A field that the chip lacks, which compilers write as 0.
 const ABSENT: Bits = bits(0, 0, 0);
 
 /// The name, another name that llvm-mc takes, the place and the default.
@@ -44,9 +48,9 @@ const FIELDS: [(&str, &str, Bits, u64); 67] = [
     ("enable_dx10_clamp", "compute_pgm_rsrc1_dx10_clamp", bits(48, 21, 1), 0),
     ("debug_mode", "compute_pgm_rsrc1_debug_mode", bits(48, 22, 1), 0),
     ("enable_ieee_mode", "compute_pgm_rsrc1_ieee_mode", bits(48, 23, 1), 0),
-    ("enable_wgp_mode", "compute_pgm_rsrc1_wgp_mode", ABSENT, 0),
-    ("enable_mem_ordered", "compute_pgm_rsrc1_mem_ordered", ABSENT, 0),
-    ("enable_fwd_progress", "compute_pgm_rsrc1_fwd_progress", ABSENT, 0),
+    ("enable_wgp_mode", "compute_pgm_rsrc1_wgp_mode", WGP_MODE.bits, 0),
+    ("enable_mem_ordered", "compute_pgm_rsrc1_mem_ordered", MEMORY_ORDERED.bits, 0),
+    ("enable_fwd_progress", "compute_pgm_rsrc1_fwd_progress", FORWARD_PROGRESS.bits, 0),
     ("enable_sgpr_private_segment_wave_byte_offset", "compute_pgm_rsrc2_scratch_en", bits(52, 0, 1), 0),
     ("user_sgpr_count", "compute_pgm_rsrc2_user_sgpr", bits(52, 1, 5), 0),
     ("enable_trap_handler", "compute_pgm_rsrc2_trap_handler", bits(52, 6, 1), 0),
@@ -68,7 +72,7 @@ const FIELDS: [(&str, &str, Bits, u64); 67] = [
     ("enable_sgpr_grid_workgroup_count_x", "", bits(56, 7, 1), 0),
     ("enable_sgpr_grid_workgroup_count_y", "", bits(56, 8, 1), 0),
     ("enable_sgpr_grid_workgroup_count_z", "", bits(56, 9, 1), 0),
-    ("enable_wavefront_size32", "", ABSENT, 0),
+    ("enable_wavefront_size32", "", WAVE32.bits, 0),
     ("enable_ordered_append_gds", "", bits(56, 16, 1), 0),
     ("private_element_size", "", bits(56, 17, 2), 0),
     ("is_ptr64", "", bits(56, 19, 1), 0),
@@ -91,15 +95,31 @@ const FIELDS: [(&str, &str, Bits, u64); 67] = [
     ("kernarg_segment_alignment", "", bits(100, 0, 8), 4),
     ("group_segment_alignment", "", bits(101, 0, 8), 4),
     ("private_segment_alignment", "", bits(102, 0, 8), 4),
-    ("wavefront_size", "", bits(103, 0, 8), 6),
+    ("wavefront_size", "", WAVE_SIZE, 6),
     ("call_convention", "", CALL_CONVENTION, u32::MAX as u64),
     ("runtime_loader_kernel_symbol", "", bits(120, 0, 64), 0),
     ("max_scratch_backing_memory_byte_size", "", ABSENT, 0),
 ];
 
-fn defaults(chip: &Chip) -> [u8; SIZE] {
-    let mut header = [0; SIZE];
+/// They have the places that they have in a descriptor.
+const OF_RDNA: [Setting; 4] = [WGP_MODE, MEMORY_ORDERED, FORWARD_PROGRESS, WAVE32];
+
+/// Each with its names and its place on this chip.
+fn fields(chip: &Chip) -> impl Iterator<Item = (&'static str, &'static str, Bits)> {
+    let lacks = |bits| OF_RDNA.iter().any(|field| field.bits == bits && !field.is_on(chip));
+    FIELDS.iter().map(move |&(name, other, bits, _)| (name, other, if lacks(bits) { ABSENT } else { bits }))
+}
+
+/// The size of a wave cannot be chosen here, as it decides how the code is read.
+fn is_fixed(chip: &Chip, bits: Bits) -> bool {
+    chip.has(feature::RDNA) && [WAVE_SIZE, WAVE32.bits].contains(&bits)
+}
+
+fn defaults(selection: &Selection) -> [u8; SIZE] {
+    let (chip, descriptor, mut header) = (selection.machine.chip, Descriptor::usual_for(selection), [0; SIZE]);
     FIELDS.iter().for_each(|&(_, _, bits, default)| bits.set(&mut header, default));
+    OF_RDNA.into_iter().for_each(|field| field.bits.set(&mut header, descriptor.get(field)));
+    WAVE_SIZE.set(&mut header, lanes(chip).ilog2().into());
     MAJOR.set(&mut header, chip.get(property::MAJOR).into());
     MINOR.set(&mut header, chip.get(property::MINOR).into());
     STEPPING.set(&mut header, chip.get(property::STEPPING).into());
@@ -108,7 +128,8 @@ fn defaults(chip: &Chip) -> [u8; SIZE] {
 
 /// `name = value`. Of two values for a field, the later counts.
 pub(super) fn line(cx: &mut Context, block: &mut Block, name: &str, name_span: Span, value: Expr) -> Result<()> {
-    let Some(&(name, _, bits, _)) = FIELDS.iter().find(|field| field.0 == name || field.1 == name) else {
+    let Some((name, _, bits)) = fields(cx.selection.machine.chip).find(|field| field.0 == name || field.1 == name)
+    else {
         return Err(unknown_field(name, name_span, ".amd_kernel_code_t", FIELDS.iter().map(|field| field.0)));
     };
     block.entries.retain(|entry| entry.name != name);
@@ -120,12 +141,16 @@ fn least(bits: Bits) -> i64 {
     if bits == CALL_CONVENTION || bits.width == 64 { i64::MIN >> (64 - bits.width) } else { 0 }
 }
 
-pub(super) fn finish(block: &Block, cx: &mut Finished, object: &mut Object, chip: &Chip) {
-    let mut header = defaults(chip);
-    for (name, _, bits, _) in FIELDS {
-        match block.find(name).map(|entry| entry.bounded(cx.values(), least(bits), bits.max())) {
-            Some(Ok(value)) => bits.set(&mut header, value),
-            Some(Err(error)) => cx.messages.report(error),
+pub(super) fn finish(block: &Block, cx: &mut Finished, object: &mut Object, selection: &Selection) {
+    let (chip, mut header) = (selection.machine.chip, defaults(selection));
+    for (name, _, bits) in fields(chip) {
+        match block.find(name).map(|entry| (entry.span, entry.bounded(cx.values(), least(bits), bits.max()))) {
+            Some((span, Ok(value))) if is_fixed(chip, bits) && value != bits.get(&header) => {
+                let error = Diagnostic::error("E0552", span, format!("`{name}` cannot be {value}"));
+                cx.messages.report(super::settings::other_wave_size(error, selection));
+            }
+            Some((_, Ok(value))) => bits.set(&mut header, value),
+            Some((_, Err(error))) => cx.messages.report(error),
             None => {}
         }
     }
@@ -133,10 +158,10 @@ pub(super) fn finish(block: &Block, cx: &mut Finished, object: &mut Object, chip
 }
 
 /// The block that gives these bytes, if one does.
-pub(super) fn to_source(header: &[u8], chip: &Chip) -> Option<String> {
-    let mut rebuilt = defaults(chip);
+pub(super) fn to_source(header: &[u8], selection: &Selection) -> Option<String> {
+    let (chip, mut rebuilt) = (selection.machine.chip, defaults(selection));
     let mut text = String::from("\t.amd_kernel_code_t\n");
-    for (name, _, bits, _) in FIELDS {
+    for (name, _, bits) in fields(chip).filter(|field| !is_fixed(chip, field.2)) {
         let value = bits.get(header);
         if value != bits.get(&rebuilt) {
             _ = writeln!(text, "\t\t{name} = {value}");

@@ -6,8 +6,9 @@ use gpuas_objfmt::{Object, SectionId, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::code_header;
-use super::descriptor::{Descriptor, RSRC1};
+use super::descriptor::{Descriptor, RSRC1, WAVE32};
 use super::stage::{CONFIG_SECTION, STAGES};
+use gpuas_mc::isa::Chip;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Record {
@@ -23,7 +24,7 @@ pub(super) struct Declared<'a> {
     pub record: Record,
     /// Where the record begins.
     pub place: (SectionId, u64),
-    /// Any other record fills only `rsrc1`.
+    /// Any other record fills only `rsrc1` and the size of a wave.
     pub descriptor: Descriptor,
 }
 
@@ -33,18 +34,21 @@ fn bytes_at<const N: usize>(object: &Object, (section, offset): (SectionId, u64)
 
 impl<'a> Declared<'a> {
     fn new(
-        object: &Object,
+        (chip, object): (&Chip, &Object),
         name: &'a str,
         code: (SectionId, u64),
         record: Record,
         place: (SectionId, u64),
     ) -> Option<Self> {
-        let mut declared = Self { name, code, record, place, descriptor: Descriptor::default() };
+        let mut declared = Self { name, code, record, place, descriptor: Descriptor::usual(chip) };
         if record == Record::Descriptor {
             declared.descriptor.0 = bytes_at(object, place)?;
         } else {
             let rsrc1 = u32::from_le_bytes(bytes_at(object, declared.rsrc1())?);
             RSRC1.set(&mut declared.descriptor.0, rsrc1.into());
+        }
+        if let Some(header) = bytes_at(object, place).filter(|_| record == Record::CodeHeader) {
+            declared.descriptor.set(WAVE32, Descriptor(header).get(WAVE32));
         }
         Some(declared)
     }
@@ -54,7 +58,7 @@ impl<'a> Declared<'a> {
         (self.place.0, self.place.1.saturating_add(if self.record == Record::Config { 0 } else { RSRC1.byte as u64 }))
     }
 
-    pub fn all(object: &'a Object) -> Vec<Self> {
+    pub fn all(chip: &Chip, object: &'a Object) -> Vec<Self> {
         let is_code = |&(section, _): &(SectionId, u64)| object.section(section).is_code();
         let in_code =
             object.symbols.iter().filter_map(|symbol| Some((symbol, place_of(object, symbol).filter(is_code)?)));
@@ -67,11 +71,13 @@ impl<'a> Declared<'a> {
                 by_name.extend(in_code.clone().map(|(symbol, place)| (symbol.name.as_str(), place)));
             }
             let places = by_name.get(name).zip(place_of(object, symbol));
-            found.extend(places.and_then(|(&code, place)| Self::new(object, name, code, Record::Descriptor, place)));
+            found.extend(
+                places.and_then(|(&code, place)| Self::new((chip, object), name, code, Record::Descriptor, place)),
+            );
         }
         for (symbol, place) in in_code.clone().filter(|(symbol, _)| symbol.kind == code_header::SYMBOL_TYPE) {
             let code = (place.0, place.1.saturating_add(code_header::SIZE as u64));
-            found.extend(Self::new(object, &symbol.name, code, Record::CodeHeader, place));
+            found.extend(Self::new((chip, object), &symbol.name, code, Record::CodeHeader, place));
         }
         if let Some(config) = object.find_section(CONFIG_SECTION).filter(|_| found.is_empty()) {
             // The section names no function, so its entries go by their order.
@@ -82,7 +88,7 @@ impl<'a> Declared<'a> {
             let functions: std::collections::BTreeMap<_, &Symbol> =
                 functions.map(|(symbol, place)| (place, symbol)).collect();
             let own = |((&code, symbol), &offset): ((_, &&'a Symbol), _)| {
-                Self::new(object, &symbol.name, code, Record::Config, (config, offset))
+                Self::new((chip, object), &symbol.name, code, Record::Config, (config, offset))
             };
             found.extend(functions.iter().zip(&values).filter(|_| functions.len() == values.len()).filter_map(own));
             // LLVM gives zeros to a function that is no entry point.

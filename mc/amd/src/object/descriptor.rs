@@ -8,8 +8,11 @@ use gpuas_syntax::Span;
 use gpuas_syntax::diag::Result;
 use gpuas_syntax::tree::BinaryOp;
 
-use super::allocation::{ACCUMULATOR_GRANULE, SGPR_GRANULE, given_sgprs, has_one_file, vgpr_granule};
-use crate::table::generation::{CDNA2, CDNA3, GFX9};
+use super::allocation::{ACCUMULATOR_GRANULE, SGPR_GRANULE, given_sgprs, lanes, packs_item_ids, vgpr_granule};
+use super::settings::is_cu_mode;
+use crate::table::generation::{CDNA2, CDNA3, GFX9, GFX10, GFX11, GFX12};
+use crate::table::{class, feature};
+use gpuas_mc::backend::Selection;
 
 pub const SIZE: usize = 64;
 pub const PREFIX: &str = ".amdhsa_";
@@ -24,6 +27,8 @@ const SGPR_BLOCKS: Bits = bits(48, 6, 4);
 const ACCUMULATOR_BLOCKS: Bits = bits(44, 0, 6);
 
 pub const MOST_USER_SGPRS: u64 = 16;
+/// From GFX12 on: the trap temporary that has a workgroup's x, and the one that has y with z in its high half.
+pub const GROUP_ID_TTMPS: [u16; 2] = [9, 7];
 
 #[derive(Clone, Copy)]
 pub struct Setting {
@@ -32,12 +37,13 @@ pub struct Setting {
     pub default: u64,
     /// How many user SGPRs it takes for each 1 of its value.
     pub user_sgprs: u64,
-    /// The first generation that has it, and the first that no longer does.
-    generations: (u8, u8),
+    /// The generations from which on it exists, if not in all, and those from which on it does not. A bit for each.
+    since: u32,
+    before: u32,
 }
 
 pub const fn field(directive: &'static str, bits: Bits, default: u64) -> Setting {
-    Setting { directive, bits, default, user_sgprs: 0, generations: (0, u8::MAX) }
+    Setting { directive, bits, default, user_sgprs: 0, since: 0, before: 0 }
 }
 
 const fn user(directive: &'static str, bit: u32, user_sgprs: u64) -> Setting {
@@ -46,15 +52,25 @@ const fn user(directive: &'static str, bit: u32, user_sgprs: u64) -> Setting {
 
 impl Setting {
     pub const fn since(self, generation: u8) -> Self {
-        Self { generations: (generation, self.generations.1), ..self }
+        Self { since: self.since | 1 << generation, ..self }
     }
 
     pub const fn before(self, generation: u8) -> Self {
-        Self { generations: (self.generations.0, generation), ..self }
+        Self { before: self.before | 1 << generation, ..self }
     }
 
     pub fn is_on(&self, chip: &Chip) -> bool {
-        (self.generations.0..self.generations.1).contains(&chip.generation)
+        (self.since == 0 || chip.lineage & self.since != 0) && chip.lineage & self.before == 0
+    }
+
+    /// For what the hardware does by itself where it sets scratch up.
+    pub const fn without_architected_scratch(self) -> Self {
+        self.before(CDNA3).before(GFX11)
+    }
+
+    pub fn max(&self, chip: &Chip) -> u64 {
+        let is_narrower = self.bits == PREFETCHED_LINES.bits && chip.generation == GFX11;
+        self.bits.max() >> if is_narrower { 2 } else { 0 }
     }
 }
 
@@ -62,7 +78,8 @@ pub const SHARED_BYTES: Setting = field(".amdhsa_group_segment_fixed_size", bits
 pub const SCRATCH_BYTES: Setting = field(".amdhsa_private_segment_fixed_size", bits(4, 0, 32), 0);
 pub const PARAMETER_BYTES: Setting = field(".amdhsa_kernarg_size", bits(8, 0, 32), 0);
 pub const USER_SGPR_COUNT: Setting = field(".amdhsa_user_sgpr_count", bits(52, 1, 5), 0);
-pub const SCRATCH_BUFFER: Setting = user(".amdhsa_user_sgpr_private_segment_buffer", 0, 4).before(CDNA3);
+pub const SCRATCH_BUFFER: Setting =
+    user(".amdhsa_user_sgpr_private_segment_buffer", 0, 4).without_architected_scratch();
 pub const PARAMETER_POINTER: Setting = user(".amdhsa_user_sgpr_kernarg_segment_ptr", 3, 2);
 pub const DISPATCH_POINTER: Setting = user(".amdhsa_user_sgpr_dispatch_ptr", 1, 2);
 pub const QUEUE_POINTER: Setting = user(".amdhsa_user_sgpr_queue_ptr", 2, 2);
@@ -72,8 +89,8 @@ pub const PRELOAD_LENGTH: Setting =
 pub const PRELOAD_OFFSET: Setting = field(".amdhsa_user_sgpr_kernarg_preload_offset", bits(58, 7, 9), 0).since(CDNA2);
 pub const DYNAMIC_STACK: Setting = field(".amdhsa_uses_dynamic_stack", bits(56, 11, 1), 0);
 pub const SCRATCH_OFFSET: Setting =
-    field(".amdhsa_system_sgpr_private_segment_wavefront_offset", bits(52, 0, 1), 0).before(CDNA3);
-const HAS_SCRATCH: Setting = field(".amdhsa_enable_private_segment", SCRATCH_OFFSET.bits, 0).since(CDNA3);
+    field(".amdhsa_system_sgpr_private_segment_wavefront_offset", bits(52, 0, 1), 0).without_architected_scratch();
+const HAS_SCRATCH: Setting = field(".amdhsa_enable_private_segment", SCRATCH_OFFSET.bits, 0).since(CDNA3).since(GFX11);
 pub const GROUP_IDS: [Setting; 3] = [
     field(".amdhsa_system_sgpr_workgroup_id_x", bits(52, 7, 1), 1),
     field(".amdhsa_system_sgpr_workgroup_id_y", bits(52, 8, 1), 0),
@@ -81,10 +98,17 @@ pub const GROUP_IDS: [Setting; 3] = [
 ];
 pub const GROUP_INFO: Setting = field(".amdhsa_system_sgpr_workgroup_info", bits(52, 10, 1), 0);
 pub const ITEM_IDS: Setting = field(".amdhsa_system_vgpr_workitem_id", bits(52, 11, 2), 0);
-pub const IEEE_MODE: Setting = field(".amdhsa_ieee_mode", bits(48, 23, 1), 1);
+pub const IEEE_MODE: Setting = field(".amdhsa_ieee_mode", bits(48, 23, 1), 1).before(GFX12);
+pub const DX10_CLAMP: Setting = field(".amdhsa_dx10_clamp", bits(48, 21, 1), 1).before(GFX12);
+pub const WAVE32: Setting = field(".amdhsa_wavefront_size32", bits(56, 10, 1), 1).since(GFX10);
+pub const WGP_MODE: Setting = field(".amdhsa_workgroup_processor_mode", bits(48, 29, 1), 1).since(GFX10);
+pub const MEMORY_ORDERED: Setting = field(".amdhsa_memory_ordered", bits(48, 30, 1), 1).since(GFX10);
+pub const FORWARD_PROGRESS: Setting = field(".amdhsa_forward_progress", bits(48, 31, 1), 1).since(GFX10);
+pub const SHARED_VGPRS: Setting = field(".amdhsa_shared_vgpr_count", bits(44, 0, 4), 0).since(GFX10).before(GFX12);
+const PREFETCHED_LINES: Setting = field(".amdhsa_inst_pref_size", bits(44, 4, 8), 0).since(GFX11);
 
 /// The user SGPRs are in the order in which the hardware packs them.
-pub const FIELDS: [Setting; 36] = [
+pub const FIELDS: [Setting; 43] = [
     SHARED_BYTES,
     SCRATCH_BYTES,
     PARAMETER_BYTES,
@@ -94,10 +118,11 @@ pub const FIELDS: [Setting; 36] = [
     QUEUE_POINTER,
     PARAMETER_POINTER,
     user(".amdhsa_user_sgpr_dispatch_id", 4, 2),
-    user(".amdhsa_user_sgpr_flat_scratch_init", 5, 2).before(CDNA3),
+    user(".amdhsa_user_sgpr_flat_scratch_init", 5, 2).without_architected_scratch(),
     SCRATCH_SIZE,
     PRELOAD_LENGTH,
     PRELOAD_OFFSET,
+    WAVE32,
     DYNAMIC_STACK,
     SCRATCH_OFFSET,
     HAS_SCRATCH,
@@ -110,10 +135,16 @@ pub const FIELDS: [Setting; 36] = [
     field(".amdhsa_float_round_mode_16_64", bits(48, 14, 2), 0),
     field(".amdhsa_float_denorm_mode_32", bits(48, 16, 2), 0),
     field(".amdhsa_float_denorm_mode_16_64", bits(48, 18, 2), 3),
-    field(".amdhsa_dx10_clamp", bits(48, 21, 1), 1),
+    DX10_CLAMP,
     IEEE_MODE,
     field(".amdhsa_fp16_overflow", bits(48, 26, 1), 0).since(GFX9),
     field(".amdhsa_tg_split", bits(44, 16, 1), 0).since(CDNA2),
+    WGP_MODE,
+    MEMORY_ORDERED,
+    FORWARD_PROGRESS,
+    SHARED_VGPRS,
+    PREFETCHED_LINES,
+    field(".amdhsa_round_robin_scheduling", bits(48, 21, 1), 0).since(GFX12),
     field(".amdhsa_exception_fp_ieee_invalid_op", bits(52, 24, 1), 0),
     field(".amdhsa_exception_fp_denorm_src", bits(52, 25, 1), 0),
     field(".amdhsa_exception_fp_ieee_div_zero", bits(52, 26, 1), 0),
@@ -129,15 +160,34 @@ pub fn fields(chip: &Chip) -> impl Iterator<Item = Setting> + Clone {
 
 pub struct Descriptor(pub [u8; SIZE]);
 
-impl Default for Descriptor {
-    fn default() -> Self {
-        let mut descriptor = Descriptor([0; SIZE]);
-        FIELDS.iter().for_each(|field| descriptor.set(*field, field.default));
+impl Descriptor {
+    pub const EMPTY: Self = Self([0; SIZE]);
+
+    /// With the default of each field.
+    pub fn usual(chip: &Chip) -> Self {
+        let mut descriptor = Self::EMPTY;
+        fields(chip).for_each(|field| descriptor.set(field, field.default));
+        descriptor.set(WAVE32, (lanes(chip) == 32).into());
         descriptor
     }
-}
 
-impl Descriptor {
+    /// The same, as the cpu's settings change it.
+    pub fn usual_for(selection: &Selection) -> Self {
+        let mut descriptor = Self::usual(selection.machine.chip);
+        if is_cu_mode(selection) {
+            descriptor.set(WGP_MODE, 0);
+        }
+        descriptor
+    }
+
+    pub fn lanes(&self, chip: &Chip) -> u64 {
+        if WAVE32.is_on(chip) && self.get(WAVE32) == 1 { 32 } else { 64 }
+    }
+
+    pub fn vgpr_granule(&self, chip: &Chip) -> u64 {
+        vgpr_granule(chip, self.lanes(chip))
+    }
+
     pub fn get(&self, field: Setting) -> u64 {
         field.bits.get(&self.0)
     }
@@ -146,15 +196,32 @@ impl Descriptor {
         field.bits.set(&mut self.0, value);
     }
 
-    /// `vgprs` includes the accumulator registers, and `sgprs` those that are reserved.
+    /// `vgprs` includes the accumulator registers, and `sgprs` those that are reserved. The wave's size comes first.
     pub fn set_registers(&mut self, chip: &Chip, vgprs: u64, sgprs: u64) {
-        VGPR_BLOCKS.set(&mut self.0, vgprs.max(1).div_ceil(vgpr_granule(chip)) - 1);
-        SGPR_BLOCKS.set(&mut self.0, given_sgprs(chip, sgprs).max(1).div_ceil(SGPR_GRANULE) - 1);
+        let blocks = vgprs.max(1).div_ceil(self.vgpr_granule(chip));
+        VGPR_BLOCKS.set(&mut self.0, blocks - 1);
+        if !chip.has(feature::RDNA) {
+            SGPR_BLOCKS.set(&mut self.0, given_sgprs(chip, sgprs).max(1).div_ceil(SGPR_GRANULE) - 1);
+        }
     }
 
-    /// What [`Self::set_registers`] stores, rounded up.
+    /// What [`Self::set_registers`] stores, rounded up. A wave of RDNA has all the scalar registers.
     pub fn registers(&self, chip: &Chip) -> (u64, u64) {
-        ((VGPR_BLOCKS.get(&self.0) + 1) * vgpr_granule(chip), (SGPR_BLOCKS.get(&self.0) + 1) * SGPR_GRANULE)
+        let sgprs = match chip.has(feature::RDNA) {
+            true => (chip.class(class::SGPR).size + chip.class(class::VCC).size).into(),
+            false => (SGPR_BLOCKS.get(&self.0) + 1) * SGPR_GRANULE,
+        };
+        ((VGPR_BLOCKS.get(&self.0) + 1) * self.vgpr_granule(chip), sgprs)
+    }
+
+    /// Why the vector registers that the halves of a wave share cannot be had.
+    pub fn shared_vgprs_fault(&self, chip: &Chip) -> Option<&'static str> {
+        match self.get(SHARED_VGPRS) {
+            count if count == 0 || !SHARED_VGPRS.is_on(chip) => None,
+            _ if self.lanes(chip) == 32 => Some("only a wave of 64 has shared registers"),
+            count => (2 * count + VGPR_BLOCKS.get(&self.0) > VGPR_BLOCKS.max())
+                .then_some("they come in blocks of 8, and with the kernel's own the limit is 256"),
+        }
     }
 
     pub fn set_accum_offset(&mut self, offset: u64) {
@@ -176,9 +243,11 @@ impl Descriptor {
     }
 
     /// The fields that each have the hardware fill a register after the user SGPRs, in order.
+    /// From GFX12 on, a workgroup's numbers are in trap temporaries.
     pub fn system_sgprs(&self, chip: &Chip) -> impl Iterator<Item = Setting> {
         GROUP_IDS
             .into_iter()
+            .filter(|_| !chip.is_since(GFX12))
             .chain([GROUP_INFO, SCRATCH_OFFSET])
             .filter(|&field| field.is_on(chip) && self.get(field) != 0)
     }
@@ -188,9 +257,8 @@ impl Descriptor {
         self.get(USER_SGPR_COUNT) + self.system_sgprs(chip).count() as u64
     }
 
-    /// With one file, the three numbers of a work-item share a register.
     pub fn filled_vgprs(&self, chip: &Chip) -> u64 {
-        if has_one_file(chip) { 1 } else { self.get(ITEM_IDS) + 1 }
+        if packs_item_ids(chip) { 1 } else { self.get(ITEM_IDS) + 1 }
     }
 
     /// Whether the preloaded dwords lie within the parameters. A size of 0 says nothing.

@@ -13,14 +13,14 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 
 use super::allocation::{ACCUMULATOR_GRANULE, extra_sgprs, has_one_file, most_sgprs, most_vgprs};
 use super::descriptor::{
-    Descriptor, ENTRY_OFFSET, FIELDS, MOST_USER_SGPRS, PARAMETER_BYTES, PRELOAD_LENGTH, SIZE, Setting, USER_SGPR_COUNT,
-    field, fields,
+    Descriptor, ENTRY_OFFSET, FIELDS, MOST_USER_SGPRS, PARAMETER_BYTES, PRELOAD_LENGTH, SHARED_VGPRS, SIZE, Setting,
+    USER_SGPR_COUNT, WAVE32, field, fields,
 };
 use super::kernel::CODE_ALIGNMENT;
 use super::record::{Block, Entry, unknown_field};
 use super::settings::may_replay;
-use crate::table::class;
-use crate::table::generation::{CDNA2, CDNA3, GFX7, GFX8};
+use crate::table::generation::{CDNA2, GFX7, GFX8};
+use crate::table::{class, feature};
 
 const NEXT_VGPR: &str = ".amdhsa_next_free_vgpr";
 const NEXT_SGPR: &str = ".amdhsa_next_free_sgpr";
@@ -28,6 +28,9 @@ const ACCUM_OFFSET: &str = ".amdhsa_accum_offset";
 const RESERVE_VCC: &str = ".amdhsa_reserve_vcc";
 const RESERVE_FLAT_SCRATCH: &str = ".amdhsa_reserve_flat_scratch";
 const RESERVE_XNACK_MASK: &str = ".amdhsa_reserve_xnack_mask";
+
+/// What every wave is given, so that the count goes nowhere.
+const RDNA_SGPRS: u64 = 128;
 
 const fn count(directive: &'static str) -> Setting {
     field(directive, bits(0, 0, 0), 0)
@@ -39,7 +42,7 @@ pub(super) const COUNTS: [Setting; 6] = [
     count(NEXT_SGPR),
     count(ACCUM_OFFSET).since(CDNA2),
     count(RESERVE_VCC),
-    count(RESERVE_FLAT_SCRATCH).since(GFX7).before(CDNA3),
+    count(RESERVE_FLAT_SCRATCH).since(GFX7).without_architected_scratch(),
     count(RESERVE_XNACK_MASK).since(GFX8),
 ];
 
@@ -49,8 +52,7 @@ pub(super) fn to_source(descriptor: &Descriptor, chip: &Chip, kernel: &str) -> O
     let extra = extra_sgprs(chip, true, true, false);
     let (vgprs, sgprs) = descriptor.registers(chip);
     let sgprs = (sgprs - extra).min(most_sgprs(chip, extra));
-    let mut rebuilt = Descriptor::default();
-    rebuilt.set_registers(chip, vgprs, sgprs + extra);
+    let mut rebuilt = Descriptor::EMPTY;
     let mut text = format!("\t.amdhsa_kernel {kernel}\n\t\t{NEXT_VGPR} {vgprs}\n\t\t{NEXT_SGPR} {sgprs}\n");
     if has_one_file(chip) {
         let offset = Some(descriptor.accum_offset()).filter(|&offset| offset <= vgprs)?;
@@ -60,12 +62,18 @@ pub(super) fn to_source(descriptor: &Descriptor, chip: &Chip, kernel: &str) -> O
     let enabled = descriptor.enabled_user_sgprs();
     for field in fields(chip) {
         let value = descriptor.get(field);
-        if value != if field.bits == USER_SGPR_COUNT.bits { enabled } else { field.default } {
+        if value != if field.bits == USER_SGPR_COUNT.bits { enabled } else { field.default }
+            || field.bits == WAVE32.bits
+        {
             _ = writeln!(text, "\t\t{} {value}", field.directive);
         }
-        rebuilt.set(field, value);
+        rebuilt.set(field, value.min(field.max(chip)));
     }
-    let is_legal = (enabled..=MOST_USER_SGPRS).contains(&descriptor.get(USER_SGPR_COUNT)) && descriptor.can_preload();
+    rebuilt.set_registers(chip, vgprs, sgprs + extra);
+    let is_legal = (enabled..=MOST_USER_SGPRS).contains(&descriptor.get(USER_SGPR_COUNT))
+        && descriptor.can_preload()
+        && descriptor.shared_vgprs_fault(chip).is_none()
+        && vgprs <= most_vgprs(chip);
     (is_legal && rebuilt.0 == descriptor.0).then(|| text + "\t.end_amdhsa_kernel\n")
 }
 
@@ -146,18 +154,23 @@ impl DescriptorBlock {
             [RESERVE_VCC, RESERVE_FLAT_SCRATCH, RESERVE_XNACK_MASK].map(|name| value(name, 1));
         let extra = extra_sgprs(chip, vcc != Some(0), flat_scratch != Some(0), may_replay(selection));
         let vgprs = value(NEXT_VGPR, most_vgprs(chip)).unwrap_or(0);
-        let sgprs = value(NEXT_SGPR, most_sgprs(chip, if self.knows_sgprs { extra } else { 0 })).unwrap_or(0);
+        let is_shared = self.knows_sgprs && !chip.has(feature::RDNA);
+        let sgprs =
+            value(NEXT_SGPR, if is_shared { most_sgprs(chip, extra) } else { max(chip, NEXT_SGPR) }).unwrap_or(0);
         let accum_offset = value(ACCUM_OFFSET, max(chip, ACCUM_OFFSET));
-        let mut descriptor = Descriptor::default();
-        descriptor.set_registers(chip, vgprs, sgprs + extra);
+        let mut descriptor = Descriptor::usual_for(selection);
         for field in fields(chip) {
-            descriptor.set(field, value(field.directive, max(chip, field.directive)).unwrap_or(field.default));
+            value(field.directive, max(chip, field.directive)).inspect(|&value| descriptor.set(field, value));
         }
+        descriptor.set_registers(chip, vgprs, sgprs + extra);
 
         let faults = [
             accum_offset.map_or(Ok(()), |offset| self.place_accumulators(&mut descriptor, offset, vgprs)),
             self.count_user_sgprs(cx, &mut descriptor),
             self.check_xnack(xnack, selection),
+            descriptor.shared_vgprs_fault(chip).map_or(Ok(()), |why| {
+                Err(self.refuse(SHARED_VGPRS.directive, descriptor.get(SHARED_VGPRS), why.into()))
+            }),
         ];
         faults.into_iter().filter_map(Result::err).for_each(|error| cx.messages.report(error));
         for range in [0..ENTRY_OFFSET, ENTRY_OFFSET + 8..SIZE] {
@@ -213,9 +226,10 @@ impl DescriptorBlock {
 fn max(chip: &Chip, name: &str) -> u64 {
     match name {
         NEXT_VGPR => most_vgprs(chip),
+        NEXT_SGPR if chip.has(feature::RDNA) => RDNA_SGPRS,
         NEXT_SGPR => most_sgprs(chip, 0),
         ACCUM_OFFSET => chip.class(class::VGPR).size.into(),
         _ if name == USER_SGPR_COUNT.directive => MOST_USER_SGPRS,
-        _ => FIELDS.iter().find(|field| field.directive == name).map_or(1, |field| field.bits.max()),
+        _ => FIELDS.iter().find(|field| field.directive == name).map_or(1, |field| field.max(chip)),
     }
 }

@@ -6,15 +6,15 @@ use gpuas_mc::isa::{Chip, Reg};
 use gpuas_objfmt::Object;
 use rustc_hash::FxHashMap;
 
-use super::allocation::{SGPR_GRANULE, has_one_file, vgpr_granule};
+use super::allocation::{SGPR_GRANULE, has_one_file};
 use super::declared::{Declared, Record};
 use super::descriptor::{self as d, Descriptor, RSRC2};
 use super::notes::{kernel_metadata, kernel_of};
 use crate::metadata::Node;
-use crate::table::class;
+use crate::table::{class, feature};
 
 pub fn entries(selection: &Selection, object: &Object, kernels: &[Kernel]) -> Vec<Entry> {
-    let (chip, declared) = (selection.machine.chip, Declared::all(object));
+    let (chip, declared) = (selection.machine.chip, Declared::all(selection.machine.chip, object));
     let metadata = if declared.is_empty() { Vec::new() } else { kernel_metadata(object).unwrap_or_default() };
     let metadata: FxHashMap<&str, &Node> =
         metadata.iter().filter_map(|entry| Some((kernel_of(entry)?, entry))).collect();
@@ -43,7 +43,7 @@ pub fn entries(selection: &Selection, object: &Object, kernels: &[Kernel]) -> Ve
 }
 
 fn of_block(chip: &Chip, kernel: &Kernel) -> Entry {
-    let (mut entry, mut descriptor) = (Entry::of_block(kernel), Descriptor::default());
+    let (mut entry, mut descriptor) = (Entry::of_block(kernel), Descriptor::usual(chip));
     entry.needs.registers = ["vgprs", "sgprs"].map(|name| kernel.fact(name).unwrap_or(0) as u32);
     RSRC2.set(&mut descriptor.0, kernel.fact("rsrc2").unwrap_or(0));
     // What a graphics shader is given depends on the state of its pipeline.
@@ -91,9 +91,18 @@ fn add_metadata(chip: &Chip, entry: &mut Entry, descriptor: &Descriptor, metadat
                 .push(format!("the metadata has `{key}: {other}`, and the descriptor `{} {own}`", field.directive));
         }
     }
+    let lanes = descriptor.lanes(chip);
+    if let Some(other) = number(".wavefront_size").filter(|&other| u64::from(other) != lanes && chip.has(feature::RDNA))
+    {
+        entry
+            .contradictions
+            .push(format!("the metadata has `.wavefront_size: {other}`, and the descriptor waves of {lanes}"));
+    }
     let (vgprs, sgprs) = descriptor.registers(chip);
-    let counts =
-        [(".vgpr_count", class::VGPR, vgprs, vgpr_granule(chip)), (".sgpr_count", class::SGPR, sgprs, SGPR_GRANULE)];
+    let counts = [
+        (".vgpr_count", class::VGPR, vgprs, descriptor.vgpr_granule(chip)),
+        (".sgpr_count", class::SGPR, sgprs, SGPR_GRANULE),
+    ];
     for (index, (key, class, given, granule)) in counts.into_iter().enumerate() {
         let Some(count) = number(key) else { continue };
         if u64::from(count) > given {
@@ -102,7 +111,8 @@ fn add_metadata(chip: &Chip, entry: &mut Entry, descriptor: &Descriptor, metadat
                 .push(format!("the metadata has `{key}: {count}`, and the descriptor has room for {given}"));
         }
         // A descriptor may ask for more than the code needs, and has its counts only in granules.
-        if u64::from(count.max(1)).next_multiple_of(granule) == given {
+        if u64::from(count.max(1)).next_multiple_of(granule) == given || class == class::SGPR && chip.has(feature::RDNA)
+        {
             entry.needs.registers[index] = count;
         }
         entry

@@ -5,7 +5,7 @@ use gpuas_mc::isa::{Inst, Machine, OperandValue, Reg, Slot};
 use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Object, SectionId};
 
-use crate::table::{inst, name};
+use crate::table::{inst, name, tag};
 
 fn decode(machine: &Machine, code: &[u8], offset: u64) -> Option<Inst> {
     let Slot::Word { word, .. } = machine.fetch(code, offset as usize) else { return None };
@@ -20,17 +20,32 @@ pub(super) fn getpc_pair(machine: &Machine, code: &[u8], offset: u64) -> Option<
     }
 }
 
-/// The distance that is added to the program counter, if `s_getpc_b64`, `s_add_u32` and `s_addc_u32` start here.
-pub(super) fn added_distance(machine: &Machine, code: &[u8], offset: u64) -> Option<u64> {
-    let pair = getpc_pair(machine, code, offset)?;
-    let literal = |id: u16, half: u16| {
-        let start = offset + 4 + 8 * u64::from(half);
-        let add = decode(machine, code, start).filter(|add| add.id == id && add.bytes == 8)?;
-        let adds_to_half = add.operand(name::A)? == OperandValue::Reg(Reg::new(pair.class, pair.index + half, 1));
-        let bytes = code[start as usize + 4..].first_chunk().filter(|_| adds_to_half)?;
-        Some(u64::from(u32::from_le_bytes(*bytes)))
+/// What is added to the program counter.
+pub(super) struct Sum {
+    pub distance: u64,
+    /// Where the literals with its two halves are.
+    pub literals: [u64; 2],
+}
+
+/// If `s_getpc_b64`, `s_add_u32` and `s_addc_u32` start here. GFX12 has waits and a sign extension between them.
+pub(super) fn added_distance(machine: &Machine, code: &[u8], offset: u64) -> Option<Sum> {
+    const MOST_BETWEEN: usize = 4;
+    let (pair, mut next) = (getpc_pair(machine, code, offset)?, offset + 4);
+    let half = |half: u16| Some(OperandValue::Reg(Reg::new(pair.class, pair.index + half, 1)));
+    let is_idle = |inst: &Inst| {
+        inst.has(tag::WAIT)
+            || inst.id == inst::S_SEXT_I32_I16 && [name::D, name::A].map(|name| inst.operand(name)) == [half(1); 2]
     };
-    Some(literal(inst::S_ADD_U32, 0)? | literal(inst::S_ADDC_U32, 1)? << 32)
+    let mut literal = |id: u16, part: u16| {
+        let following =
+            std::iter::from_fn(|| decode(machine, code, next).inspect(|inst| next += u64::from(inst.bytes)));
+        let add = following.take(MOST_BETWEEN).find(|inst| !is_idle(inst))?;
+        (add.id == id && add.bytes == 8 && add.operand(name::A) == half(part)).then(|| next - 4)
+    };
+    let literals = [literal(inst::S_ADD_U32, 0)?, literal(inst::S_ADDC_U32, 1)?];
+    let [low, high] =
+        literals.map(|at| code[at as usize..].first_chunk().map(|&bytes| u64::from(u32::from_le_bytes(bytes))));
+    Some(Sum { distance: low? | high? << 32, literals })
 }
 
 /// Where the `s_getpc_b64` or the branch at `offset` leads.
@@ -38,9 +53,11 @@ pub fn far_target(machine: &Machine, object: &Object, id: SectionId, offset: u64
     /// From `s_getpc_b64` to the address that it gives, and from there to the literal of the first addition.
     const WORD: u64 = 4;
     let (section, is_getpc) = (object.section(id), getpc_pair(machine, object.section(id).bytes(), offset).is_some());
-    let (site, bias) = if is_getpc { (offset + 2 * WORD, WORD as i64) } else { (offset, 0) };
+    let sum = added_distance(machine, section.bytes(), offset);
+    let site = if is_getpc { sum.as_ref().map_or(offset + 2 * WORD, |sum| sum.literals[0]) } else { offset };
+    let bias = site.saturating_sub(offset + WORD) as i64;
     let Ok(found) = section.relocations.binary_search_by_key(&site, |relocation| relocation.offset) else {
-        return Some((id, (offset + WORD).wrapping_add(added_distance(machine, section.bytes(), offset)?)));
+        return Some((id, (offset + WORD).wrapping_add(sum?.distance)));
     };
     let (symbol, addend) = (object.symbol(section.relocations[found].symbol?), section.relocations[found].addend);
     let (home, start) = place_of(object, symbol)?;

@@ -4,7 +4,7 @@ use gpuas_mc::backend::{Selection, Triples};
 use gpuas_objfmt::elf::em;
 use gpuas_objfmt::{Class, Header};
 
-use super::settings::elf_flags;
+use super::settings::{elf_flags, in_target_id};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Flavour {
@@ -58,7 +58,7 @@ impl Flavour {
 
     /// As `.amdgcn_target` takes it.
     pub fn target_id(self, selection: &Selection) -> String {
-        format!("{}--{}", self.triple(), selection.full_cpu())
+        format!("{}--{}{}", self.triple(), selection.cpu(), in_target_id(selection.settings).display(selection.target))
     }
 
     pub fn header(self, selection: &Selection, code_object_version: u8) -> Header {

@@ -30,10 +30,13 @@ fn align_to(value: i64, align: i64) -> Result<i64, &'static str> {
 fn occupancy(values: &[i64]) -> Result<i64, &'static str> {
     /// LLVM's number for GFX8.
     const VOLCANIC_ISLANDS: i64 = 7;
+    /// From here on, every wave has all the scalar registers.
+    const GFX10: i64 = 9;
     let &[most_waves, granule, vgpr_file, generation, limit, sgprs, vgprs] = values else {
         return Err("expected 7 arguments");
     };
     let by_sgprs = waves_by_sgprs(generation >= VOLCANIC_ISLANDS, sgprs as u64).min(i64::MAX as u64) as i64;
+    let by_sgprs = if generation >= GFX10 { most_waves } else { by_sgprs };
     let by_vgprs = vgpr_file.checked_div(align_to(vgprs, granule)?).unwrap_or(i64::MAX).max(1);
     Ok(limit.min(most_waves).min(by_sgprs).min(by_vgprs))
 }

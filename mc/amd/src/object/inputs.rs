@@ -6,7 +6,7 @@ use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 
 use super::descriptor::{self as d, Descriptor, Setting};
-use crate::table::class;
+use crate::table::{class, generation};
 
 #[derive(Clone, Copy)]
 enum Source {
@@ -51,6 +51,16 @@ impl Input {
         let found = match self.source {
             Source::User(field) => {
                 (descriptor.get(field) != 0).then(|| sgprs(descriptor.place_of(field), field.user_sgprs))
+            }
+            Source::System(field) if chip.is_since(generation::GFX12) && field.bits != d::SCRATCH_OFFSET.bits => {
+                let axis = d::GROUP_IDS.iter().position(|id| id.bits == field.bits).unwrap_or(0);
+                if axis != 0 && descriptor.get(d::GROUP_IDS[2]) != 0 {
+                    return Err(self.refuse(
+                        "this input shares a register",
+                        "`ttmp7` has y in its low half, and z in its high half",
+                    ));
+                }
+                (descriptor.get(field) != 0).then(|| Reg::new(class::TTMP, d::GROUP_ID_TTMPS[axis.min(1)], 1))
             }
             Source::System(field) => {
                 let place = descriptor.system_sgprs(chip).position(|own| own.bits == field.bits);

@@ -2,20 +2,20 @@
 
 use gpuas_mc::backend::common;
 use gpuas_mc::isa::Reg;
-use gpuas_mc::{Arguments, Context, Kernel, Parameter};
+use gpuas_mc::{Arguments, Context, Kernel, Parameter, Position};
 use gpuas_objfmt::elf::{shf, sht};
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::{Span, suggest};
 
-use super::allocation::has_one_file;
+use super::allocation::{has_one_file, lanes, scratch_units};
 use super::descriptor::{self as d, RSRC1, RSRC2, RSRC3};
 use super::flavour::Flavour;
 use super::inputs::Input;
 use super::preload::Preload;
-use super::resources::{Resources, WAVE, launch_state};
+use super::resources::{Resources, launch_state};
 use super::stage::{COMPUTE, CONFIG_SECTION, PIXEL, PS_INPUT_ADDR, PS_INPUT_ENA, STAGES, Stage};
 use crate::metadata::{Node, Value};
-use crate::table::{class, feature};
+use crate::table::{class, feature, generation};
 
 /// The hardware takes a program's address without its low 8 bits.
 pub(super) const CODE_ALIGNMENT: u64 = 256;
@@ -26,6 +26,8 @@ pub(super) struct Kernels {
     stage: Option<Stage>,
     pub preload: Option<Preload>,
     inputs: Vec<(Input, Reg)>,
+    /// Where the kernels are whose loader does not add room for the prefetch of instructions.
+    pub needing_code_end: Vec<Position>,
     /// The items of `amdhsa.kernels`.
     hsa: Vec<Node>,
     pal_stages: Vec<(Stage, Span, Node)>,
@@ -47,7 +49,7 @@ impl Kernels {
                     .label("put it after `.kernel NAME`")
             })?;
         let descriptor =
-            launch_state(chip, kernel, flavour, COMPUTE, self.preload.map_or(0, |preload| preload.dwords))?;
+            launch_state(&cx.selection, kernel, flavour, COMPUTE, self.preload.map_or(0, |preload| preload.dwords))?;
         let register = input.register(chip, &descriptor)?;
         self.inputs.push((input, register));
         cx.name_register(name, register, span, "")
@@ -70,6 +72,10 @@ impl Kernels {
         if stage != COMPUTE && !cx.selection.machine.chip.has(feature::GRAPHICS) {
             let message = format!("{} runs only compute kernels", cx.selection.cpu());
             return Err(Diagnostic::error("E0557", span, message).label("expected `cs`"));
+        }
+        if stage.name == "vs" && cx.selection.machine.chip.is_since(generation::GFX11) {
+            let error = Diagnostic::error("E0557", span, format!("{} has no `vs` stage", cx.selection.cpu()));
+            return Err(error.label("from GFX11 on, a vertex shader runs as `gs`"));
         }
         if flavour == Flavour::Hsa && stage != COMPUTE {
             return Err(Diagnostic::error("E0557", span, "an amdhsa object holds only compute kernels")
@@ -94,7 +100,12 @@ impl Kernels {
             ("rsrc2", resources.register(RSRC2)),
         ]);
         kernel.facts.extend(agprs.map(|count| ("agprs", count)));
-        kernel.facts.extend(has_one_file(chip).then(|| ("rsrc3", resources.register(RSRC3))));
+        let is_rdna = chip.has(feature::RDNA);
+        kernel.facts.extend((has_one_file(chip) || is_rdna).then(|| ("rsrc3", resources.register(RSRC3))));
+        kernel.facts.extend(is_rdna.then(|| ("wavefront_size", resources.lanes)));
+        if is_rdna && matches!(flavour, Flavour::Hsa | Flavour::Pal) {
+            self.needing_code_end.push(cx.sections.here());
+        }
         match flavour {
             Flavour::Hsa => {
                 self.hsa.push(hsa_kernel(kernel, &resources, agprs));
@@ -105,8 +116,8 @@ impl Kernels {
             }
             Flavour::Pal => self.add_pal_stage(kernel, &resources, stage),
             Flavour::Mesa | Flavour::None => {
-                let wave_kib = (resources.descriptor.get(d::SCRATCH_BYTES) * WAVE).div_ceil(1024);
-                let pairs = registers(&resources, stage).chain([(stage.scratch(), wave_kib << 12)]);
+                let units = (resources.descriptor.get(d::SCRATCH_BYTES) * lanes(chip)).div_ceil(scratch_units(chip).0);
+                let pairs = registers(&resources, stage).chain([(stage.scratch(), units << 12)]);
                 let bytes: Vec<u8> =
                     pairs.flat_map(|(address, value)| [address, value as u32]).flat_map(u32::to_le_bytes).collect();
                 let config = cx.sections.get_or_add(CONFIG_SECTION, sht::PROGBITS, 0, 1);
@@ -122,13 +133,17 @@ impl Kernels {
                 Diagnostic::error("E0557", kernel.span, format!("a PAL pipeline has only one `{}` shader", stage.name));
             return Err(error.label("this is the second").also(*first, "the first is here"));
         }
-        let facts = Node::map([
-            (".entry_point", format!("_amdgpu_{}_main", stage.name).as_str().into()),
-            (".entry_point_symbol", kernel.name.as_str().into()),
-            (".scratch_memory_size", resources.descriptor.get(d::SCRATCH_BYTES).into()),
-            (".sgpr_count", resources.sgprs.into()),
-            (".vgpr_count", resources.vgprs.into()),
-        ]);
+        let facts = Node::map(
+            [
+                (".entry_point", format!("_amdgpu_{}_main", stage.name).as_str().into()),
+                (".entry_point_symbol", kernel.name.as_str().into()),
+                (".scratch_memory_size", resources.descriptor.get(d::SCRATCH_BYTES).into()),
+                (".sgpr_count", resources.sgprs.into()),
+                (".vgpr_count", resources.vgprs.into()),
+            ]
+            .into_iter()
+            .chain((resources.lanes != 64).then(|| (".wavefront_size", resources.lanes.into()))),
+        );
         self.pal_stages.push((stage, kernel.span, facts));
         self.pal_registers
             .extend(registers(resources, stage).map(|(address, value)| (u64::from(address / 4).into(), value.into())));
@@ -177,7 +192,7 @@ fn hsa_kernel(kernel: &Kernel, resources: &Resources, agprs: Option<u64>) -> Nod
         (".kernarg_segment_align", align.into()),
         (".group_segment_fixed_size", resources.descriptor.get(d::SHARED_BYTES).into()),
         (".private_segment_fixed_size", resources.descriptor.get(d::SCRATCH_BYTES).into()),
-        (".wavefront_size", WAVE.into()),
+        (".wavefront_size", resources.lanes.into()),
         (".sgpr_count", resources.sgprs.into()),
         (".vgpr_count", resources.vgprs.into()),
         (".max_flat_workgroup_size", resources.work_items.into()),

@@ -2,6 +2,7 @@
 
 pub mod allocation;
 mod backend;
+mod code_end;
 mod code_header;
 mod declared;
 pub mod descriptor;
@@ -26,6 +27,7 @@ mod resources;
 mod settings;
 mod stage;
 
+pub use code_end::nop;
 pub use entries::entries;
 pub use far::far_target;
 use gpuas_mc::Assembly;
@@ -34,7 +36,7 @@ use gpuas_mc::isa::Isa;
 use gpuas_objfmt::{Error, Object};
 pub use notes::kernel_metadata;
 pub use radeonsi::RADEONSI;
-pub use settings::may_replay;
+pub use settings::{may_replay, with_lanes};
 
 use crate::elf;
 
@@ -45,6 +47,7 @@ pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
     Target {
         triples: Some(flavour::TRIPLES),
         settings: &settings::SETTINGS,
+        implied: Some(settings::IMPLIED),
         directives: &[&backend::DIRECTIVES],
         specifiers: relocations::SPECIFIERS,
         functions: functions::FUNCTIONS,

@@ -62,7 +62,7 @@ impl Preload {
         if dwords == 0 {
             return Err(misplaced(span, "finds no parameter", "put it after `.param`"));
         }
-        let mut descriptor = launch_state(machine.chip, kernel, Flavour::Hsa, COMPUTE, 0)?;
+        let mut descriptor = launch_state(&cx.selection, kernel, Flavour::Hsa, COMPUTE, 0)?;
         let [pointer, first, has_pointer, ..] = layout(&descriptor);
         if has_pointer == 0 || first + dwords > MOST_USER_SGPRS {
             let room = has_pointer * MOST_USER_SGPRS.saturating_sub(first);

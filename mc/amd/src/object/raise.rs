@@ -104,7 +104,7 @@ fn raise_metadata(bytes: &[u8], counts: &FxHashMap<&str, Counts>) -> Option<Vec<
 
 /// The new contents of the sections in which some count is too low. None if the object declares no counts.
 pub(super) fn raised(selection: &Selection, object: &Object) -> Option<FxHashMap<SectionId, Vec<u8>>> {
-    let declared = Some(Declared::all(object)).filter(|declared| !declared.is_empty())?;
+    let declared = Some(Declared::all(selection.machine.chip, object)).filter(|declared| !declared.is_empty())?;
     let (counts, mut sections) = (counts(selection, object, &declared), FxHashMap::default());
     for (kernel, &counts) in declared.iter().filter_map(|kernel| Some((kernel, counts.get(kernel.name)?))) {
         let bytes: &mut Vec<u8> =

@@ -7,8 +7,10 @@ use super::super::table::reloc;
 use super::flavour::Flavour;
 use crate::elf::relocation::{self as r, Base, TYPES, Type};
 
-/// A literal follows its one-word instruction.
-pub(super) const LITERAL_OFFSET: u8 = 4;
+/// Where a literal is in its instruction.
+pub(super) fn literal_offset(field: &Field) -> u8 {
+    field.mask().ones().next().unwrap_or(0) / 8
+}
 
 /// The halves of the scratch address, which Mesa's loader supplies. They are absolute without a specifier.
 pub(super) const SCRATCH_SYMBOLS: [&str; 2] = ["SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1"];
@@ -46,13 +48,13 @@ pub const SPECIFIERS: &[Specifier] = &[
 
 /// A bare address in a literal is a distance from the literal.
 pub(super) fn implied_origin(field: &Field) -> Option<i32> {
-    (field.reloc == reloc::LITERAL).then_some(LITERAL_OFFSET.into())
+    (field.reloc == reloc::LITERAL).then(|| literal_offset(field).into())
 }
 
 pub(super) fn choose(flavour: Flavour, reference: &Reference) -> Option<Relocate> {
     let (size, offset) = match reference.site {
         Site::Data { bytes: bytes @ (4 | 8) } => (bytes, 0),
-        Site::Field(field) if field.reloc == reloc::LITERAL => (4, LITERAL_OFFSET),
+        Site::Field(field) if field.reloc == reloc::LITERAL => (4, literal_offset(field)),
         Site::Field(field) if field.reloc == reloc::BRANCH => (2, 0),
         _ => return None,
     };

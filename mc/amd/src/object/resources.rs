@@ -1,28 +1,31 @@
 //! What a `.kernel` block needs from the hardware, worked out from its declarations, its code and its overrides.
 
+use gpuas_mc::backend::Selection;
 use gpuas_mc::backend::bits::{Bits, bits};
 use gpuas_mc::backend::common::RESOURCES;
 use gpuas_mc::isa::Chip;
-use gpuas_mc::{Context, Kernel};
+use gpuas_mc::{Context, Kernel, Override};
 use gpuas_syntax::diag::{Diagnostic, Result};
 
 use super::allocation::{
-    ACCUMULATOR_GRANULE, given_sgprs, has_architected_scratch, has_one_file, most_sgprs, total_vgprs,
+    ACCUMULATOR_GRANULE, given_sgprs, has_architected_scratch, has_one_file, lanes, most_sgprs, scratch_units,
+    total_vgprs,
 };
 use super::descriptor::{self as d, Descriptor, FIELDS, MOST_USER_SGPRS, PREFIX, RSRC1, RSRC2, Setting, fields};
 use super::flavour::Flavour;
 use super::pixel_inputs::PixelInputs;
 use super::preload::Preload;
 use super::reserved::Reserved;
+use super::settings::other_wave_size;
 use super::stage::{COMPUTE, PIXEL, Stage};
-use crate::table::{class, property};
+use crate::table::{class, feature, generation, property};
 
 pub(super) const MOST_WORK_ITEMS: u64 = 1024;
 /// What compilers assume when no size is declared.
 const USUAL_WORK_ITEMS: u64 = 256;
-pub(super) const WAVE: u64 = 64;
-/// A wave's scratch is counted in KiB, in 13 bits.
-const MOST_SCRATCH_BYTES: u64 = 0x1fff * 1024 / WAVE;
+
+/// The fields that the other stages lack, or have in another place.
+const OF_COMPUTE: [Setting; 3] = [d::WGP_MODE, d::MEMORY_ORDERED, d::FORWARD_PROGRESS];
 
 const COMPUTE_LDS_BLOCKS: Bits = bits(52, 15, 9);
 const PIXEL_LDS_BLOCKS: Bits = bits(52, 8, 8);
@@ -70,6 +73,7 @@ pub(super) struct Resources {
     /// With those that are reserved.
     pub sgprs: u64,
     pub work_items: u64,
+    pub lanes: u64,
     pub pixel_inputs: PixelInputs,
 }
 
@@ -83,7 +87,8 @@ impl Resources {
     ) -> Result<Self> {
         let chip = cx.selection.machine.chip;
         refuse_idle_settings(chip, kernel, flavour, stage)?;
-        let mut descriptor = launch_state(chip, kernel, flavour, stage, preload.map_or(0, |preload| preload.dwords))?;
+        let mut descriptor =
+            launch_state(&cx.selection, kernel, flavour, stage, preload.map_or(0, |preload| preload.dwords))?;
         let pixel_inputs = PixelInputs::of(cx, kernel)?;
 
         // The hardware fills these at launch, whether or not the code names them.
@@ -106,6 +111,9 @@ impl Resources {
         let sgprs = at_least(cx, kernel, "sgprs", named(class::SGPR).max(filled_sgprs), size(class::SGPR))?;
         let sgprs = with_reserved(cx, kernel, flavour, sgprs);
         descriptor.set_registers(chip, vgprs, sgprs);
+        if let Some((given, why)) = given(kernel, d::SHARED_VGPRS).zip(descriptor.shared_vgprs_fault(chip)) {
+            return Err(impossible(given).label(why));
+        }
 
         let [most_shared, granule] = [property::LDS_BYTES, property::LDS_GRANULE].map(|size| chip.get(size).into());
         let shared_bytes = at_least(cx, kernel, "shared_bytes", kernel.shared_bytes.into(), most_shared)?;
@@ -118,7 +126,10 @@ impl Resources {
             // HSA's loader fills this field in from the size.
             COMPUTE if flavour == Flavour::Hsa => {}
             COMPUTE => COMPUTE_LDS_BLOCKS.set(&mut descriptor.0, shared_bytes.div_ceil(granule)),
-            PIXEL => PIXEL_LDS_BLOCKS.set(&mut descriptor.0, shared_bytes.div_ceil(granule)),
+            PIXEL => {
+                let granule = granule << u8::from(chip.is_since(generation::GFX11));
+                PIXEL_LDS_BLOCKS.set(&mut descriptor.0, shared_bytes.div_ceil(granule));
+            }
             _ if shared_bytes == 0 => {}
             _ => {
                 return Err(idle(
@@ -132,7 +143,15 @@ impl Resources {
             let value = kernel.setting(name, bits.get(&descriptor.0), bits.max())?;
             bits.set(&mut descriptor.0, value);
         }
-        Ok(Resources { descriptor, vgprs, agprs, sgprs, work_items: work_items(kernel)?, pixel_inputs })
+        Ok(Resources {
+            descriptor,
+            vgprs,
+            agprs,
+            sgprs,
+            work_items: work_items(kernel)?,
+            lanes: lanes(chip),
+            pixel_inputs,
+        })
     }
 
     pub fn register(&self, bits: Bits) -> u64 {
@@ -174,14 +193,15 @@ fn with_reserved(cx: &mut Context, kernel: &Kernel, flavour: Flavour, numbered: 
 
 /// Which registers are filled at launch, and the float modes.
 pub(super) fn launch_state(
-    chip: &Chip,
+    selection: &Selection,
     kernel: &Kernel,
     flavour: Flavour,
     stage: Stage,
     preloaded: u64,
 ) -> Result<Descriptor> {
-    let mut descriptor = Descriptor::default();
-    let scratch_bytes = kernel.setting("scratch_bytes", 0, MOST_SCRATCH_BYTES)?;
+    let (chip, mut descriptor) = (selection.machine.chip, Descriptor::usual_for(selection));
+    let (unit, width) = scratch_units(chip);
+    let scratch_bytes = kernel.setting("scratch_bytes", 0, ((1 << width) - 1) * unit / lanes(chip))?;
     let has_scratch = scratch_bytes != 0 || kernel.setting(override_name(d::DYNAMIC_STACK), 0, 1)? != 0;
     descriptor.set(d::SCRATCH_BYTES, scratch_bytes);
     descriptor.set(d::SCRATCH_OFFSET, has_scratch.into());
@@ -189,7 +209,9 @@ pub(super) fn launch_state(
         .set(d::SCRATCH_BUFFER, (has_scratch && flavour == Flavour::Hsa && !has_architected_scratch(chip)).into());
     descriptor.set(d::PRELOAD_LENGTH, preloaded);
     descriptor.set(d::PARAMETER_POINTER, 1);
-    descriptor.set(d::IEEE_MODE, (stage == COMPUTE).into());
+    if stage != COMPUTE {
+        OF_COMPUTE.into_iter().chain([d::IEEE_MODE]).for_each(|field| descriptor.set(field, 0));
+    }
     let size = kernel.workgroup_size.map_or([1; 3], |(size, _)| size);
     let last_dimension = size.iter().rposition(|&length| length > 1).unwrap_or(0);
     descriptor.set(d::ITEM_IDS, last_dimension as u64);
@@ -197,21 +219,39 @@ pub(super) fn launch_state(
         descriptor.set(field, (stage == COMPUTE && dimension <= last_dimension).into());
     }
     for field in fields(chip).skip(SIZE_FIELDS) {
-        descriptor.set(field, kernel.setting(override_name(field), descriptor.get(field), field.bits.max())?);
+        descriptor.set(field, kernel.setting(override_name(field), descriptor.get(field), field.max(chip))?);
+    }
+    if let Some(given) = given(kernel, d::WAVE32).filter(|_| descriptor.lanes(chip) != lanes(chip)) {
+        return Err(other_wave_size(impossible(given), selection));
+    }
+    if stage != COMPUTE && chip.has(feature::RDNA) {
+        bits(RSRC1.byte, stage.memory_ordered, 1).set(&mut descriptor.0, 1);
     }
 
     let (name, enabled) = (override_name(d::USER_SGPR_COUNT), descriptor.enabled_user_sgprs());
-    let count = kernel.setting(name, enabled, MOST_USER_SGPRS)?;
-    if let Some(given) =
-        kernel.overrides.iter().find(|given| given.name == name && flavour == Flavour::Hsa && count < enabled)
-    {
-        let error = Diagnostic::error("E0552", given.span, format!("`{name}` cannot be {count}"));
-        return Err(
-            error.label(format!("expected {enabled} to {MOST_USER_SGPRS}, as {enabled} user SGPRs are turned on"))
-        );
+    let is_padded = flavour == Flavour::Hsa && chip.has(feature::USER_SGPR_BUG) && lanes(chip) == 32;
+    let least = if is_padded { MOST_USER_SGPRS - descriptor.system_sgprs(chip).count() as u64 } else { 0 };
+    let count = kernel.setting(name, enabled.max(least), MOST_USER_SGPRS)?;
+    if let Some(given) = given(kernel, d::USER_SGPR_COUNT).filter(|_| flavour == Flavour::Hsa) {
+        let why = match () {
+            _ if count < enabled => Some(format!("{enabled} user SGPRs are turned on")),
+            _ => (count < least).then(|| format!("{} must fill 16 SGPRs for a wave of 32", chip.name)),
+        };
+        if let Some(why) = why {
+            let label = format!("expected {} to {MOST_USER_SGPRS}, as {why}", enabled.max(least));
+            return Err(impossible(given).label(label));
+        }
     }
     descriptor.set(d::USER_SGPR_COUNT, count);
     Ok(descriptor)
+}
+
+fn given(kernel: &Kernel, field: Setting) -> Option<&Override> {
+    kernel.overrides.iter().find(|given| given.name == override_name(field))
+}
+
+fn impossible(given: &Override) -> Diagnostic {
+    Diagnostic::error("E0552", given.span, format!("`{}` cannot be {}", given.name, given.value))
 }
 
 /// An amount that may be overridden, with a warning if it then falls short of what the kernel uses.
@@ -250,8 +290,10 @@ fn refuse_idle_settings(chip: &Chip, kernel: &Kernel, flavour: Flavour, stage: S
     for given in &kernel.overrides {
         let field = FIELDS.into_iter().find(|&field| override_name(field) == given.name);
         let past_registers = field.is_some_and(|field| field.bits.byte > RSRC2.byte);
-        let in_compute_rsrc2 =
-            field.is_some_and(|field| field.bits.byte == RSRC2.byte && field.bits.shift >= d::GROUP_IDS[0].bits.shift);
+        let is_for_compute = field.is_some_and(|Setting { bits, .. }| {
+            bits.byte == RSRC2.byte && bits.shift >= d::GROUP_IDS[0].bits.shift
+                || OF_COMPUTE.iter().any(|own| own.bits == bits)
+        });
         let is_lacking = match given.name {
             "agprs" => chip.class(class::AGPR).size == 0,
             "accum_offset" => !has_one_file(chip),
@@ -263,7 +305,7 @@ fn refuse_idle_settings(chip: &Chip, kernel: &Kernel, flavour: Flavour, stage: S
             "only a pixel shader has it: add `.amdgpu_stage ps`"
         } else if (past_registers || given.name == "max_flat_workgroup_size") && flavour != Flavour::Hsa {
             "only an amdhsa kernel has it"
-        } else if in_compute_rsrc2 && stage != COMPUTE {
+        } else if is_for_compute && stage != COMPUTE {
             "only a compute kernel has it"
         } else {
             continue;

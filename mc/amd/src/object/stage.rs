@@ -7,16 +7,18 @@ pub(super) struct Stage {
     pub name: &'static str,
     /// Register addresses are in bytes, as `.AMDGPU.config` has them. PAL counts words.
     pub rsrc1: u32,
+    /// The bit of that register which makes loads and samples finish in order, from GFX10 on.
+    pub memory_ordered: u32,
 }
 
-pub(super) const COMPUTE: Stage = Stage { name: "cs", rsrc1: 0xb848 };
-pub(super) const PIXEL: Stage = Stage { name: "ps", rsrc1: 0xb028 };
+pub(super) const COMPUTE: Stage = Stage { name: "cs", rsrc1: 0xb848, memory_ordered: 30 };
+pub(super) const PIXEL: Stage = Stage { name: "ps", rsrc1: 0xb028, memory_ordered: 25 };
 pub(super) const STAGES: [Stage; 5] = [
     COMPUTE,
     PIXEL,
-    Stage { name: "vs", rsrc1: 0xb128 },
-    Stage { name: "gs", rsrc1: 0xb228 },
-    Stage { name: "hs", rsrc1: 0xb428 },
+    Stage { name: "vs", rsrc1: 0xb128, memory_ordered: 27 },
+    Stage { name: "gs", rsrc1: 0xb228, memory_ordered: 25 },
+    Stage { name: "hs", rsrc1: 0xb428, memory_ordered: 24 },
 ];
 
 const COMPUTE_SCRATCH: u32 = 0xb860;

@@ -13,7 +13,7 @@ use super::table::ISA;
 
 /// Why the chip lacks a mnemonic or a modifier, or some form of a mnemonic.
 pub fn missing(chip: &Chip, word: &str) -> Option<Missing> {
-    let machine = Machine::of(&ISA, &ISA.chips[usize::from(chip.index)]);
+    let machine = Machine::of(&ISA, &ISA.chips_in_every_mode[usize::from(chip.index)]);
     let is_own = |mnemonic: &str| machine.has_forms(ISA.word(mnemonic));
     let word = word.to_ascii_lowercase();
     let (name, encoding) = split_encoding(&word);
@@ -41,9 +41,8 @@ pub fn missing(chip: &Chip, word: &str) -> Option<Missing> {
         });
     }
     advice(advice::LACKING).or_else(|| {
-        let mut later = later::BY_GENERATION.iter().filter(|_| !machine.is_mnemonic(name));
-        let (generation, _) = later.find(|(_, patterns)| is_among(patterns))?;
-        Some(Missing::because(format!("this instruction starts with {generation}")))
+        let is_later = !machine.is_mnemonic(name) && is_among(later::MNEMONICS);
+        is_later.then(|| Missing::because("this instruction starts with gfx1250, which is not supported"))
     })
 }
 

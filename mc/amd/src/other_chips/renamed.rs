@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::advice::END;
-use crate::table::generation::{GFX6, GFX8, GFX9};
+use crate::table::generation::{GFX6, GFX8, GFX9, GFX10};
 
 pub(super) struct Renamed {
     /// A `*` stands for the same text in both.
@@ -37,8 +37,11 @@ const fn same(other: &'static str, own: &'static str) -> Renamed {
 }
 
 const fn like(other: &'static str, own: &'static str, difference: &'static str) -> Renamed {
-    Renamed { other, own, difference, generations: GFX6..END }
+    Renamed { other, own, difference, generations: GFX6..GFX10 }
 }
+
+/// The other rows are for GCN and CDNA, as RDNA's tables have both names of an instruction.
+const ALL: Range<u8> = GFX6..END;
 
 const DWORDS: &str = "whose constant offset counts dwords, not bytes";
 const CARRY: &str = "which also writes a carry mask, named after the destination";
@@ -50,7 +53,7 @@ const NANS: &str = "which may treat a NaN otherwise";
 /// The first row that leads to a mnemonic of the chip holds.
 pub(super) const RENAMED: &[Renamed] = &[
     // Scalar ALU
-    same("s_cmp_ne_*", "s_cmp_lg_*"),
+    same("s_cmp_ne_*", "s_cmp_lg_*").on(ALL),
     same("s_cmpk_ne_*", "s_cmpk_lg_*"),
     same("s_and_not1_*", "s_andn2_*"),
     same("s_or_not1_*", "s_orn2_*"),
@@ -76,8 +79,8 @@ pub(super) const RENAMED: &[Renamed] = &[
     like("s_*load_b512", "s_*load_dwordx16", DWORDS).on(GFX6..GFX8),
     same("s_*load_b512", "s_*load_dwordx16"),
     // Vector ALU
-    same("v_*_nc_u32", "v_*_u32").on(GFX9..END),
-    same("v_*_nc_i32", "v_*_i32").on(GFX9..END),
+    same("v_*_nc_u32", "v_*_u32").on(GFX9..GFX10),
+    same("v_*_nc_i32", "v_*_i32").on(GFX9..GFX10),
     same("v_*_nc_u16", "v_*_u16"),
     same("v_*_nc_i16", "v_*_i16"),
     like("v_*_nc_u32", "v_*_u32", CARRY),
@@ -93,17 +96,17 @@ pub(super) const RENAMED: &[Renamed] = &[
     same("v_sub*_co_ci_u32", "v_subb*_co_u32"),
     same("v_add_co_ci_u32", "v_addc_u32"),
     same("v_sub*_co_ci_u32", "v_subb*_u32"),
-    like("v_lshl_*", "v_lshlrev_*", SHIFT_FIRST),
-    like("v_lshr_*", "v_lshrrev_*", SHIFT_FIRST),
-    like("v_ashr_*", "v_ashrrev_*", SHIFT_FIRST),
-    like("v_mac_f32", "v_fmac_f32", FUSED),
-    like("v_mad_f32", "v_fma_f32", FUSED),
-    like("v_madak_f32", "v_fmaak_f32", FUSED),
-    like("v_madmk_f32", "v_fmamk_f32", FUSED),
-    like("v_mad_mix*", "v_fma_mix*", FUSED),
+    like("v_lshl_*", "v_lshlrev_*", SHIFT_FIRST).on(ALL),
+    like("v_lshr_*", "v_lshrrev_*", SHIFT_FIRST).on(ALL),
+    like("v_ashr_*", "v_ashrrev_*", SHIFT_FIRST).on(ALL),
+    like("v_mac_f32", "v_fmac_f32", FUSED).on(ALL),
+    like("v_mad_f32", "v_fma_f32", FUSED).on(ALL),
+    like("v_madak_f32", "v_fmaak_f32", FUSED).on(ALL),
+    like("v_madmk_f32", "v_fmamk_f32", FUSED).on(ALL),
+    like("v_mad_mix*", "v_fma_mix*", FUSED).on(ALL),
     like("v_fma_mix*", "v_mad_mix*", "which rounds twice"),
-    like("v_min_legacy_f32", "v_min_f32", NANS),
-    like("v_max_legacy_f32", "v_max_f32", NANS),
+    like("v_min_legacy_f32", "v_min_f32", NANS).on(ALL),
+    like("v_max_legacy_f32", "v_max_f32", NANS).on(ALL),
     same("v_*_legacy_f16", "v_*_f16").on(GFX8..GFX9),
     same("v_*_legacy_u16", "v_*_u16").on(GFX8..GFX9),
     same("v_*_legacy_i16", "v_*_i16").on(GFX8..GFX9),
@@ -112,9 +115,9 @@ pub(super) const RENAMED: &[Renamed] = &[
     like("v_fmac_f*", "v_fma_f*", "which needs the destination again as its third source"),
     like("v_fmaak_f32", "v_fma_f32", "which takes no literal"),
     like("v_fmamk_f32", "v_fma_f32", "which takes no literal"),
-    like("v_*_num_f32", "v_*_f32", NANS),
-    like("v_*_num_f64", "v_*_f64", NANS),
-    like("v_*_num_f16", "v_*_f16", NANS),
+    like("v_*_num_f32", "v_*_f32", NANS).on(ALL),
+    like("v_*_num_f64", "v_*_f64", NANS).on(ALL),
+    like("v_*_num_f16", "v_*_f16", NANS).on(ALL),
     same("v_mul_dx9_zero_f32", "v_mul_legacy_f32"),
     same("v_cls_i32", "v_ffbh_i32"),
     same("v_clz_i32_u32", "v_ffbh_u32"),
@@ -127,12 +130,12 @@ pub(super) const RENAMED: &[Renamed] = &[
     same("v_qsad_pk_u16_u8", "v_qsad_u8"),
     same("v_mqsad_u8", "v_mqsad_pk_u16_u8"),
     // Comparisons. Integers have `ne` and `t`; floats have `neq`, `lg` and `tru`.
-    like("v_cmp*_ne_f32", "v_cmp*_neq_f32", "which is true for a NaN; with `lg` for `neq` it is false"),
-    like("v_cmp*_ne_f64", "v_cmp*_neq_f64", "which is true for a NaN; with `lg` for `neq` it is false"),
-    same("v_cmp_lg_*", "v_cmp_ne_*"),
-    same("v_cmpx_lg_*", "v_cmpx_ne_*"),
-    same("v_cmp_neq_*", "v_cmp_ne_*"),
-    same("v_cmpx_neq_*", "v_cmpx_ne_*"),
+    like("v_cmp*_ne_f32", "v_cmp*_neq_f32", "which is true for a NaN; with `lg` for `neq` it is false").on(ALL),
+    like("v_cmp*_ne_f64", "v_cmp*_neq_f64", "which is true for a NaN; with `lg` for `neq` it is false").on(ALL),
+    same("v_cmp_lg_*", "v_cmp_ne_*").on(ALL),
+    same("v_cmpx_lg_*", "v_cmpx_ne_*").on(ALL),
+    same("v_cmp_neq_*", "v_cmp_ne_*").on(ALL),
+    same("v_cmpx_neq_*", "v_cmpx_ne_*").on(ALL),
     same("v_cmp_tru_*", "v_cmp_t_*"),
     same("v_cmpx_tru_*", "v_cmpx_t_*"),
     same("v_cmp_t_*", "v_cmp_tru_*"),
@@ -147,7 +150,8 @@ pub(super) const RENAMED: &[Renamed] = &[
     same("ds_storexchg_2addr_stride64_*", "ds_wrxchg2st64_*"),
     same("ds_storexchg_2addr_*", "ds_wrxchg2_*"),
     same("ds_storexchg_*", "ds_wrxchg_*"),
-    like("ds_cmpstore_*", "ds_cmpst_*", "which takes the value to compare first and the new value second"),
+    like("ds_cmpstore_*", "ds_cmpst_*", "which takes the value to compare first and the new value second").on(ALL),
+    like("ds_cmpst_*", "ds_cmpstore_*", "which takes the new value first and the value to compare second").on(ALL),
     same("ds_subrev_*", "ds_rsub_*"),
     like("ds_min_num_*", "ds_min_*", NANS),
     like("ds_max_num_*", "ds_max_*", NANS),

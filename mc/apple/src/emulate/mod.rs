@@ -46,6 +46,7 @@ pub static MODEL: Model = Model {
     max_threadgroup_threads: MAX_THREADS,
     max_threadgroup_bytes: |_| MAX_SHARED_BYTES,
     has_lenient_barriers: false,
+    for_kernel: None,
     kernels: super::note::signatures,
     image: None,
     launch: |launch, _| {

@@ -48,6 +48,7 @@ pub const fn model<A: Semantics>(target: &'static Target, max_threadgroup_bytes:
         max_threadgroup_threads: MOST_THREADS,
         max_threadgroup_bytes,
         has_lenient_barriers: true,
+        for_kernel: None,
         kernels: launch::signatures,
         image: Some(launch::image),
         launch: |launch, buffers| {

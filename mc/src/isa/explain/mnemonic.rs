@@ -74,7 +74,14 @@ impl Line<'_> {
         let what = format!("{}`{}`", if has_forms { "this form of " } else { "" }, self.written(mnemonic));
         let other_stages: Vec<_> =
             (0..stages.len()).filter(|&stage| fits(machine.chip, stage)).map(|stage| stages[stage].into()).collect();
-        let (message, label) = if other_stages.is_empty() {
+        let turned = |(bit, &mode): (u8, &&'static str)| {
+            let is_on = machine.chip.modes >> bit & 1 == 0;
+            let chip = machine.isa.in_mode(machine.chip, mode, is_on)?;
+            fits(chip, machine.stage.into()).then(|| format!("{}:{mode}{}", chip.name, if is_on { '+' } else { '-' }))
+        };
+        let (message, label) = if let Some(cpu) = (0..).zip(machine.isa.modes).find_map(turned) {
+            (format!("{} does not have {what} in this mode", machine.chip.name), format!("it needs the cpu `{cpu}`"))
+        } else if other_stages.is_empty() {
             let others = chips.iter().filter(|&chip| (0..stages.len().max(1)).any(|stage| fits(chip, stage)));
             let others = chips_in_words(machine.isa, &others.collect::<Vec<_>>(), true);
             others.first()?;

@@ -10,8 +10,18 @@ use gpuas::programs::ReportStyle;
 use crate::cli::{self, Generated, Messages, SourceArgs, TargetArgs};
 
 /// The long options that may have one dash, as llvm-mc's do.
-pub const LLVM_OPTIONS: &[&str] =
-    &["mcpu", "triple", "arch", "filetype", "show-encoding", "defsym", "assemble", "fatal-warnings", "no-warn"];
+pub const LLVM_OPTIONS: &[&str] = &[
+    "mcpu",
+    "mattr",
+    "triple",
+    "arch",
+    "filetype",
+    "show-encoding",
+    "defsym",
+    "assemble",
+    "fatal-warnings",
+    "no-warn",
+];
 
 /// Assembles GPU machine code for AMD GCN and CDNA, NVIDIA Tesla and Maxwell to Hopper, and Apple G13
 ///

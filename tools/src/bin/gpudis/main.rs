@@ -98,7 +98,7 @@ fn parse_range(text: &str) -> Result<Range<u64>, String> {
 type Code<'a> = (&'a str, &'a [u8], Range<usize>);
 
 fn main() -> ExitCode {
-    let arguments = cli::arguments(&["mcpu", "triple"]);
+    let arguments = cli::arguments(&["mcpu", "mattr", "triple"]);
     if let Some(arguments) = cli::invoked_as("clrxdisasm", &arguments) {
         return clrx::main(arguments);
     }

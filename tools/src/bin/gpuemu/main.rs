@@ -24,7 +24,7 @@ use numbers::Type;
 use progress::Progress;
 
 fn main() -> ExitCode {
-    let args = Args::parse_from(cli::arguments(&["mcpu", "triple"]));
+    let args = Args::parse_from(cli::arguments(&["mcpu", "mattr", "triple"]));
     args.messages.finish(run(&args))
 }
 

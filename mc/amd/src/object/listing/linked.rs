@@ -6,7 +6,7 @@ use gpuas_objfmt::elf::{et, stt};
 use gpuas_objfmt::{Object, Place, Section, SectionId};
 
 use super::super::descriptor::{self, ENTRY_OFFSET};
-use super::super::far::{added_distance, getpc_pair};
+use super::super::far::{Sum, added_distance, getpc_pair};
 use crate::elf::Unlinked;
 use crate::elf::relocation::{GOTPCREL32_HI, GOTPCREL32_LO, REL32_HI, REL32_LO, REL64};
 use crate::table::ISA;
@@ -26,7 +26,11 @@ pub(super) fn unexplained_distances(listing: &Listing) -> usize {
     let count = |(id, section): (SectionId, &Section)| {
         let is_getpc = |&offset: &u64| getpc_pair(&listing.selection.machine, section.bytes(), offset).is_some();
         let offsets = (0..section.bytes().len() as u64).step_by(4).filter(is_getpc);
-        offsets.filter(|offset| listing.relocations_in(id, offset + 8..offset + 9).is_empty()).count()
+        let site = |offset| {
+            added_distance(&listing.selection.machine, section.bytes(), offset)
+                .map_or(offset + 8, |sum| sum.literals[0])
+        };
+        offsets.map(site).filter(|&site| listing.relocations_in(id, site..site + 1).is_empty()).count()
     };
     listing.object.each_section().filter(|(_, section)| section.is_code()).map(count).sum()
 }
@@ -58,14 +62,14 @@ pub(super) fn unlink(linked: &Object) -> Result<Object, String> {
 }
 
 fn restore_address(machine: &Machine, unlinked: &mut Unlinked, id: SectionId, offset: u64) -> Option<()> {
-    let distance = added_distance(machine, unlinked.object.section(id).bytes(), offset)?;
+    let Sum { distance, literals } = added_distance(machine, unlinked.object.section(id).bytes(), offset)?;
     let target = unlinked.address(id).wrapping_add(offset + 4).wrapping_add(distance);
     let (kinds, (symbol, addend)) = match unlinked.got_symbol(target) {
         Some(symbol) => ([GOTPCREL32_LO, GOTPCREL32_HI], (symbol, 0)),
         None => ([REL32_LO, REL32_HI], unlinked.refer_to(target)?),
     };
-    for (kind, from_getpc) in kinds.into_iter().zip([4, 12]) {
-        unlinked.restore(id, offset + 4 + from_getpc, kind, (symbol, addend.wrapping_add(from_getpc as i64)));
+    for (kind, site) in kinds.into_iter().zip(literals) {
+        unlinked.restore(id, site, kind, (symbol, addend.wrapping_add((site - offset - 4) as i64)));
     }
     Some(())
 }

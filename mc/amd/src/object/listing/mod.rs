@@ -6,19 +6,20 @@ mod notes;
 mod pieces;
 
 use gpuas_mc::backend::{Flags, Selection};
-use gpuas_mc::isa::{Chip, Machine};
+use gpuas_mc::isa::{Chip, Machine, OperandValue, Slot};
 use gpuas_mc::object_listing::{Lister, Listing, Piece, Relocated, compare_objects};
 use gpuas_objfmt::elf::{em, et, stt};
 use gpuas_objfmt::{Class, Header, Object, Relocation, SectionId, SymbolId};
 
 use super::super::other_chips::chip_of_flags;
 use super::code_header;
+use super::declared::Declared;
 use super::flavour::{ABI_VERSION_BIAS, CODE_OBJECT_VERSIONS, Flavour};
-use super::settings::{CHIP_MASK, settings_of};
+use super::settings::{CHIP_MASK, in_target_id, settings_of, with_wave64};
 use crate::TARGET;
 use crate::elf::LDS;
 use crate::elf::relocation::{self as r, Base, Part, Type};
-use crate::table::{ISA, property};
+use crate::table::{ISA, feature, name, property};
 
 pub(super) struct AmdLister;
 
@@ -40,7 +41,31 @@ fn chip(header: &Header) -> Result<&'static Chip, String> {
     })
 }
 
-fn flags(header: &Header) -> Result<Flags, String> {
+/// Whether every kernel whose record tells its size of wave has 64 lanes.
+fn has_long_waves(chip: &Chip, object: &Object) -> bool {
+    let kernels = if chip.has(feature::RDNA) { Declared::all(chip, object) } else { Vec::new() };
+    !kernels.is_empty() && kernels.iter().all(|kernel| kernel.descriptor.lanes(chip) == 64)
+}
+
+/// Whether some instruction uses the high half of a register, which only one spelling can say.
+fn names_high_halves(machine: &Machine, code: &[u8]) -> bool {
+    let mut offset = 0;
+    while let Slot::Word { word, .. } = machine.fetch(code, offset) {
+        let inst = machine.decode(word, code.len() - offset);
+        let mut operands = inst.iter().flat_map(|inst| &inst.operands);
+        if operands.any(|operand| operand.part == name::HALF && operand.value == OperandValue::Choice(1)) {
+            return true;
+        }
+        offset += inst.map_or(4, |inst| inst.bytes.into());
+        if offset >= code.len() {
+            break;
+        }
+    }
+    false
+}
+
+fn flags(object: &Object) -> Result<Flags, String> {
+    let header = &object.header;
     let chip = chip(header)?;
     let flavour = Flavour::of(header)
         .ok_or_else(|| format!("the file has the OS ABI {}; AMD's are 0, 64, 65 and 66", header.os_abi))?;
@@ -51,7 +76,12 @@ fn flags(header: &Header) -> Result<Flags, String> {
     let settings = settings_of(flavour, chip, header).ok_or_else(|| {
         format!("the file is for {} with the flags {:#x}, which are not supported", chip.name, header.flags)
     })?;
-    let selection = Selection { target: &TARGET, machine: Machine::of(&ISA, chip), triple: None, settings };
+    let settings = if has_long_waves(chip, object) { with_wave64(settings) } else { settings };
+    let mut selection = Selection { target: &TARGET, machine: Machine::of(&ISA, chip), triple: None, settings };
+    let (fuller, mut code) = (selection.for_listing(), object.sections.iter().filter(|section| section.is_code()));
+    if fuller.settings != settings && code.any(|section| names_high_halves(&fuller.machine, section.bytes())) {
+        selection = fuller;
+    }
     Ok(Flags { cpu: Some(selection.full_cpu()), triple: Some(flavour.triple().into()), ..Flags::default() })
 }
 
@@ -64,7 +94,7 @@ fn drop_stray_relocations(object: &mut Object) {
 
 impl Lister for AmdLister {
     fn identify(&self, object: &Object) -> Option<Result<Flags, String>> {
-        (object.header.machine == em::AMDGPU).then(|| flags(&object.header))
+        (object.header.machine == em::AMDGPU).then(|| flags(object))
     }
 
     fn prepare(&self, mut object: Object) -> Result<Object, String> {
@@ -78,6 +108,10 @@ impl Lister for AmdLister {
     fn write(&self, listing: &mut Listing) -> Result<(), String> {
         let object = listing.object;
         listing.line(format_args!(".amdgcn_target \"{}\"", flavour(listing).target_id(&listing.selection)));
+        let selection = listing.selection;
+        if selection.settings != in_target_id(selection.settings) {
+            listing.text(&format!("\t.ifdef .gpuas\n\t.cpu \"{}\"\n\t.endif\n", selection.full_cpu()));
+        }
         if flavour(listing) == Flavour::Hsa {
             listing.line(format_args!(".amdhsa_code_object_version {}", code_object_version(&object.header)));
         }
@@ -147,7 +181,13 @@ impl Lister for AmdLister {
             0
         };
         let (name, rest) = listing.reference(relocation.symbol?, kind.addend(section, relocation)?.wrapping_sub(bias));
-        let addend = Some(rest.wrapping_add(bias)).filter(|&addend| addend != 0).map(|addend| format!("{addend:+}"));
+        // Where waits stand among the additions, a label keeps the distance right if they are changed.
+        let is_spread = bias != 0 && ![4, 12].contains(&bias) && listing.selection.machine.chip.has(feature::RDNA);
+        let origin = (is_spread && in_code).then(|| listing.end_label(id, relocation.offset - bias as u64)).flatten();
+        let addend = match origin {
+            Some(origin) => Some(format!("+(.-{}{:+})", listing.mention(&origin), rest.wrapping_add(4))),
+            None => Some(rest.wrapping_add(bias)).filter(|&addend| addend != 0).map(|addend| format!("{addend:+}")),
+        };
         let specifier = if kind.number == r::ABS64 { "" } else { kind.specifier };
         Some(Relocated::of_size(format!("{name}{specifier}{}{ending}", addend.unwrap_or_default()), kind.size()))
     }

@@ -10,7 +10,9 @@ use gpuas_syntax::Span;
 use super::super::flavour::{Flavour, TRIPLES};
 use super::super::metadata::Yaml;
 use super::super::notes::{ISA_NAME, METADATA, Notes, PAL_REGISTERS, SECTION, section_flags};
+use super::super::settings::in_target_id;
 use crate::metadata::Node;
+use gpuas_mc::backend::Selection;
 
 /// `None` unless the directives give back exactly this section; it is then listed as data.
 pub(super) fn as_directives(listing: &Listing) -> Option<(SectionId, String)> {
@@ -29,7 +31,8 @@ pub(super) fn as_directives(listing: &Listing) -> Option<(SectionId, String)> {
                 let name = str::from_utf8(note.data)
                     .ok()
                     .filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || "-:+".contains(c)))?;
-                let cpu = listing.selection.full_cpu();
+                let cpu =
+                    Selection { settings: in_target_id(listing.selection.settings), ..listing.selection }.full_cpu();
                 (TRIPLES.parse)(name).filter(|&named| named == (flavour.triple(), Some(&cpu)))?;
                 _ = writeln!(text, "\t.amd_amdgpu_isa \"{name}\"");
                 rebuilt.isa_names.push(note.data.to_vec());

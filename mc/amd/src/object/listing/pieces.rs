@@ -4,13 +4,12 @@ use gpuas_mc::object_listing::{Listing, Piece};
 use gpuas_objfmt::elf::{stt, stv};
 use gpuas_objfmt::{Place, SectionId, SymbolId};
 
-use super::super::backend::padding;
-use super::super::code_header;
 use super::super::descriptor::{self, Descriptor, ENTRY_OFFSET};
 use super::super::descriptor_block::to_source;
 use super::super::flavour::Flavour;
 use super::super::kernel::CODE_ALIGNMENT;
 use super::super::stage::{CONFIG_SECTION, describe_register};
+use super::super::{code_end, code_header};
 use crate::elf::relocation::REL64;
 
 pub(super) fn find(listing: &mut Listing, id: SectionId) -> Vec<Piece> {
@@ -30,7 +29,7 @@ pub(super) fn find(listing: &mut Listing, id: SectionId) -> Vec<Piece> {
                     id,
                     covered..offset,
                     CODE_ALIGNMENT,
-                    padding(&listing.selection.machine),
+                    code_end::nop(&listing.selection.machine),
                 ));
                 pieces.extend(header(listing, id, symbol_id));
             }
@@ -72,7 +71,7 @@ fn header(listing: &Listing, id: SectionId, symbol: SymbolId) -> Option<Piece> {
     let offset = Some(listing.object.symbol(symbol)).filter(|symbol| symbol.kind == code_header::SYMBOL_TYPE)?.value;
     let header = bytes(listing, id, offset, code_header::SIZE)?;
     let range = offset..offset + code_header::SIZE as u64;
-    let text = code_header::to_source(header, listing.selection.machine.chip)?;
+    let text = code_header::to_source(header, &listing.selection)?;
     listing.relocations_in(id, range.clone()).is_empty().then_some(Piece { range, text })
 }
 

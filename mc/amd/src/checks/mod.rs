@@ -1,100 +1,16 @@
 //! Rules that involve several operands, and the words for common mistakes.
-//!
-//! A vector instruction gets scalar values over the constant bus, which carries one for each instruction. The rules
-//! about it take pairs of arguments: a source's code, and its width in registers.
 
-use gpuas_mc::isa::{Check, Chip, Violation};
+mod bus;
+mod dual;
+
+pub use bus::*;
+pub use dual::dual_banks;
+use gpuas_mc::isa::{Chip, Violation};
 use gpuas_syntax::diag::Group;
 
 use crate::table::{constant, feature, generation};
 
 pub(super) const LATER_CHIP: Group = Group { name: "later-chip", by_default: true };
-
-const VCC: [u64; 2] = [constant::VCC, 2];
-const M0: [u64; 2] = [constant::M0, 1];
-const LITERAL: [u64; 2] = [constant::LITERAL, 1];
-
-/// The sources that use the bus, each with the place of its code among the arguments.
-fn on_the_bus(arguments: &[u64]) -> impl Iterator<Item = (usize, [u64; 2])> {
-    arguments.chunks_exact(2).enumerate().filter_map(|(index, source)| match source[0] {
-        code @ 0..constant::INLINE => Some((2 * index, [code, source[1]])),
-        constant::LDS_DIRECT => None,
-        code @ (constant::APERTURE..constant::INLINE_FLOATS | constant::STATUS..=constant::LITERAL) => {
-            Some((2 * index, [code, 1]))
-        }
-        _ => None,
-    })
-}
-
-pub fn constant_bus(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
-    let mut sources = on_the_bus(arguments);
-    let Some((first, value)) = sources.next() else { return Ok(()) };
-    sources.find(|&(_, other)| other != value).map_or(Ok(()), |(second, _)| Err(two_values(first, second)))
-}
-
-fn two_values(first: usize, second: usize) -> Violation {
-    Violation {
-        message: "a vector instruction can read only one scalar value (the constant bus rule)",
-        blame: (second, "a second scalar value; copy one of the two to a vector register"),
-        other: Some((first, "the first scalar value")),
-        warning: None,
-    }
-}
-
-/// For an instruction that has put `value` on the bus by itself.
-fn bus_holds(value: [u64; 2], message: &'static str, arguments: &[u64]) -> Result<(), Violation> {
-    on_the_bus(arguments).find(|&(_, other)| other != value).map_or(Ok(()), |(second, _)| {
-        let blame = (second, "a second scalar value; copy it to a vector register");
-        Err(Violation { message, blame, other: None, warning: None })
-    })
-}
-
-pub fn bus_holds_vcc(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
-    bus_holds(
-        VCC,
-        "this instruction reads `vcc`, and can read only one scalar value (the constant bus rule)",
-        arguments,
-    )
-}
-
-pub fn bus_holds_m0(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
-    bus_holds(M0, "this instruction reads `m0`, and can read only one scalar value (the constant bus rule)", arguments)
-}
-
-pub fn bus_holds_literal(_: &Chip, arguments: &[u64]) -> Result<(), Violation> {
-    let message = "this instruction has a literal, and can read only one scalar value (the constant bus rule)";
-    bus_holds(LITERAL, message, arguments)
-}
-
-/// SDWA's sources have one register each, and their top bit is clear for a vector register.
-fn in_sdwa(rule: Check, chip: &Chip, sources: &[u64]) -> Result<(), Violation> {
-    rule(chip, &[sources[0] ^ constant::VGPR, 1, sources[1] ^ constant::VGPR, 1]).map_err(|violation| Violation {
-        blame: (violation.blame.0 / 2, violation.blame.1),
-        other: violation.other.map(|(argument, text)| (argument / 2, text)),
-        ..violation
-    })
-}
-
-pub fn sdwa_bus(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
-    in_sdwa(constant_bus, chip, arguments)
-}
-
-pub fn sdwa_bus_holds_vcc(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
-    in_sdwa(bus_holds_vcc, chip, arguments)
-}
-
-/// Takes the codes of the value and the lane. Beside another scalar value, `m0` does not count.
-pub fn write_lane_bus(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
-    match *arguments {
-        [value, lane] if value != M0[0] && lane != M0[0] => {
-            constant_bus(chip, &[value, 1, lane, 1]).map_err(|_| Violation {
-                blame: (1, "a second scalar value; use `m0` or an inline constant for one of the two"),
-                ..two_values(0, 1)
-            })
-        }
-        _ => Ok(()),
-    }
-}
 
 /// Blames the first argument, and points at the second too if `other` has a text for it.
 fn mistake(message: &'static str, label: &'static str, other: Option<&'static str>) -> Result<(), Violation> {
@@ -170,8 +86,32 @@ pub fn offset_from_base(_: &Chip, _: &[u64]) -> Result<(), Violation> {
 }
 
 pub fn two_scratch_addresses(_: &Chip, _: &[u64]) -> Result<(), Violation> {
-    let message = "before CDNA3 a scratch address is in a vector register or in a scalar one";
+    let message = "on this chip a scratch address is in a vector register or in a scalar one";
     mistake(message, "write `off` here, or for the other", Some("the other"))
+}
+
+/// Takes the offset of a `flat_` instruction.
+pub fn flat_offset_works(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    if !chip.has(feature::RDNA1) || arguments == [0] {
+        return Ok(());
+    }
+    mistake("RDNA1 ignores the offset of a `flat_` access that leads to global memory", "add it to the address", None)
+        .map_err(|violation| Violation { warning: Some(LATER_CHIP), ..violation })
+}
+
+/// Takes the code of the second source.
+pub fn beside_dpp(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
+    match arguments {
+        [..constant::VGPR] if !chip.has(feature::SINCE_RDNA3_5) => {
+            mistake("before RDNA3.5 the second source of DPP is a vector register", "copy this to one", None)
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn address_count(_: &Chip, _: &[u64]) -> Result<(), Violation> {
+    let message = "the address must have the registers that the instruction, `dim` and `a16` call for";
+    mistake(message, "wrong number of registers", Some("this says how many coordinates there are"))
 }
 
 pub fn half_a_mask(_: &Chip, _: &[u64]) -> Result<(), Violation> {
