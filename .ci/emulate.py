@@ -20,9 +20,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-WAIT = re.compile(r"\bs_(waitcnt|nop)\b.*|[-0-9a-f]{2}:[-1-6]:[-1-6]:[-Y]:[0-9a-f]|\.reuse")
+WAIT = re.compile(r"\bs_(wait\w+|delay_alu|nop)\b.*|[-0-9a-f]{2}:[-1-6]:[-1-6]:[-Y]:[0-9a-f]|\.reuse")
 PARTIAL_WAIT = re.compile(r"^.*\bDEPBAR\b.*\n", re.MULTILINE)
-BARRIER = re.compile(r"\bs_barrier\b|\bBAR\.SYNC(\.DEFER_BLOCKING)? 0x0")
+BARRIER = re.compile(r"\bs_barrier\b|\bs_barrier_wait .*|\bBAR\.SYNC(\.DEFER_BLOCKING)? 0x0")
 REPORT = re.compile(r"E0856|E0857")
 SECONDS = 60
 # Barriers, by number, that order nothing: private_sort shares no memory, and in lane_exchange the first comes before
@@ -51,7 +51,7 @@ def main(shared: Path, chips: list[str]) -> int:
         listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
         problem = run(".hazards auto\n" + PARTIAL_WAIT.sub("", WAIT.sub("", listing)), case)
         faults = [f"{name} in automatic mode: {problem}"] if problem else []
-        lanes = 64 if ".gfx" in name else 32
+        lanes = 64 if re.search(r"\.gfx\w{3}\.", name) else 32
         edits = list(without_barriers(listing)) if math.prod(case["workgroup_size"]) > lanes else []
         for number, edited in edits:
             problem = run(edited, case)

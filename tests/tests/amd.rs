@@ -1,4 +1,4 @@
-//! AMD GCN and CDNA: their instructions, messages and hazards.
+//! AMD GCN, CDNA and RDNA: their instructions, messages and hazards.
 
 #[path = "amd/advice.rs"]
 mod advice;
@@ -16,6 +16,10 @@ mod gfx9_hazards;
 mod hazards;
 #[path = "amd/model.rs"]
 mod model;
+#[path = "amd/rdna.rs"]
+mod rdna;
+#[path = "amd/rdna_hazards.rs"]
+mod rdna_hazards;
 #[path = "amd/values.rs"]
 mod values;
 

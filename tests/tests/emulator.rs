@@ -8,6 +8,7 @@ mod emulator {
     mod examples;
     mod maxwell;
     mod noise;
+    mod rdna;
     mod volta;
 }
 #[allow(dead_code)]

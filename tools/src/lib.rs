@@ -1,4 +1,4 @@
-//! Assembles and disassembles machine code for AMD GCN and CDNA, NVIDIA Tesla and Maxwell to Hopper, and Apple G13 GPUs.
+//! Assembles and disassembles machine code for AMD GCN, CDNA and RDNA, NVIDIA Tesla and Maxwell to Hopper, and Apple G13 GPUs.
 //!
 //! ```
 //! use gpuas::{Assembler, Disassembler, Target};

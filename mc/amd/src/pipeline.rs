@@ -143,6 +143,9 @@ fn behaviour(machine: &Machine, inst: &Inst) -> Behaviour {
         offset: offset(machine, inst),
         ..timing(machine.chip, inst, uses.iter().any(|used| is(used.reg, class::LDS_DIRECT)))
     };
+    if inst.has(tag::DUAL) {
+        behaviour.apart.extend(crate::checks::kept_apart(machine, inst));
+    }
     if inst.has(tag::FLAT | tag::LOADS_LDS) || inst.id == inst::BUFFER_STORE_LDS_DWORD {
         behaviour.other_queues |= Kind::Shared.queues();
     }

@@ -13,7 +13,7 @@ pub const HOOKS: Hooks = Hooks {
         machine.chip.is_since(generation::GFX10)
             && matches!(before, [mnemonic, _] if mnemonics::is_for_images(mnemonic, text))
     },
-    register_parts: |chip| if chip.is_since(generation::GFX11) { &[".l", ".h"] } else { &[] },
+    register_parts: |chip| if chip.is_since(generation::GFX10) { &[".l", ".h"] } else { &[] },
     normalize: Some(|atoms, text, _| mnemonics::normalize(atoms, text)),
     refine_uses: super::uses::refine,
     misread: Some(|_, read_as, integer| codecs::misread(read_as, integer)),

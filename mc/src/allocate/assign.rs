@@ -96,6 +96,12 @@ impl<'a, 'b> Assignment<'a, 'b> {
             for start in variable.neighbours.ones().filter_map(|cell| start(cell as Cell)) {
                 costs.get_mut(start).into_iter().for_each(|cost| cost.overlaps += 1);
             }
+            for (number, modulus) in
+                variable.apart.iter().filter_map(|&(cell, modulus)| Some((self.number(cell)?, usize::from(modulus))))
+            {
+                let first = (usize::from(number) + modulus - step % modulus) % modulus;
+                costs.iter_mut().skip(first).step_by(modulus).for_each(|cost| cost.overlaps += 1);
+            }
             for start in variable.in_flight.iter().filter_map(|&cell| start(cell)) {
                 costs.get_mut(start).into_iter().for_each(|cost| cost.in_flight += 1);
             }

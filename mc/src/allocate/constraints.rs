@@ -25,6 +25,8 @@ pub(super) struct Variable {
     pub neighbours: FixedBitSet,
     /// The cells whose register it should not have, since they are in flight.
     pub in_flight: Vec<Cell>,
+    /// The cells whose number it cannot have modulo some number.
+    pub apart: Vec<(Cell, u8)>,
     /// The cells whose bank it should not have, each with a weight.
     pub rivals: Vec<(Cell, u64)>,
 }
@@ -48,6 +50,10 @@ impl Constraints {
         let chip = problem.code.cells.selection.machine.chip;
         liveness.walk(&mut |node, live| {
             let effects = (problem.code.effects)(node);
+            for &(places, modulus) in &effects.apart {
+                let [a, b] = places.map(|place| effects.touches[place].cells.start);
+                constraints.both(a, b, |variable, other| variable.apart.push((other, modulus)));
+            }
             for touch in &effects.touches {
                 let file = problem.declaration(touch.cells.start).map(|declared| declared.file);
                 for cell in touch.cells.clone() {
@@ -144,6 +150,9 @@ impl Constraints {
         let (chip, count) = (selection.machine.chip, cells.len());
         let (noun, usable) = (chip.class(file.class).noun, (file.usable)(chip));
         let message = match misfit {
+            Some(cell) if !self.variables[(cell - self.first) as usize].apart.is_empty() => {
+                format!("no {noun} for `{}` is both free and in a bank that its instructions allow", problem.name(cell))
+            }
             Some(cell) => format!("no {noun} is free for `{}` wherever it is live", problem.name(cell)),
             None => format!("{count} values are live at once, and {} has {usable} {noun}s", chip.name),
         };

@@ -54,6 +54,8 @@ pub(super) struct NamedRegisters {
     owners: FxHashMap<(u8, u16), Span>,
     /// Whether lines get their second set of stand-ins.
     pub is_second_probe: Shared<bool>,
+    /// Not 0 if single registers get stand-ins in other banks, since the line takes only some. Each value is another choice.
+    pub shuffle: Shared<u8>,
     /// Those of the last line.
     pub line: RefCell<Vec<Named>>,
     /// Of the last line's words and registers, as written.
@@ -92,10 +94,14 @@ impl NamedRegisters {
             let declaration = self.declaration_of(reg);
             let declared = &self.declarations[declaration];
             let grain = if (declared.file.usable)(chip) > 4 * QUAD { QUAD } else { 1 };
-            let phase = (reg.index - FIRST_DECLARED - declared.cells.start as u16) % grain;
+            let is_shuffled = self.shuffle.get() != 0 && reg.count == 1;
+            let phase = match is_shuffled {
+                true => (FxBuildHasher.hash_one((self.shuffle.get(), reg.index)) >> 13) as u16 % grain,
+                false => (reg.index - FIRST_DECLARED - declared.cells.start as u16) % grain,
+            };
             let length = (phase + u16::from(reg.count)).next_multiple_of(grain);
             let window = windows.entry(reg.class).or_default();
-            if reg.index >= window.end || declaration != window.declaration {
+            if reg.index >= window.end || declaration != window.declaration || is_shuffled {
                 let is_free = |start: u16| {
                     let is_apart = |other: &Reg| {
                         other.index >= start + length

@@ -17,6 +17,22 @@ impl Session {
         Some(cells.effects(&inst))
     }
 
+    /// For a line that the first stand-ins do not fit. If no others do, the encoder is left as it was.
+    #[cold]
+    pub fn place_shuffled(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction) -> Option<Result<()>> {
+        const TRIES: u8 = 64;
+        let named = &self.cx.symbols.named;
+        let has_stand_ins = named.is_probing() && named.line.borrow().iter().any(Named::is_declared);
+        let fits = |&shuffle: &u8| {
+            named.shuffle.set(shuffle);
+            self.encoder.encode(tree, text, instruction, &self.cx.values()).is_ok()
+        };
+        (0..=TRIES).rev().filter(|_| has_stand_ins).find(fits)?;
+        let placed = self.place(tree, text, instruction);
+        self.cx.symbols.named.shuffle.set(0);
+        Some(placed)
+    }
+
     /// Encodes the instruction again, if its registers have no numbers yet.
     pub fn notes(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction) -> Result<Notes> {
         self.check_parameters(text);

@@ -80,6 +80,7 @@ impl SessionHost<'_> {
     fn instruction(&mut self, line: &mut Line, instruction: &Instruction) -> Result<()> {
         match self.session.encoder.encode(line.tree, line.text, instruction, &self.session.cx.values()) {
             Ok(()) => self.session.place(line.tree, line.text, instruction),
+            Err(_) if let Some(placed) = self.session.place_shuffled(line.tree, line.text, instruction) => placed,
             Err(error) => Err(self.session.refuse(line, instruction, error)),
         }
     }

@@ -196,6 +196,8 @@ pub struct Behaviour {
     pub pairing: Pairing,
     /// The sources that the reuse cache can keep.
     pub slots: [Option<Reg>; REUSE_SLOTS],
+    /// Registers whose numbers must differ modulo some number.
+    pub apart: ArrayVec<([Reg; 2], u8), 4>,
     /// The slots that it does keep, a bit for each.
     pub keeps: u8,
     /// The stall count of its control code, if it has one.

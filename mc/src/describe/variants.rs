@@ -22,7 +22,21 @@ pub fn chips_in_words(isa: &Isa, chips: &[&Chip], bounds: bool) -> Vec<String> {
         }
     };
     let follows = |a: &Chip, b: &Chip| b.generation - a.generation <= 1 && b.is_since(a.generation);
-    chips.chunk_by(|a, b| is_whole(a) && is_whole(b) && follows(a, b)).map(run).collect()
+    let runs: Vec<_> = chips.chunk_by(|a, b| is_whole(a) && is_whole(b) && follows(a, b)).map(run).collect();
+    // Where generations branch, each branch would be a run.
+    let is_open = isa
+        .chips
+        .last()
+        .is_some_and(|last| chips.contains(&last) && !(0..last.generation).all(|earlier| last.is_since(earlier)));
+    let is_all_since =
+        |first: &&&Chip| isa.chips.iter().filter(|chip| chip.is_since(first.generation)).eq(chips.iter().copied());
+    match chips.first().filter(|first| is_open && is_whole(first)).filter(is_all_since) {
+        Some(first) if bounds => {
+            vec![format!("{} or later (from {} on)", first.name, isa.generation_name(first.generation))]
+        }
+        Some(first) => vec![format!("{} and later", isa.generation_name(first.generation))],
+        None => runs,
+    }
 }
 
 /// Names some variants, such as "g84, g200 in cp". None if they lack nothing of `among`.

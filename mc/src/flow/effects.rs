@@ -34,6 +34,8 @@ pub struct Effects {
     pub touches: Vec<Touch>,
     pub guard: Guard<Cell>,
     pub slots: [Option<Cell>; REUSE_SLOTS],
+    /// As [`Behaviour::apart`], by their places among the touches.
+    pub apart: Vec<([usize; 2], u8)>,
     pub behaviour: Behaviour,
 }
 
@@ -127,7 +129,11 @@ impl Cells {
             Guard::Sometimes => Guard::Sometimes,
         };
         let slots = behaviour.slots.map(|source| source.map(|source| self.of(source).start));
-        Effects { touches: touches.filter(|touch| !touch.cells.is_empty()).collect(), guard, slots, behaviour }
+        let touches: Vec<_> = touches.filter(|touch| !touch.cells.is_empty()).collect();
+        let place = |reg| touches.iter().position(|touch| touch.cells == self.of(reg));
+        let apart =
+            behaviour.apart.iter().filter_map(|&([a, b], modulus)| Some(([place(a)?, place(b)?], modulus))).collect();
+        Effects { touches, guard, slots, apart, behaviour }
     }
 
     /// Those of `counts` that `known` does not cover, in whole registers or in halves.

@@ -65,7 +65,7 @@ fn another_chips_line_names_the_chips_and_what_to_write() {
     for (cpu, line, chips, advice, fix) in [
         ("gfx803", "v_add_co_u32 v0, vcc, v1, v2", "gfx900 to gfx950", "GFX8 has `v_add_u32`", Some("v_add_u32")),
         ("gfx900", "v_add_u32 v0, vcc, v1, v2", "gfx801 to gfx810", "`_co_u32`", None),
-        ("gfx803", "global_load_dword v0, v[2:3], off", "GFX9 to CDNA4", "use a `flat_` one", None),
+        ("gfx803", "global_load_dword v0, v[2:3], off", "from GFX9 on", "use a `flat_` one", None),
         ("gfx942", "global_load_dword v0, v[2:3], off glc", "gfx900 to gfx90a", "`sc0` and `sc1`", None),
         ("gfx942", "v_mac_f32 v0, v1, v2", "gfx600 to gfx90a", "`v_fmac_f32`, which rounds once", None),
         (

@@ -4,16 +4,16 @@ use gpuas::{Assembler, Diagnostic, Format};
 use gpuas_tests::{assemble, plain, target};
 
 /// `source` has `; ` between its lines.
-fn warnings(cpu: &str, switch: &str, source: &str) -> Vec<Diagnostic> {
+pub fn warnings(cpu: &str, switch: &str, source: &str) -> Vec<Diagnostic> {
     let assembler = Assembler::new(target(&format!("--cpu {cpu}"))).format(Format::BIN).warnings(switch).unwrap();
     assembler.assemble("k.s", source.replace("; ", "\n")).unwrap().warnings().to_vec()
 }
 
-fn codes(cpu: &str, source: &str) -> Vec<String> {
+pub fn codes(cpu: &str, source: &str) -> Vec<String> {
     warnings(cpu, "hazards", source).iter().map(|warning| warning.code().to_owned()).collect()
 }
 
-fn completed(cpu: &str, source: &str) -> Vec<String> {
+pub fn completed(cpu: &str, source: &str) -> Vec<String> {
     let options = format!("--cpu {cpu}");
     let code = assemble(&options, &format!(".hazards auto\n{}", source.replace("; ", "\n"))).unwrap();
     plain(&options, &code).unwrap().lines().map(|line| line.trim().to_owned()).collect()

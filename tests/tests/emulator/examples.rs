@@ -77,7 +77,7 @@ fn sgemm() {
         [a, b].map(|matrix: fn(i32, i32) -> i32| numbers((0..depth * n).map(|at| matrix(at / n, at % n))));
     let product = numbers((0..n * n).map(|at| 2 * (0..depth).map(|k| a(k, at / n) * b(k, at % n)).sum::<i32>()));
     let arguments = format!("--arg f32:0*{} --arg f32:{left} --arg f32:{right} --arg {n} --arg {depth} --arg 2", n * n);
-    for example in ["maxwell/sgemm", "gfx900/sgemm"] {
+    for example in ["maxwell/sgemm", "gfx900/sgemm", "gfx1100/sgemm"] {
         passes(example, &format!("--grid 128,2 {arguments} --expect c=f32:{product}"));
     }
 }

@@ -122,7 +122,7 @@ fn a_name_that_may_mean_something_else_gets_no_fix() {
     ] {
         assert!(!only_message(source).1, "{source}");
     }
-    for source in [".cpu gk104", ".cpu sm_35", ".cpu gfx1030", ".cpu gf106", ".cpu gfx600\nv_cvt_f64_f16 v0, v1"] {
+    for source in [".cpu gk104", ".cpu sm_35", ".cpu gfx1250", ".cpu gf106", ".cpu gfx600\nv_cvt_f64_f16 v0, v1"] {
         assert!(!only_message(source).0.contains("did you mean"), "{source}");
     }
 }

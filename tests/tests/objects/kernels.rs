@@ -24,7 +24,7 @@ fn a_block_gives_what_llvm_mc_makes_of_the_long_form() {
 
 #[test]
 fn the_examples_assemble_without_a_warning() {
-    for name in ["gfx6/saxpy", "gfx6/reduce", "gfx6/pixel", "gfx900/reduce", "gfx942/matmul"] {
+    for name in ["gfx6/saxpy", "gfx6/reduce", "gfx6/pixel", "gfx900/reduce", "gfx942/matmul", "gfx1100/sgemm"] {
         let source = std::fs::read_to_string(gpuas_tests::root().join(format!("examples/{name}.s"))).unwrap();
         assert_eq!(complaints(&source), [], "{name}");
     }

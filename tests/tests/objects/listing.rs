@@ -146,7 +146,7 @@ fn a_small_file_cannot_make_a_huge_listing() {
 #[test]
 fn another_gpu_is_refused_by_name() {
     let mut object = reference("hsa.o");
-    for (flags, chip) in [(0x136, "gfx1030"), (0x41, "gfx1100"), (0xee, "an AMD GPU with the flags 0xee")] {
+    for (flags, chip) in [(0x149, "gfx1250"), (0x5a, "gfx1251"), (0xee, "an AMD GPU with the flags 0xee")] {
         object.header.flags = flags;
         assert!(part(&object, Part::Whole).unwrap_err().contains(&format!("is for {chip},")));
     }

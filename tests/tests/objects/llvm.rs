@@ -58,8 +58,9 @@ fn compiled_opencl_gives_llvms_objects() {
         ("amdgcn-amd-amdpal", "-O2"),
         ("amdgcn--", "-O1"),
     ];
-    for (cpu, (triple, flags)) in
-        ["gfx601", "gfx701", "gfx803", "gfx900", "gfx942"].into_iter().flat_map(|cpu| builds.map(|build| (cpu, build)))
+    for (cpu, (triple, flags)) in ["gfx601", "gfx701", "gfx803", "gfx900", "gfx942", "gfx1010", "gfx1100", "gfx1200"]
+        .into_iter()
+        .flat_map(|cpu| builds.map(|build| (cpu, build)))
     {
         run(
             "clang-22",
@@ -87,6 +88,34 @@ fn compiled_opencl_gives_llvms_objects() {
 }
 
 #[test]
+#[ignore = "needs clang-22, llvm-mc-22 and the reference material"]
+fn the_corpus_gives_llvms_objects_on_rdna_in_both_sizes_of_wave() {
+    let (shared, folder) = (gpuas_tests::shared().unwrap(), tempfile::tempdir().unwrap());
+    let (file, output) = (folder.path().join("k.s"), folder.path().join("k.o"));
+    let kernels = std::fs::read_dir(shared.join("kernels/kernels")).unwrap().map(|entry| entry.unwrap().path());
+    let kernels: std::collections::BTreeSet<_> = kernels.filter(|path| path.extension().unwrap() == "cl").collect();
+    let cpus = ["gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1200"];
+    // Each kernel takes its turn on each chip only if `GPUAS_ALL_CHIPS` is set.
+    let rounds = if std::env::var_os("GPUAS_ALL_CHIPS").is_some() { cpus.len() } else { 1 };
+    for (kernel, cpu) in (0..rounds).flat_map(|round| kernels.iter().zip(cpus.into_iter().cycle().skip(round))) {
+        // That kernel chooses its built-ins by the chip.
+        for lanes in [32, 64].into_iter().filter(|&lanes| lanes == 32 || !kernel.ends_with("lane_exchange.cl")) {
+            let mut compile = Command::new(shared.join("bin/compile-kernel"));
+            compile.arg(cpu).arg(kernel).args((lanes == 64).then_some("-mwavefrontsize64"));
+            let source = String::from_utf8(compile.output().unwrap().stdout).unwrap();
+            std::fs::write(&file, &source).unwrap();
+            let flags = format!("{cpu} -mattr=+wavefrontsize{lanes}");
+            let want = llvm_mc("amdgcn-amd-amdhsa", &flags, &file, &output);
+            assert_same(&want, &assemble(&source), &[]);
+            assert_eq!(complaints(&source), [], "{} on {flags}", kernel.display());
+            std::fs::write(&file, list(&want)).unwrap();
+            assert_same(&want, &assemble(&list(&want)), &[]);
+            assert_same(&want, &llvm_mc("amdgcn-amd-amdhsa", &flags, &file, &output), &[]);
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs clang-22"]
 fn compressed_debugging_sections_are_listed_as_plain_ones() {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -108,7 +137,7 @@ fn compressed_debugging_sections_are_listed_as_plain_ones() {
 #[ignore = "needs ld.lld-22"]
 fn lld_links_the_example_kernels() {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["gfx6/saxpy", "gfx6/reduce", "gfx900/reduce", "gfx942/matmul"] {
+    for name in ["gfx6/saxpy", "gfx6/reduce", "gfx900/reduce", "gfx942/matmul", "gfx1100/sgemm"] {
         let object =
             assemble(&std::fs::read_to_string(gpuas_tests::root().join(format!("examples/{name}.s"))).unwrap());
         assert_same(&lld(&object, folder.path()), &link(&object), &[".comment"]);

@@ -124,7 +124,7 @@ fn as_clrxdisasm_it_writes_what_aco_reads() {
         let flat = run(&format!("gpudis --as clrxdisasm --gpuType={chip} -r -"), from_hex("000030dc01000000"));
         assert_eq!(flat.text(), "/*000000000000*/ flat_load_dword v0, v[1:2]\n");
     }
-    for chip in ["navi10", "g13"] {
+    for chip in ["gfx1250", "g13"] {
         clrx(&format!("--gpuType={chip} -r -")).fails(2, "not an AMD chip that this clrxdisasm knows");
     }
 }

@@ -45,7 +45,7 @@ fn the_maxwell_sgemm_is_as_quick_as_maxass() {
 
 #[test]
 fn a_file_has_the_report_of_its_source() {
-    for name in ["gfx900/sgemm.s", "maxwell/sgemm.s", "tesla/saxpy.s", "g13/reduction.s"] {
+    for name in ["gfx900/sgemm.s", "gfx1100/sgemm.s", "maxwell/sgemm.s", "tesla/saxpy.s", "g13/reduction.s"] {
         let sandbox = Sandbox::new(&[("k.s", &example(name))]);
         let [source, file] = ["gpuas k.s -o k.o --report=json", "gpudis k.o --report=json"].map(|line| {
             let kernel = serde_json::from_slice::<Value>(&sandbox.run(line, "").bytes()).unwrap()["kernels"][0].take();
@@ -72,7 +72,9 @@ fn occupancy_is_clangs_on_the_corpus() {
     let shared = std::path::PathBuf::from(std::env::var_os("GPUAS_SHARED").unwrap());
     let kernels = crate::support::files(&shared.join("kernels/kernels"));
     let kernels = kernels.iter().filter(|path| path.extension().is_some_and(|extension| extension == "cl"));
-    for (kernel, chip) in kernels.zip(["gfx600", "gfx700", "gfx803", "gfx900", "gfx942"].iter().cycle()) {
+    for (kernel, chip) in kernels.zip(
+        ["gfx600", "gfx700", "gfx803", "gfx900", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1200"].iter().cycle(),
+    ) {
         let mut compile = std::process::Command::new(shared.join("bin/compile-kernel"));
         let text = String::from_utf8(compile.arg(chip).arg(kernel).output().unwrap().stdout).unwrap();
         let expected = text.lines().find_map(|line| line.strip_prefix("; Occupancy: ")).unwrap();

@@ -3,6 +3,8 @@
 mod bus;
 mod dual;
 
+pub use dual::kept_apart;
+
 pub use bus::*;
 pub use dual::dual_banks;
 use gpuas_mc::isa::{Chip, Violation};

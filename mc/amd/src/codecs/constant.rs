@@ -66,14 +66,17 @@ impl Type {
         }
     }
 
+    fn pattern_of(self, inline_float: &[u64; 4]) -> u64 {
+        inline_float[self.format() as usize] * if self == Self::RepeatedF16 { 0x1_0001 } else { 1 }
+    }
+
     fn inline_code(self, chip: &Chip, pattern: u64) -> Option<u64> {
         let spare = 64 - self.held_width();
         let value = (pattern << spare).cast_signed() >> spare;
         if INLINE_INTEGERS.contains(&value) {
             return Some(if value < 0 { LARGEST } else { ZERO } + value.unsigned_abs());
         }
-        let format = self.format() as usize;
-        let float = self.inline_floats(chip).iter().position(|(_, bits)| bits[format] == pattern);
+        let float = self.inline_floats(chip).iter().position(|(_, bits)| self.pattern_of(bits) == pattern);
         float.map(|index| constant::INLINE_FLOATS + index as u64)
     }
 }
@@ -251,8 +254,12 @@ fn print_inline(shown: &Shown, out: &mut LineBuffer) -> bool {
         }
         code => {
             let index = code.wrapping_sub(constant::INLINE_FLOATS) as usize;
-            let Some((text, _)) = kind.inline_floats(shown.chip).get(index) else { return false };
-            out.push_str(if index == RADIAN && kind.width() == 64 { DOUBLE_RADIAN } else { text });
+            let Some((text, bits)) = kind.inline_floats(shown.chip).get(index) else { return false };
+            match kind {
+                // A float that is written would be only the low half.
+                Type::RepeatedF16 if shown.mode != Mode::Plain => out.push_hex(kind.pattern_of(bits), 1),
+                _ => out.push_str(if index == RADIAN && kind.width() == 64 { DOUBLE_RADIAN } else { text }),
+            }
         }
     }
     true

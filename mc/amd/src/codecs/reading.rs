@@ -30,14 +30,32 @@ pub(super) enum Type {
     PackedBf16,
     /// A half for which an integer never becomes an inline float.
     ComparedF16,
+    /// A pair of halves that an inline float gives the same value.
+    RepeatedF16,
 }
 
 impl Type {
     /// As operands.isa numbers them.
     pub fn numbered(number: i32) -> Self {
         use Type::*;
-        [B32, B64, F16, F32, F64, I64, I16, I24, U24, Selected, B16, Bf16, PackedF16, PackedBf16, ComparedF16]
-            [number as usize]
+        [
+            B32,
+            B64,
+            F16,
+            F32,
+            F64,
+            I64,
+            I16,
+            I24,
+            U24,
+            Selected,
+            B16,
+            Bf16,
+            PackedF16,
+            PackedBf16,
+            ComparedF16,
+            RepeatedF16,
+        ][number as usize]
     }
 
     /// Of the integers that the operand takes.
@@ -59,7 +77,7 @@ impl Type {
     }
 
     pub fn is_packed(self) -> bool {
-        matches!(self, Self::PackedF16 | Self::PackedBf16)
+        matches!(self, Self::PackedF16 | Self::RepeatedF16 | Self::PackedBf16)
     }
 
     pub fn is_long_integer(self) -> bool {
@@ -73,7 +91,7 @@ impl Type {
     /// The format of a float that is written for it.
     pub fn format(self) -> Format {
         match self {
-            Self::F16 | Self::ComparedF16 | Self::PackedF16 => Format::F16,
+            Self::F16 | Self::ComparedF16 | Self::PackedF16 | Self::RepeatedF16 => Format::F16,
             Self::Bf16 | Self::PackedBf16 => Format::Bf16,
             Self::B64 | Self::F64 | Self::I64 => Format::F64,
             _ => Format::F32,

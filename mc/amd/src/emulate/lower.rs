@@ -182,11 +182,21 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn constant(&self, field: u16, reading: Reading) -> Lowered<u64> {
-        let own = self.inst.operands.iter().find(|operand| operand.name == field && operand.part == name::X);
-        let Some((operand, bits)) = own.zip(self.fields.part(field, name::X)) else { return Ok(0) };
+    /// The bits of a constant, and whether they are the code of an inline one.
+    fn constant_bits(&self, field: u16) -> Option<(u64, bool)> {
+        let operand = self.inst.operands.iter().find(|operand| operand.name == field && operand.part == name::X)?;
         let is_inline =
             matches!(operand.value, OperandValue::Coded(_)) && self.machine.isa.field(operand.field).width < 16;
+        Some((self.fields.part(field, name::X)?, is_inline))
+    }
+
+    pub fn is_inline_float(&self, field: u16) -> bool {
+        self.constant_bits(field)
+            .is_some_and(|(code, is_inline)| is_inline && code >= crate::table::constant::INLINE_FLOATS)
+    }
+
+    fn constant(&self, field: u16, reading: Reading) -> Lowered<u64> {
+        let Some((bits, is_inline)) = self.constant_bits(field) else { return Ok(0) };
         match reading {
             Reading::Float(format) if is_inline => inline_value(bits, format),
             Reading::Word if is_inline => inline_value(bits, Format::F32),

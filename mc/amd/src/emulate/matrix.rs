@@ -217,7 +217,7 @@ impl Lowering<'_> {
 }
 
 /// Two of each four elements of a sparse matrix are stored. Two bits of `places`, from bit `first` on, say where each goes.
-fn spread(stored: &[f64], places: &Lanes, first: usize) -> Vec<f64> {
+pub fn spread(stored: &[f64], places: &Lanes, first: usize) -> Vec<f64> {
     let (mut dense, in_lane) = (vec![0.0; 2 * stored.len()], stored.len() / LANES);
     for (at, value) in stored.iter().enumerate() {
         dense[at / 2 * 4 + (places[at / in_lane] >> (first + at % in_lane * 2)) as usize % 4] += value;

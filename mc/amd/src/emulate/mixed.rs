@@ -119,6 +119,10 @@ impl Lowering<'_> {
                 if is_high && !is_move { [name::OP_SEL_HI, name::NEG_HI] } else { [name::OP_SEL, name::NEG_LO] };
             for (source, number) in computation.sources.iter_mut().zip(computation.numbers) {
                 let takes_high = if self.inst.has(tag::PACKED) { self.entry(selections, number) } else { is_high };
+                // From GFX11 on, `v_pk_fmac_f16` has an inline float in both halves.
+                let is_repeated =
+                    number == 0 && !self.inst.has(tag::PACKED) && self.is_since(GFX11) && self.is_inline_float(name::A);
+                let takes_high = takes_high && !is_repeated;
                 source.flipped |= u32::from(self.entry(negations, number)) << if is_wide { 31 } else { 15 };
                 match &mut source.place {
                     _ if !is_wide => source.part = Part::half(takes_high),

@@ -1,13 +1,13 @@
-//! The dense matrix instructions of RDNA. They use every lane, whatever `exec` holds.
+//! The matrix instructions of RDNA. They use every lane, whatever `exec` holds.
 
 use gpuas_mc::emulate::float::{Bfloat, Float, Half};
 use gpuas_mc::isa::float::Format;
 
 use super::lower::{Lowered, Lowering, Reading, simple};
-use super::matrix::Element;
+use super::matrix::{Element, spread};
 use super::vector::{Part, Place};
 use crate::table::generation::GFX12;
-use crate::table::{name, tag};
+use crate::table::name;
 
 /// Of C and D, and the lanes of a group. A lane has part of the row of A and of the column of B at its place in its group.
 const SIDE: usize = 16;
@@ -68,8 +68,7 @@ impl Lowering<'_> {
     }
 
     pub fn wave_matrix(&self) -> Lowered {
-        let types = self.wave_matrix_types().filter(|_| !self.inst.has(tag::SPARSE));
-        let (depth, [of_a, of_b, sum]) = types.ok_or_else(|| self.unknown())?;
+        let (depth, [of_a, of_b, sum]) = self.wave_matrix_types().ok_or_else(|| self.unknown())?;
         let layout = Layout {
             lanes: self.lane_count(),
             is_spread: self.is_since(GFX12),
@@ -78,7 +77,9 @@ impl Lowering<'_> {
         };
         let (a, b, result) = (self.vector_at(name::A)?, self.vector_at(name::B)?, self.vector_at(name::D)?);
         let reading = if matches!(sum, Element::Half) { Reading::Float(Format::F16) } else { Reading::Word };
+        let (index, key) = (self.optional_vector(name::INDEX)?, self.fields.number(name::KEY) as usize);
         let addend = match self.is_vector(name::C) {
+            _ if index.is_some() => Place::Vector(result),
             true => Place::Vector(self.vector_at(name::C)?),
             false => Place::Scalar(self.scalar_source(name::C, reading)?),
         };
@@ -88,14 +89,22 @@ impl Lowering<'_> {
             return Err(self.refused(" with this constant"));
         }
         let (run, clamps) =
-            (usize::from(self.register(name::A)?.count) * 32 / of_a.bits(), self.fields.flag(name::CLAMP));
+            (usize::from(self.register(name::B)?.count) * 32 / of_b.bits(), self.fields.flag(name::CLAMP));
         let is_set = |list, number| !matches!(sum, Element::Integer) && self.entry(list, number);
         // Of the products of the low halves, and of the high ones.
         let signs =
             [name::NEG_LO, name::NEG_HI].map(|list| if is_set(list, 0) == is_set(list, 1) { 1.0 } else { -1.0 });
         let (negates, is_absolute) = (is_set(name::NEG_LO, 2), is_set(name::NEG_HI, 2));
+        // In the first case A and B are spread over different lanes.
+        if index.is_some() && (of_a.bits() == 4 && depth == 32 && layout.lanes == 64 || signs != [1.0; 2]) {
+            return Err(self.refused(" in this form"));
+        }
         simple(move |wave| {
-            let (left, right) = (of_a.unpack(&wave.vectors[a..], run), of_b.unpack(&wave.vectors[b..], run));
+            let left = match index {
+                Some(index) => spread(&of_a.unpack(&wave.vectors[a..], run / 2), &wave.vectors[index], key * run),
+                None => of_a.unpack(&wave.vectors[a..], run),
+            };
+            let right = of_b.unpack(&wave.vectors[b..], run);
             let places = || (0..layout.lanes).flat_map(|lane| (0..layout.items()).map(move |item| (lane, item)));
             let total = |(lane, item): (usize, usize)| {
                 let addend = sum.value(match (addend, layout.place(item)) {

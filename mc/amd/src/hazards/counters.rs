@@ -24,6 +24,8 @@ struct Pending {
     later: u8,
     /// Only one of the compilers would still wait for it.
     disputed: bool,
+    /// `exec` has changed to the other lanes since. Mesa gives those the register without a wait.
+    is_for_other_lanes: bool,
     node: NodeId,
 }
 
@@ -58,6 +60,12 @@ impl Outstanding {
     /// For what other code may have left in flight.
     pub fn assume_busy(&mut self, queues: QueueSet, node: NodeId) {
         (self.busy, self.last) = (queues, [node; _]);
+    }
+
+    /// For an instruction that goes from one side of a divergent `if` to the other.
+    pub fn switch_lanes(&mut self) {
+        let results = self.pending.iter_mut().filter(|pending| pending.reg.class == class::VGPR && !pending.is_read());
+        results.for_each(|pending| pending.is_for_other_lanes = true);
     }
 
     /// `s_barrier_wait` also waits for the answer of `s_barrier_signal_isfirst`.
@@ -156,6 +164,7 @@ impl Outstanding {
                 later: 0,
                 // Only Mesa holds that GDS reads `m0` late.
                 disputed: used.reg.class == class::M0 || is_doubtful,
+                is_for_other_lanes: false,
                 node: step.node,
             };
             self.pending.extend(held().map(new));
@@ -184,7 +193,12 @@ impl Outstanding {
                 _ => pending.disputed,
             };
             let is_other_half = pending.is_high.zip(used.is_high).is_some_and(|(loaded, used)| loaded != used);
-            conflicts.push(Conflict { pending, reg, reads, disputed: disputed || !used.certain || is_other_half });
+            conflicts.push(Conflict {
+                pending,
+                reg,
+                reads,
+                disputed: disputed || !used.certain || is_other_half || pending.is_for_other_lanes,
+            });
         }
         conflicts
     }
@@ -226,7 +240,9 @@ impl Outstanding {
         }
         self.busy |= fresh;
         let mut changed = fresh != 0;
-        let key = |pending: &Pending| (pending.reg, pending.queue, pending.path, pending.is_high, pending.disputed);
+        let key = |pending: &Pending| {
+            (pending.reg, pending.queue, pending.path, pending.is_high, pending.disputed, pending.is_for_other_lanes)
+        };
         let (known, mut start) = (self.pending.len(), 0);
         for new in &other.pending {
             // The lists are mostly in the same order, so each search starts where the last one ended.

@@ -53,7 +53,7 @@ pub struct Facts<'a> {
     pub tags: u64,
     /// In an arena, since a large program has a million of them.
     pub uses: &'a [Touch],
-    /// The number in an instruction such as `s_nop`, the passes of a matrix instruction, or a parameter's `wait_vdst`.
+    /// The number in an instruction such as `s_nop` or a branch, the passes of a matrix instruction, or a parameter's `wait_vdst`.
     pub number: u16,
     pub marks: u8,
     pub wait: Option<Wait>,
@@ -202,6 +202,7 @@ impl Gathered<'_> {
         }
         for operand in &self.inst.operands {
             match (operand.value, operand.name) {
+                (OperandValue::Target(distance), name::TO) => self.number = ((distance - 4) / 4) as u16,
                 (OperandValue::Coded(code), name::HARDWARE) => self.add_hardware(HardwareBits::of(code)),
                 (OperandValue::Coded(code), name::CODE | name::DEPENDENCIES | name::DELAYS) => {
                     self.number = code as u16

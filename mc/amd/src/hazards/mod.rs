@@ -27,7 +27,7 @@ use wait_states::Shortfall;
 
 use super::object::may_replay;
 use super::registers::VCC;
-use super::table::{generation, inst, tag};
+use super::table::{class, generation, inst, tag};
 
 pub fn flow(_: &Chip, inst: &Inst) -> Flow {
     let has = |tags| inst.tags & tags != 0;
@@ -170,6 +170,12 @@ impl<'a> Dataflow for Model<'a> {
             self.workarounds.iter().for_each(|all| all.enter(&mut state.rdna));
         }
         facts.wait.inspect(|&wait| state.counters.wait(wait));
+        if self.workarounds.is_some()
+            && matches!(facts.id, inst::S_ANDN2_B32 | inst::S_ANDN2_B64)
+            && facts.writes(class::EXEC)
+        {
+            state.counters.switch_lanes();
+        }
         if facts.id == inst::S_BARRIER_WAIT {
             state.counters.receive_status();
         }

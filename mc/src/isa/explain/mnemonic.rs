@@ -5,8 +5,8 @@ use gpuas_syntax::{Span, suggest};
 
 use super::{Line, either, offer};
 use crate::describe::chips_in_words;
-use crate::isa::Machine;
 use crate::isa::miss::Reason;
+use crate::isa::{Machine, Value};
 
 impl Line<'_> {
     pub(super) fn unknown_instruction(&self) -> Option<Diagnostic> {
@@ -98,7 +98,8 @@ impl Line<'_> {
         // The range or the rule that this chip has helps more than the name of another.
         let breaks_rule = log.misses.iter().any(|miss| matches!(miss.reason, Reason::Broken(..) | Reason::Wrong(..)));
         let misfit = || self.misfit(position, &log.misses).filter(|error| matches!(error.code, "E0104" | "E0106"));
-        Some(match breaks_rule.then(|| self.near_miss()).or_else(misfit) {
+        let is_unknown = self.atoms.get(log.position).is_some_and(|atom| matches!(atom.value, Value::Symbolic(_)));
+        Some(match (breaks_rule || is_unknown).then(|| self.near_miss()).or_else(misfit) {
             Some(error) => error.note(format!("as written, {label}")),
             None => Diagnostic::error("E0109", self.atoms[position].span, message).label(label),
         })

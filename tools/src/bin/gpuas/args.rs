@@ -23,7 +23,7 @@ pub const LLVM_OPTIONS: &[&str] = &[
     "no-warn",
 ];
 
-/// Assembles GPU machine code for AMD GCN and CDNA, NVIDIA Tesla and Maxwell to Hopper, and Apple G13
+/// Assembles GPU machine code for AMD GCN, CDNA and RDNA, NVIDIA Tesla and Maxwell to Hopper, and Apple G13
 ///
 /// A source that names its target, as with `.cpu gfx600`, needs no flags. The exit status is 0 on success, 1 for a
 /// fault in the input or in writing, and 2 for a wrong command line. A failed run leaves older output as it was.

@@ -35,7 +35,7 @@ fn run(args: &Args) -> Result<(), Error> {
     let target = Target::new().cpu(if cpu == "capeverde" { "verde" } else { &cpu }).syntax("llvm");
     let disassembler = Disassembler::new(&target).map_err(|_| {
         Error::new(USAGE, format!("`{}` is not an AMD chip that this clrxdisasm knows", args.gpu_type))
-            .note("it is gpudis under another name; for later chips, install CLRX")
+            .note("it is gpudis under another name; for other chips, install CLRX")
     })?;
     cli::print(listing(&disassembler, &files::read(&args.input)?))
 }

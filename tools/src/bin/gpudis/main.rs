@@ -22,7 +22,7 @@ use gpuas::{Disassembler, Error, Instruction};
 use members::Members;
 use page::Page;
 
-/// Disassembles GPU machine code for AMD GCN and CDNA, NVIDIA Tesla and Maxwell to Hopper, and Apple G13
+/// Disassembles GPU machine code for AMD GCN, CDNA and RDNA, NVIDIA Tesla and Maxwell to Hopper, and Apple G13
 ///
 /// The default output is a source that gpuas turns back into the same bytes; a warning says what it would not
 /// give back. For a fatbin, or a host file that holds some, it is a table of the members. The exit status is 0 on success, 1 for

@@ -46,7 +46,13 @@ impl Results {
             text: ("a vector instruction with another `exec` writes", "a vector instruction reads a new result and"),
             name: "VALUPartialForwardingHazard",
             cure: Cure::Settle(VA_VDST),
-            agreed: !first.is_joined && !second.is_joined,
+            // LLVM takes each operand as a whole.
+            agreed: !first.is_joined
+                && !second.is_joined
+                && !then
+                    .uses
+                    .iter()
+                    .any(|used| [first, second].iter().all(|written| overlap(used.reg, written.reg).is_some())),
         })
     }
 

@@ -37,13 +37,6 @@ fn lists_addresses(facts: &Facts) -> bool {
 
 fn on_rdna1(chip: &Chip, graph: &Graph<Facts>, node: NodeId, before: &Facts) -> Option<Fault> {
     let facts = graph.facts(node);
-    let distance = || {
-        Some(
-            i64::from(graph.nodes[graph.target(node)? as usize].offset)
-                - i64::from(graph.nodes[node as usize].offset)
-                - 4,
-        )
-    };
     let after_previous =
         |message, cause| Fault { cause: Some((node - 1, cause)), ..Fault::new(message, nops(chip, 1)) };
     Some(match () {
@@ -56,7 +49,7 @@ fn on_rdna1(chip: &Chip, graph: &Graph<Facts>, node: NodeId, before: &Facts) -> 
             ..after_previous("a list of addresses cannot follow `v_writelane_b32`", "that is here")
         },
         _ if facts.id == inst::S_INST_PREFETCH => Fault::needing("`s_inst_prefetch` may hang the GPU", "leave it out"),
-        _ if facts.has(tag::BRANCH) && distance() == Some(FAULTY_BRANCH.distance) => Fault::needing(
+        _ if facts.has(tag::BRANCH) && 4 * i64::from(facts.number) == FAULTY_BRANCH.distance => Fault::needing(
             "a branch over 63 dwords goes wrong",
             "write a label, and an `s_nop` is added where it is needed",
         ),
@@ -87,6 +80,8 @@ fn since_gfx11(chip: &Chip, node: NodeId, facts: &Facts, before: &Facts) -> Opti
     Some(match facts.id {
         _ if before.has(tag::EXPORT) && chip.has(feature::EXPORT_PRIORITY) && !facts.has(tag::EXPORT) && !yields => {
             Fault {
+                // RADV leaves it out if it is only told the name of such a chip.
+                agreed: false,
                 cause: Some((node - 1, "the last export is here")),
                 ..Fault::new(
                     "a wave must lower its priority after its exports",

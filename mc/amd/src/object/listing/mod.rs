@@ -182,7 +182,9 @@ impl Lister for AmdLister {
         };
         let (name, rest) = listing.reference(relocation.symbol?, kind.addend(section, relocation)?.wrapping_sub(bias));
         // Where waits stand among the additions, a label keeps the distance right if they are changed.
-        let is_spread = bias != 0 && ![4, 12].contains(&bias) && listing.selection.machine.chip.has(feature::RDNA);
+        let is_spread = bias != 0
+            && bias != (if kind.part == Part::Low { 4 } else { 12 })
+            && listing.selection.machine.chip.has(feature::RDNA);
         let origin = (is_spread && in_code).then(|| listing.end_label(id, relocation.offset - bias as u64)).flatten();
         let addend = match origin {
             Some(origin) => Some(format!("+(.-{}{:+})", listing.mention(&origin), rest.wrapping_add(4))),
