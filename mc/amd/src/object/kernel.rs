@@ -102,7 +102,7 @@ impl Kernels {
         kernel.facts.extend(agprs.map(|count| ("agprs", count)));
         let is_rdna = chip.has(feature::RDNA);
         kernel.facts.extend((has_one_file(chip) || is_rdna).then(|| ("rsrc3", resources.register(RSRC3))));
-        kernel.facts.extend(is_rdna.then(|| ("wavefront_size", resources.lanes)));
+        kernel.facts.extend(is_rdna.then_some(("wavefront_size", resources.lanes)));
         if is_rdna && matches!(flavour, Flavour::Hsa | Flavour::Pal) {
             self.needing_code_end.push(cx.sections.here());
         }
