@@ -138,7 +138,7 @@ pub struct Node {
     next: NodeId,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tree {
     nodes: Vec<Node>,
     /// A number that is octal here and decimal to other tools, until the reader has warned of it.
@@ -185,7 +185,7 @@ impl Tree {
     }
 
     #[inline]
-    pub(crate) fn set_kind(&mut self, id: NodeId, kind: Kind) {
+    pub fn set_kind(&mut self, id: NodeId, kind: Kind) {
         self.nodes[id.0 as usize].kind = kind;
     }
 
@@ -199,6 +199,11 @@ impl Tree {
     #[inline]
     pub(crate) fn extent(&self, list: List) -> Option<Span> {
         list.first().map(|first| Span::new(self[first].span.start, self[list.last].span.end))
+    }
+
+    /// The innermost node that has this span.
+    pub fn find(&self, span: Span) -> Option<NodeId> {
+        self.nodes.iter().position(|node| node.span == span).map(|index| NodeId(index as u32))
     }
 
     /// The item after `item` in its list.

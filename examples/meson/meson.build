@@ -1,4 +1,5 @@
-# A small driver: its built-in shaders are assembled at build time, and one is assembled at run time.
+# A small driver: its built-in shaders are assembled at build time, one is assembled at run time, and a toy
+# compiler builds another.
 project('toy-driver', 'c', default_options: ['c_std=c11', 'warning_level=3', 'werror=true'], meson_version: '>= 0.60')
 
 libgpuas = dependency('gpuas', required: false, method: 'pkg-config')
@@ -20,4 +21,5 @@ foreach name : ['clear', 'divide']
 endforeach
 
 test('driver', executable('driver', 'src/driver.c', shaders, dependencies: libgpuas))
+test('compiler', executable('compiler', 'src/compiler.c', dependencies: libgpuas))
 test('api', executable('api', 'tests/api.c', dependencies: [libgpuas, dependency('threads')]))

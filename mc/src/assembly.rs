@@ -54,6 +54,11 @@ impl Assembly {
         Self { diagnostics: vec![error], ..Self::default() }
     }
 
+    /// Of an object that was read, and so has no source.
+    pub fn of_object(selection: Selection, object: Object, kernels: Vec<Kernel>) -> Self {
+        Self { selection: Some(selection), object, kernels, ..Self::default() }
+    }
+
     /// The object to which the instructions and the rows of the listing refer.
     pub fn code_object(&self) -> &Object {
         self.unlinked.as_ref().unwrap_or(&self.object)

@@ -18,9 +18,9 @@ pub mod report;
 
 pub use allocate::Pool;
 pub use assemble::{
-    Arguments, Attributes, Context, Encoded, Expr, Finished, Includes, Kernel, Labels, Messages, Operand, Override,
-    Parameter, Position, Sections, Streamer, SymbolRef, Symbols, Upcoming, Values, assemble, check_defines, directives,
-    list_of, quoted, reported, suggest_among,
+    Arguments, Attributes, Builder, Context, Encoded, Expr, Finished, Includes, Kernel, Labels, Messages, Operand,
+    Override, Parameter, Position, Refused, Sections, Streamer, SymbolRef, Symbols, Upcoming, Values, assemble,
+    check_defines, directives, list_of, quoted, reported, suggest_among,
 };
 pub use assembly::{Assembly, Comment, Definition, Label, ListingRow, Meaning, Placed};
 use gpuas_syntax::diag::Group;

@@ -2,6 +2,8 @@
 
 #[path = "engine/corruption.rs"]
 mod corruption;
+#[path = "engine/forms.rs"]
+mod forms;
 #[path = "engine/generations.rs"]
 mod generations;
 #[path = "engine/inst.rs"]
@@ -19,13 +21,16 @@ use rand::RngCore;
 use rand::rngs::SmallRng;
 
 /// Every syntax that is printed, on chips and stages that together have every instruction.
-const MACHINES: [(&str, &str, Option<&str>); 17] = [
+const MACHINES: [(&str, &str, Option<&str>); 20] = [
     ("gfx600", "llvm", None),
     ("gfx700", "llvm", None),
     ("gfx803", "llvm", None),
     ("gfx906", "llvm", None),
     ("gfx90a", "llvm", None),
     ("gfx950", "llvm", None),
+    ("gfx1030", "llvm", None),
+    ("gfx1151", "llvm", None),
+    ("gfx1200", "llvm", None),
     ("g200", "envy", Some("cp")),
     ("gt215", "envy", Some("fp")),
     ("gt215", "envy", Some("gp")),
@@ -49,8 +54,10 @@ fn machines() -> impl Iterator<Item = Machine> {
     MACHINES.into_iter().map(|(cpu, syntax, stage)| machine(cpu, syntax, stage))
 }
 
+/// A few words have text only as the reference tool prints them, and are left out.
 fn draw(machine: Machine, random: &mut SmallRng) -> (Word, u8) {
-    gpuas_tests::sample(machine, &mut || random.next_u64())
+    let mut drawn = std::iter::repeat_with(|| gpuas_tests::sample(machine, &mut || random.next_u64()));
+    drawn.find(|&(word, _)| text(machine, word).is_some()).unwrap()
 }
 
 fn text(machine: Machine, word: Word) -> Option<String> {

@@ -1,12 +1,14 @@
 //! The programs, the public library and the manual.
 
 mod tools {
+    mod builder;
     mod codes;
     mod docs;
     mod envyas;
     mod gpuas;
     mod gpudis;
     mod hex;
+    mod inspect;
     mod library;
     mod members;
     mod support;

@@ -1,5 +1,6 @@
 //! From text to an object.
 
+use gpuas_mc::isa::Machine;
 use gpuas_mc::{Assembly, Options};
 use gpuas_syntax::diag::Group;
 
@@ -114,8 +115,7 @@ impl Assembler {
         self.finish(name, gpuas_mc::assemble(name, source.into(), &self.options(), &mut read))
     }
 
-    /// Keeps what a report needs.
-    #[doc(hidden)]
+    /// Keeps where each instruction came from, so that [`Object::report`] names lines and labels.
     #[must_use]
     pub fn keep_instructions(mut self) -> Self {
         (self.options.instructions, self.options.labels) = (true, true);
@@ -138,6 +138,10 @@ impl Assembler {
             true if warnings.deny => Err(Error::from_diagnostics(vec![found])),
             is_shown => Ok(is_shown.then_some(found)),
         }
+    }
+
+    pub(crate) fn machine(&self) -> Result<Machine, Error> {
+        Ok(Target(self.options.target.clone()).resolve()?.machine)
     }
 
     pub(crate) fn options(&self) -> Options {
@@ -163,6 +167,7 @@ impl Assembler {
             name: name.into(),
             has_base: self.options.base.is_some(),
             warnings: located,
+            file: None,
         })
     }
 }

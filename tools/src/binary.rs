@@ -23,13 +23,13 @@ const MOST_LOSSES: usize = 10;
 /// ```
 #[derive(Clone)]
 pub struct Binary {
-    file: Vec<u8>,
-    object: gpuas_objfmt::Object,
-    selection: Selection,
+    pub(crate) file: Vec<u8>,
+    pub(crate) object: gpuas_objfmt::Object,
+    pub(crate) selection: Selection,
     options: Options,
 }
 
-fn unreadable(why: String) -> Error {
+pub(crate) fn unreadable(why: String) -> Error {
     Error::new("E1006", why)
 }
 

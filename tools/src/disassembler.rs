@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gpuas_mc::backend::Selection;
 use gpuas_mc::disassemble;
-use gpuas_mc::isa::{self, Inst, Machine, Mode, OperandValue, Slot, Symbols};
+use gpuas_mc::isa::{self, Inst, Mode, OperandValue, Slot, Symbols};
 
 use crate::diagnostic::SETTING;
 use crate::{Error, Target};
@@ -80,7 +80,7 @@ impl Disassembler {
     pub fn decode<'a>(&self, code: &'a [u8], offset: usize) -> Option<Instruction<'a>> {
         let rest = code.get(offset..).filter(|rest| !rest.is_empty())?;
         let machine = self.0.machine;
-        let mut instruction = Instruction { machine, offset, bytes: rest, word: None, text: None };
+        let mut instruction = Instruction { selection: self.0, code, offset, bytes: rest, word: None, text: None };
         let length = match machine.fetch(code, offset) {
             Slot::Word { word, unknown } => {
                 instruction.word = Some(word);
@@ -140,9 +140,10 @@ impl<'a> Line<'a> {
 }
 
 /// An instruction, or bytes that are not one.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Instruction<'a> {
-    machine: Machine,
+    pub(crate) selection: Selection,
+    pub(crate) code: &'a [u8],
     offset: usize,
     bytes: &'a [u8],
     word: Option<isa::Word>,
@@ -187,20 +188,20 @@ impl<'a> Instruction<'a> {
 
     /// The offset in the code that it branches to or refers to, if it holds one. That may lie outside the code.
     pub fn branch_target(&self) -> Option<u64> {
-        self.decoded()?.target(self.machine.isa, self.offset as u64)
+        self.decoded()?.target(self.selection.machine.isa, self.offset as u64)
     }
 
     /// The fields that its operands and modifiers are stored in. The other bits say which instruction it is.
     /// The names are for people, and may change.
     pub fn fields(&self) -> Vec<Field> {
-        let isa = self.machine.isa;
+        let isa = self.selection.machine.isa;
         let field = |operand: &isa::Operand| {
             let (name, part) = (isa.field_name(operand.name), isa.field_name(operand.part));
             Field {
                 name: if name == part { name.into() } else { format!("{name}.{part}") },
                 mask: (isa.field(operand.field).mask() & !isa.beside).low_u128(),
                 value: match operand.value {
-                    OperandValue::Reg(register) => self.machine.register_name(register),
+                    OperandValue::Reg(register) => self.selection.machine.register_name(register),
                     OperandValue::Int(value @ -255..=255) => value.to_string(),
                     OperandValue::Int(value @ ..0) => format!("-{:#x}", value.unsigned_abs()),
                     OperandValue::Int(value) => format!("{value:#x}"),
@@ -216,15 +217,22 @@ impl<'a> Instruction<'a> {
         operands.iter().map(field).filter(|field| field.mask != 0).collect()
     }
 
-    fn decoded(&self) -> Option<Inst> {
-        self.machine.decode(self.word.filter(|_| self.text.is_some())?, self.bytes.len())
+    pub(crate) fn decoded(&self) -> Option<Inst> {
+        self.selection.machine.decode(self.word.filter(|_| self.text.is_some())?, self.bytes.len())
     }
 
     fn print(&self, mode: Mode, symbols: &dyn Symbols) -> Option<(u8, String)> {
-        let (machine, word, mut text) = (self.machine, self.word?, isa::LineBuffer::default());
+        let (machine, word, mut text) = (self.selection.machine, self.word?, isa::LineBuffer::default());
         let length = machine.print(word, self.bytes.len(), self.offset as u64, mode, symbols, &mut text)?;
         machine.finish(word, Some(mode), &mut text);
         Some((length, text.as_str().into()))
+    }
+}
+
+impl fmt::Debug for Instruction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { offset, bytes, text, .. } = self;
+        f.debug_struct("Instruction").field("offset", offset).field("bytes", bytes).field("text", text).finish()
     }
 }
 

@@ -1,4 +1,4 @@
-//! The families that are built in. The lists are apart, so that the C library links only the first.
+//! The families that are built in. The lists are apart, so that a program links only those that it uses.
 
 use gpuas_mc::backend::Targets;
 use gpuas_mc::emulate::Model;

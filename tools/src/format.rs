@@ -31,7 +31,7 @@ impl Format {
     /// Every loaded section back to back, each with its references resolved as if it were loaded alone.
     pub const SECTIONS: Self = Self { name: "sections", summary: "The bytes of every loaded section, back to back" };
 
-    /// Only the programs have it, since it would link every lister into the C library.
+    /// Only the programs have it.
     #[cfg(feature = "cli")]
     const SOURCE: Self =
         Self { name: "source", summary: "The source as assembled, with waits and registers filled in" };

@@ -31,44 +31,57 @@
 mod assembled_source;
 mod assembler;
 mod binary;
+mod builder;
 mod c_header;
+#[cfg(feature = "cli")]
+mod cli;
 mod diagnostic;
 mod disassembler;
 mod emu;
 mod explain;
 mod families;
 mod flow;
+mod form;
 mod format;
 mod image;
 mod include;
+mod inspect;
 #[cfg(feature = "cli")]
 mod lsp;
 mod object;
+mod open;
 mod reference;
-#[cfg(feature = "cli")]
+mod register;
 mod report;
 mod streamer;
 mod target;
 
 pub use assembler::{Assembler, warning_groups};
 pub use binary::{Binary, Code};
+pub use builder::Builder;
 pub use diagnostic::{Diagnostic, Error, Fix, Severity, Span};
 pub use disassembler::{Disassembler, Field, Instruction};
 pub use emu::Emulator;
 pub use explain::explain;
 pub use flow::{Block, Edge};
+pub use form::{Form, Reference, Value};
 pub use format::Format;
 pub use image::Image;
 pub use include::{FileIncludes, Includes};
+pub use inspect::Flow;
 pub use object::{Kernel, Label, Object, Parameter, Relocation, Section, Statement, Symbol};
 pub use reference::describe;
-pub use streamer::{Operand, Operands, Register, Streamer};
+pub use register::Register;
+pub use report::ReportStyle;
+pub use streamer::{Operand, Operands, Streamer};
 pub use target::Target;
 
 /// What only this package's programs need. It changes without notice, as does all else that the documentation hides.
 #[doc(hidden)]
 pub mod programs {
     pub use crate::binary::warning;
+    #[cfg(feature = "cli")]
+    pub use crate::cli::{gpuas::main as gpuas, gpudis::main as gpudis, gpuemu::main as gpuemu};
     pub use crate::disassembler::Line;
     pub use crate::emu::{Debugging, Notation};
     pub use crate::explain::explanations;
@@ -76,6 +89,4 @@ pub mod programs {
     #[cfg(feature = "cli")]
     pub use crate::lsp::serve_lsp;
     pub use crate::reference::reference_page;
-    #[cfg(feature = "cli")]
-    pub use crate::report::{ReportStyle, report, report_of_listing};
 }

@@ -15,6 +15,8 @@ pub struct Object {
     pub(crate) name: String,
     pub(crate) has_base: bool,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// What it was opened from.
+    pub(crate) file: Option<Vec<u8>>,
 }
 
 impl Object {
@@ -23,9 +25,9 @@ impl Object {
         self.format
     }
 
-    /// The file that `gpuas` would write, in the [`Format`] that the assembler was given.
+    /// The file that `gpuas` would write, in the [`Format`] that the assembler was given, or the one that was opened.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
-        self.format.write(self)
+        self.file.clone().map_or_else(|| self.format.write(self), Ok)
     }
 
     /// The target, with every part that the source or a default supplied.

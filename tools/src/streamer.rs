@@ -3,14 +3,14 @@
 use std::fmt;
 
 use gpuas_mc::Operand as Inner;
-use gpuas_mc::isa::Reg;
 
 use crate::diagnostic::SETTING;
-use crate::{Assembler, Error, Object};
+use crate::{Assembler, Error, Object, Register};
 
 /// Takes instructions, labels and data one call at a time. They are checked and laid out as a source's are.
 ///
-/// Mistakes are reported by [`finish`](Self::finish), against a transcript with a line for each call.
+/// Mistakes are reported by [`finish`](Self::finish), against a transcript with a line for each call. A
+/// [`Builder`](crate::Builder) is faster, and reports them at once.
 ///
 /// ```
 /// use gpuas::{Assembler, Format, Operand, Target};
@@ -82,32 +82,14 @@ impl fmt::Debug for Streamer {
 }
 
 /// Copies on the stack, unless there are more operands than any instruction has.
-fn unwrapped(operands: &[Operand], take: impl FnOnce(&[Inner])) {
+pub(crate) fn unwrapped<T>(operands: &[Operand], take: impl FnOnce(&[Inner]) -> T) -> T {
     let mut buffer = [Inner::Discard; 16];
     match buffer.get_mut(..operands.len()) {
         Some(slots) => {
             slots.iter_mut().zip(operands).for_each(|(slot, operand)| *slot = operand.0);
-            take(slots);
+            take(slots)
         }
         None => take(&operands.iter().map(|operand| operand.0).collect::<Vec<_>>()),
-    }
-}
-
-/// A register or a run of them, from [`Streamer::register`]. It is only for the target that it came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Register(Reg);
-
-impl Register {
-    /// Another register of the same kind.
-    #[must_use]
-    pub fn with_index(self, index: u16) -> Self {
-        Self(Reg { index, ..self.0 })
-    }
-
-    /// The run of `count` registers that starts here.
-    #[must_use]
-    pub fn with_count(self, count: u8) -> Self {
-        Self(Reg { count, ..self.0 })
     }
 }
 

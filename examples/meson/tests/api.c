@@ -1,4 +1,4 @@
-/* Calls every function of gpuas.h, rightly and wrongly. Expected bytes are llvm-mc's. */
+/* With compiler.c, calls every function of gpuas.h, rightly and wrongly. Expected bytes are llvm-mc's. */
 #include <gpuas.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -113,13 +113,13 @@ static void *assemble_deepest(void *assembler)
     return NULL;
 }
 
-static void test_stack(void)
+static void with_least_stack(void *(*test)(void *assembler))
 {
     gpuas_assembler *assembler = new_assembler();
     pthread_attr_t attributes;
     pthread_t thread;
     CHECK(pthread_attr_init(&attributes) == 0 && pthread_attr_setstacksize(&attributes, GPUAS_STACK_BYTES) == 0);
-    CHECK(pthread_create(&thread, &attributes, assemble_deepest, assembler) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(pthread_create(&thread, &attributes, test, assembler) == 0 && pthread_join(thread, NULL) == 0);
     pthread_attr_destroy(&attributes);
     gpuas_assembler_free(assembler);
 }
@@ -251,6 +251,168 @@ static void test_disassembler(void)
     gpuas_disassembler_free(disassembler);
 }
 
+static void test_builder(void)
+{
+    gpuas_assembler *assembler = new_assembler();
+    gpuas_builder *builder;
+    gpuas_form *add, *branch, *move;
+    gpuas_messages *messages;
+    gpuas_message message;
+    gpuas_register v, s;
+    gpuas_value top, outside;
+    expect_failure(gpuas_form_new(assembler, "v_ad_f32 ?, ?, ?", &add, &messages), &messages, "E0101");
+    expect_failure(gpuas_assembler_register(assembler, "w0", &v, &messages), &messages, "E1000");
+    OK(gpuas_form_new(assembler, "v_add_f32 ?, ?, ?", &add, NULL));
+    OK(gpuas_form_new(assembler, "s_branch ?", &branch, NULL));
+    OK(gpuas_form_new(assembler, "s_mov_b32 ?, ?", &move, NULL));
+    OK(gpuas_assembler_register(assembler, "v0", &v, NULL));
+    OK(gpuas_assembler_register(assembler, "s0", &s, NULL));
+    OK(gpuas_builder_new(assembler, "shader", &builder, NULL));
+    gpuas_assembler_free(assembler);
+
+    OK(gpuas_builder_label(builder, &top));
+    OK(gpuas_builder_define(builder, top, NULL));
+    gpuas_value operands[] = {gpuas_registers(v, 0, 1), gpuas_registers(s, 1, 1), gpuas_registers(s, 2, 1)};
+    CHECK(gpuas_builder_emit(builder, add, operands, 3, &messages) == GPUAS_FAILED);
+    OK(gpuas_messages_get(messages, 0, &message));
+    CHECK(strcmp(message.file, "shader") == 0 && message.line == 2 && message.column == 19);
+    gpuas_messages_free(messages);
+    operands[1].as.reg.kind = 200;
+    expect_failure(gpuas_builder_emit(builder, add, operands, 3, &messages), &messages, "E0102");
+    REFUSED(gpuas_builder_emit(builder, add, NULL, 3, NULL));
+    REFUSED(gpuas_builder_emit(builder, NULL, operands, 3, NULL));
+    REFUSED(gpuas_builder_emit(builder, branch, &(gpuas_value){0}, 1, NULL));
+    REFUSED(gpuas_builder_define(builder, gpuas_int(0), NULL));
+    expect_failure(gpuas_builder_end_kernel(builder, &messages), &messages, "E0340");
+
+    operands[1] = gpuas_registers(v, 1, 1), operands[2] = gpuas_registers(v, 2, 1);
+    OK(gpuas_builder_emit(builder, add, operands, 3, NULL));
+    gpuas_form_free(add);
+    OK(gpuas_builder_emit(builder, branch, &top, 1, NULL));
+    OK(gpuas_builder_symbol(builder, "outside", "@abs32@lo", 0, &outside, NULL));
+    OK(gpuas_builder_emit(builder, move, (gpuas_value[]){gpuas_registers(s, 0, 1), outside}, 2, NULL));
+    OK(gpuas_builder_directive(builder, ".section", &(gpuas_value){GPUAS_WORD, {.text = ".rodata"}}, 1, NULL));
+    OK(gpuas_builder_directive(builder, ".ascii", &(gpuas_value){GPUAS_STRING, {.text = "a"}}, 1, NULL));
+    OK(gpuas_builder_bytes(builder, "b", 1, NULL));
+    OK(gpuas_builder_data(builder, gpuas_float(1), 2, NULL));
+
+    gpuas_object *object, *second;
+    gpuas_section section;
+    gpuas_relocation relocation;
+    static const uint32_t code[] = {0x06000501, 0xbf82fffe, 0xbe8003ff, 0};
+    OK(gpuas_builder_finish(builder, &object, NULL));
+    REFUSED(gpuas_builder_finish(builder, &second, NULL));
+    REFUSED(gpuas_builder_emit(builder, branch, &top, 1, NULL));
+    OK(gpuas_object_find_section(object, ".text", &section));
+    CHECK(section.size == sizeof code && memcmp(section.data, code, sizeof code) == 0);
+    OK(gpuas_object_relocation(object, 0, 0, &relocation));
+    CHECK(relocation.offset == 12);
+    OK(gpuas_object_find_section(object, ".rodata", &section));
+    CHECK(section.size == 4 && memcmp(section.data, "ab\x00\x3c", 4) == 0);
+    gpuas_object_free(object);
+    gpuas_builder_free(builder);
+    gpuas_form_free(branch);
+    gpuas_form_free(move);
+}
+
+static void count_edges(void *user, size_t start, size_t end, const size_t *successors, size_t count)
+{
+    CHECK(start < end && (count == 0 || successors[0] == 0 || successors[0] == 8));
+    *(size_t *)user += count;
+}
+
+static void test_inspection(void)
+{
+    /* s_add_u32 s0, s1, 7; s_cbranch_scc1 back to it; s_endpgm; no instruction */
+    uint32_t code[] = {0x80008701, 0xbf85fffe, 0xbf810000, 0xffffffff};
+    gpuas_disassembler *disassembler;
+    gpuas_details *details;
+    gpuas_buffer *name;
+    gpuas_messages *messages;
+    OK(gpuas_disassembler_new(&gfx600, &disassembler, NULL));
+
+    OK(gpuas_inspect(disassembler, code, sizeof code, 0, &details));
+    CHECK(strcmp(details->mnemonic, "s_add_u32") == 0 && details->flow == GPUAS_NEXT && details->size == 4);
+    CHECK(strcmp(gpuas_form_text(details->form), "s_add_u32 ?, ?, ?") == 0 && details->operand_count == 3);
+    CHECK(details->operands[2].kind == GPUAS_INT && details->operands[2].as.integer == 7);
+    CHECK(details->read_count == 1 && details->reads[0].index == 1 && details->write_count == 2);
+    OK(gpuas_register_name(disassembler, details->writes[1], &name));
+    CHECK(strcmp((const char *)gpuas_buffer_data(name), "src_scc") == 0);
+    gpuas_buffer_free(name);
+    MISSING(gpuas_register_name(disassembler, (gpuas_register){200, 1, 0}, &name));
+    gpuas_value changed[] = {details->operands[0], details->operands[1], gpuas_int(1000)};
+    expect_failure(gpuas_form_encode(details->form, changed, 3, code, sizeof code, 0, &messages), &messages, NULL);
+    changed[2] = gpuas_int(8);
+    OK(gpuas_form_encode(details->form, changed, 3, code, sizeof code, 0, NULL));
+    CHECK(code[0] == 0x80008801);
+    gpuas_details_free(details);
+
+    OK(gpuas_inspect(disassembler, code, sizeof code, 4, &details));
+    CHECK(details->flow == GPUAS_BRANCH && details->is_conditional && details->has_target && details->target == 0);
+    gpuas_details_free(details);
+    OK(gpuas_inspect(disassembler, code, sizeof code, 8, &details));
+    CHECK(details->flow == GPUAS_END);
+    gpuas_details_free(details);
+    OK(gpuas_inspect(disassembler, code, sizeof code, 12, &details));
+    CHECK(details->form == NULL && details->mnemonic[0] == '\0' && details->operand_count == 0);
+    gpuas_details_free(details);
+    MISSING(gpuas_inspect(disassembler, code, sizeof code, sizeof code, &details));
+
+    size_t edges = 0;
+    OK(gpuas_blocks(disassembler, code, sizeof code, count_edges, &edges));
+    CHECK(edges == 2);
+    REFUSED(gpuas_blocks(disassembler, code, sizeof code, NULL, NULL));
+    gpuas_disassembler_free(disassembler);
+}
+
+/* On a thread with the least stack. */
+static void *open_and_run(void *assembler)
+{
+    gpuas_object *written, *object;
+    gpuas_buffer *file, *text;
+    gpuas_messages *messages;
+    gpuas_kernel kernel;
+    gpuas_disassembler *disassembler;
+    OK(gpuas_assembler_set(assembler, "lines", "true", NULL));
+    OK(assemble(assembler,
+                ".amdgcn_target \"amdgcn-amd-amdhsa--gfx600\"\n.hazards auto\n.kernel fill\n.param out, ptr\n"
+                ".param value, u32\ns_load_dwordx2 s[4:5], s[0:1], 0\ns_load_dword s3, s[0:1], 2\ns_mov_b32 s6, -1\n"
+                "s_mov_b32 s7, 0x27fac\nv_mov_b32 v1, s3\nv_lshlrev_b32 v0, 2, v0\n"
+                "buffer_store_dword v1, v0, s[4:7], 0 offen\ns_endpgm\n.endkernel",
+                &written, NULL));
+    OK(gpuas_object_write(written, &file, NULL));
+    expect_failure(gpuas_object_open(NULL, gpuas_buffer_data(file), 40, &object, &messages), &messages, "E1006");
+    OK(gpuas_object_open(NULL, gpuas_buffer_data(file), gpuas_buffer_size(file), &object, NULL));
+    gpuas_buffer_free(file);
+    OK(gpuas_object_kernel(object, 0, &kernel));
+    CHECK(strcmp(kernel.name, "fill") == 0);
+    OK(gpuas_object_disassembler(object, &disassembler, NULL));
+    gpuas_disassembler_free(disassembler);
+    OK(gpuas_object_listing(object, &text, NULL));
+    CHECK(strstr((const char *)gpuas_buffer_data(text), "s_waitcnt lgkmcnt(0)") != NULL);
+    gpuas_buffer_free(text);
+    OK(gpuas_object_report(object, "json", &text, NULL));
+    CHECK(strstr((const char *)gpuas_buffer_data(text), "\"occupancy\": 10") != NULL);
+    gpuas_buffer_free(text);
+    expect_failure(gpuas_object_report(object, "xml", &text, &messages), &messages, "E1000");
+
+    uint32_t out[4] = {0}, value = 7;
+    gpuas_argument arguments[] = {{out, sizeof out, true}, {&value, sizeof value, false}};
+    gpuas_launch launch = {.threadgroup = {5}, .arguments = arguments, .argument_count = 2};
+    CHECK(gpuas_object_run(written, &launch, &messages) == GPUAS_FAILED && out[0] == 0);
+    CHECK(strstr(gpuas_messages_text(messages), "k.s:12") != NULL);
+    gpuas_messages_free(messages);
+    launch.threadgroup[0] = 3;
+    OK(gpuas_object_run(object, &launch, NULL));
+    CHECK(out[0] == 7 && out[2] == 7 && out[3] == 0);
+    arguments[1] = (gpuas_argument){out + 1, 8, true};
+    expect_failure(gpuas_object_run(object, &launch, &messages), &messages, "E1000");
+    REFUSED(gpuas_object_run(object, NULL, NULL));
+    gpuas_object_free(object);
+    gpuas_object_free(written);
+    return NULL;
+}
+
 static void test_null_arguments(void)
 {
     gpuas_assembler *assembler = new_assembler(), *other;
@@ -297,6 +459,9 @@ static void test_null_arguments(void)
 
     gpuas_assembler_free(NULL);
     gpuas_buffer_free(NULL);
+    gpuas_builder_free(NULL);
+    gpuas_details_free(NULL);
+    gpuas_form_free(NULL);
     gpuas_disassembler_free(NULL);
     gpuas_image_free(NULL);
     gpuas_messages_free(NULL);
@@ -307,7 +472,10 @@ int main(void)
 {
     printf("gpuas %s\n", gpuas_version());
     test_threads();
-    test_stack();
+    with_least_stack(assemble_deepest);
+    with_least_stack(open_and_run);
+    test_builder();
+    test_inspection();
     test_object();
     test_errors();
     test_disassembler();

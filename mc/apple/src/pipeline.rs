@@ -30,6 +30,7 @@ const FILES: &[File] = &[File {
 pub static PIPELINE: Pipeline = Pipeline {
     occupancy_unit: "SIMD groups for each core",
     interlocks: true,
+    reads_entries: false,
     ..Pipeline::new(FILES, behaviour, |_, _, kernels| kernels.iter().map(entry).collect(), |_, needs| occupancy(needs))
 };
 

@@ -1,15 +1,16 @@
 //! Kernels: what a `.kernel` block declares, and what is worked out from its code.
 
-use gpuas_objfmt::SectionId;
 use gpuas_objfmt::elf::{stb, stt};
+use gpuas_objfmt::{Object, SectionId};
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::BinaryOp;
+use rustc_hash::FxHashMap;
 
 use super::fixup::{Fixup, Slot};
 use super::section::Position;
 use super::{Context, SymbolRef};
-use crate::backend::Backend;
+use crate::backend::{Backend, Entry, Selection};
 use crate::flow::RegisterCounts;
 use crate::isa::Inst;
 
@@ -86,6 +87,27 @@ impl Kernel {
             first_record: 0,
             outside: None,
         }
+    }
+
+    /// Those that a finished object declares, with no parameters.
+    pub fn of_object(selection: &Selection, object: &Object) -> Vec<Self> {
+        let pipeline = selection.target.pipeline;
+        let sizes: FxHashMap<&str, u64> = object.symbols.iter().map(|symbol| (&symbol.name[..], symbol.size)).collect();
+        let describe = |entry: Entry| {
+            let files = pipeline.files.iter().zip(pipeline.register_nouns).filter(|(_, noun)| !noun.is_empty());
+            let registers = files.map(|(file, _)| file.name).zip(entry.needs.registers);
+            let facts = registers.chain([("scratch_bytes", entry.scratch_bytes)]);
+            let rest = object.section(entry.section).size().saturating_sub(entry.offset);
+            Self {
+                facts: facts.map(|(name, value)| (name, value.into())).collect(),
+                shared_bytes: entry.needs.shared_bytes,
+                section: entry.section,
+                offset: entry.offset,
+                size: sizes.get(&entry.name[..]).filter(|&&size| size != 0).map_or(rest, |&size| size.min(rest)),
+                ..Self::new(&entry.name, Span::default(), SymbolRef::NONE)
+            }
+        };
+        (pipeline.entries)(selection, object, &[]).into_iter().map(describe).collect()
     }
 
     /// The override of this name, or else `computed`. Neither may pass `max`.

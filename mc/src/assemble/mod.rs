@@ -58,7 +58,7 @@ use naming::Naming;
 pub use report::{list_of, quoted, reported, suggest_among};
 use run::Run;
 pub use section::{Position, Sections};
-pub use stream::{Operand, Streamer};
+pub use stream::{Builder, Operand, Refused, Streamer};
 pub use symbol::{Attributes, SymbolRef, Symbols};
 
 use crate::{Assembly, Options};

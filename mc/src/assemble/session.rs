@@ -22,7 +22,7 @@ pub(super) struct Session {
     pub backend: Box<dyn Backend>,
     pub encoder: TextEncoder,
     /// Those of the last instruction, with its expressions stored.
-    encodings: Encodings<Expr>,
+    pub encodings: Encodings<Expr>,
     pub naming: Naming,
     printed: String,
     binaries: Binaries,

@@ -25,6 +25,11 @@ use crate::isa::{Chip, Reg};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolRef(pub(super) u32);
 
+impl SymbolRef {
+    /// For what no assembly has made.
+    pub(super) const NONE: Self = Self(u32::MAX);
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
     /// Unless it is set, a defined symbol is local and an undefined one global.

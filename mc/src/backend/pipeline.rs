@@ -21,6 +21,8 @@ pub struct Pipeline {
     pub behaviour: fn(&Machine, &Inst) -> Behaviour,
     /// The entry points of a finished object, given the `.kernel` blocks that it was made of.
     pub entries: fn(&Selection, &Object, &[Kernel]) -> Vec<Entry>,
+    /// Whether that finds them with no blocks too. Otherwise only an object's listing tells them.
+    pub reads_entries: bool,
     /// How many waves can be resident, and 0 if a workgroup cannot launch.
     pub occupancy: fn(&Chip, &Needs) -> u32,
     /// What that counts: "waves for each SIMD".
@@ -49,6 +51,7 @@ impl Pipeline {
             behaviour,
             entries,
             occupancy,
+            reads_entries: true,
             watched: &[],
             occupancy_unit: "warps for each multiprocessor",
             register_nouns: ["registers", ""],

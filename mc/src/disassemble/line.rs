@@ -9,7 +9,7 @@ use gpuas_syntax::tree::{Text, Tree};
 use super::proven::Proven;
 use super::{Destination, Item, Kind};
 use crate::isa::{
-    Encoding, Field, LineBuffer, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols, TextEncoder, Word,
+    Field, Fixup, LineBuffer, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols, TextEncoder, Word,
 };
 
 /// What a listing calls the numbers in its code.
@@ -216,21 +216,13 @@ impl Lister {
         let instruction = self.parser.instruction(self.machine.spelling().dialect, text, &mut self.tree).ok()?;
         self.encoder.encode(&mut self.tree, text, &instruction, &NoNames).ok()?;
         let values = self.values.get_mut();
-        let resolve = |encoding: &Encoding<Pending>| {
-            let mut word = encoding.word;
-            for fixup in &encoding.fixups {
-                let value = match fixup.value {
-                    Pending::Constant(value) => value,
-                    Pending::Expression(_) => {
-                        values.iter().find(|(mask, _)| *mask == fixup.field.mask).or(values.first())?.1
-                    }
-                };
-                let from = fixup.field.origin.map_or(0, |origin| (wanted.address as i64).wrapping_add(origin.into()));
-                word |= fixup.field.encode(value.wrapping_sub(from)).ok()?;
-            }
-            self.machine.isa.holds(word, encoding.bytes).then_some((word, encoding.bytes))
+        let value_of = |fixup: &Fixup<Pending>| {
+            Some(values.iter().find(|(mask, _)| *mask == fixup.field.mask).or(values.first())?.1)
         };
-        self.encoder.encodings().iter().find_map(resolve)
+        self.encoder
+            .encodings()
+            .iter()
+            .find_map(|encoding| encoding.resolved(self.machine.isa, wanted.address, value_of))
     }
 }
 

@@ -57,8 +57,12 @@ impl Float {
         let Digits::Computed(bytes) = self.digits else {
             return float::parse(self.digits(text), self.negative, format);
         };
+        let value = f64::from_le_bytes(bytes);
+        if format == Format::F32 && f64::from(value as f32) == value {
+            return Some(Rounded::exactly(u64::from((value as f32).to_bits()) | u64::from(self.negative) << 31));
+        }
         // Nobody wrote the digits that rounding drops.
-        let rounded = float::parse(&format!("{:e}", f64::from_le_bytes(bytes)), self.negative, format)?;
+        let rounded = float::parse(&format!("{value:e}"), self.negative, format)?;
         Some(Rounded { faithful: rounded.faithful || !rounded.overflow && !rounded.underflow, ..rounded })
     }
 }

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use gpuas_syntax::Span;
 use gpuas_syntax::tree::NodeId;
 
-use super::{Expr, Field, Word};
+use super::{Expr, Field, Isa, Word};
 
 pub const MAX_FIXUPS: usize = 4;
 
@@ -20,6 +20,27 @@ impl<V> Encoding<V> {
     /// A finished word.
     pub fn raw(word: Word, bytes: u8) -> Self {
         Self { word, bytes, fixups: ArrayVec::new() }
+    }
+}
+
+impl Encoding<Pending> {
+    /// The word and its length at `address`, given the value of each expression. None if one does not fit.
+    pub fn resolved(
+        &self,
+        isa: &Isa,
+        address: u64,
+        value_of: impl Fn(&Fixup<Pending>) -> Option<i64>,
+    ) -> Option<(Word, u8)> {
+        let mut word = self.word;
+        for fixup in &self.fixups {
+            let value = match fixup.value {
+                Pending::Constant(value) => value,
+                Pending::Expression(_) => value_of(fixup)?,
+            };
+            let from = fixup.field.origin.map_or(0, |origin| (address as i64).wrapping_add(origin.into()));
+            word |= fixup.field.encode(value.wrapping_sub(from)).ok()?;
+        }
+        isa.holds(word, self.bytes).then_some((word, self.bytes))
     }
 }
 

@@ -53,15 +53,20 @@ pub struct Rounded {
     pub underflow: bool,
 }
 
+impl Rounded {
+    pub(super) fn exactly(bits: u64) -> Self {
+        Self { bits, exact: true, faithful: true, overflow: false, underflow: false }
+    }
+}
+
 /// Reads decimal and hex floats, `inf`, `nan`, `qnan` and `snan`. A decimal may end in `f`.
 pub fn parse(digits: &str, negative: bool, format: Format) -> Option<Rounded> {
-    let exactly = |bits| Rounded { bits, exact: true, faithful: true, overflow: false, underflow: false };
     let (infinity, quiet) = (format.infinity(), 1 << (format.fraction_bits() - 1));
     let mut rounded = if let Some(hex) = digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")) {
         let (mantissa, exponent, rest) = hex_float(hex)?;
         round(mantissa, exponent, format, || rest.is_eq(), || rest)
     } else if digits.starts_with(char::is_alphabetic) {
-        exactly(match digits.to_ascii_lowercase().as_str() {
+        Rounded::exactly(match digits.to_ascii_lowercase().as_str() {
             "inf" | "infinity" => infinity,
             "nan" => infinity | (2 * quiet - 1),
             "qnan" => infinity | quiet,

@@ -36,8 +36,8 @@ pub struct Hooks {
     /// Corrects what an instruction reads and writes, where its register operands do not tell it all.
     pub refine_uses: fn(chip: &Chip, inst: &Inst, uses: &mut Uses),
     pub padded_branch: fn(chip: &Chip) -> Option<PaddedBranch>,
-    /// Sets some bits of the instruction at `offset`, for a set that stores metadata elsewhere in the code.
-    pub store: Option<fn(code: &mut [u8], offset: usize, bits: Pattern)>,
+    /// Sets those of some bits of the instruction at `offset` that are stored elsewhere in the code.
+    pub store_beside: Option<fn(code: &mut [u8], offset: usize, bits: Pattern)>,
 }
 
 /// A distance that a branch to a label must not have. One that would have it gets a word after it.
@@ -74,7 +74,7 @@ impl Hooks {
             exchange: None,
             refine_uses: |_, _, _| (),
             padded_branch: |_| None,
-            store: None,
+            store_beside: None,
         }
     }
 }

@@ -114,7 +114,7 @@ impl<S: Scope> Lowering<'_, S> {
         Ok(self.atoms)
     }
 
-    fn items(&mut self, list: List) -> Result<()> {
+    pub fn items(&mut self, list: List) -> Result<()> {
         let commas = self.machine.spelling().commas;
         let mut next = list.first();
         while let Some(item) = next {

@@ -290,6 +290,19 @@ impl Machine {
         (self.isa.hooks.register)(word, self)
     }
 
+    /// Whether the chip has every register of a run.
+    #[inline]
+    pub fn has_register(&self, Reg { class, count, index }: Reg) -> bool {
+        let class = self.chip.classes.get(usize::from(class)).filter(|_| count != 0);
+        class.is_some_and(|class| u32::from(index) + u32::from(count - 1) * u32::from(class.step) < class.size.into())
+    }
+
+    /// The message for a run that it lacks.
+    pub(crate) fn no_run(&self, reg: Reg) -> String {
+        let noun = self.chip.classes.get(usize::from(reg.class)).map_or("register", |class| class.noun);
+        format!("there is no run of {} from {noun} {}", reg.count, reg.index)
+    }
+
     /// The first register of the file that `word[first:last]` indexes.
     #[inline]
     pub fn register_file(&self, word: &str) -> Option<Reg> {
@@ -343,9 +356,7 @@ impl Machine {
 
     /// Sets some bits of the instruction at `offset`, those beside it too.
     pub fn store(&self, code: &mut [u8], offset: usize, bits: Pattern) {
-        if let Some(store) = self.isa.hooks.store {
-            return store(code, offset, bits);
-        }
+        self.isa.hooks.store_beside.inspect(|store| store(code, offset, bits));
         let word =
             Word::from_le_bytes(&code[offset..]) & !(bits.mask & self.isa.longest) | bits.value & self.isa.longest;
         code[offset..].iter_mut().zip(word.to_le_bytes()).for_each(|(byte, new)| *byte = new);

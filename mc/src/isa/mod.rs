@@ -4,12 +4,14 @@ mod atom;
 mod build;
 mod chip;
 mod decode;
+mod dissect;
 mod encode;
 mod encoding;
 mod exchange;
 mod explain;
 mod field;
 pub mod float;
+mod form;
 mod hooks;
 mod inst;
 mod line_buffer;
@@ -26,11 +28,14 @@ mod text;
 
 pub use atom::{Atom, Float, Reg, Value};
 pub use chip::{Chip, Class, Property};
+pub use dissect::{Dissected, Written};
 pub use encode::EncodeError;
 pub(crate) use encoding::Encodings;
 pub use encoding::{Encoding, Fixup, Pending};
 pub use field::{Field, Misfit};
 pub use float::FLOAT_PRECISION;
+pub(crate) use form::unsuited;
+pub use form::{Form, Given};
 pub use gpuas_tables::{self as tables, Access, Word};
 pub use hooks::{
     Check, Codec, Coded, Hooks, Integer, Mode, Operands, PaddedBranch, Refusal, Shown, Slot, Spelling, Violation,

@@ -10,8 +10,8 @@ use super::matcher::Matcher;
 use super::miss::Log;
 use super::retrace::retrace;
 use super::{
-    Atom, Encoding, LineBuffer, Machine, Mode, NoSymbols, OperandValue, Pending, Reg, Scope, Value, Word, exchange,
-    explain, reading, repair,
+    Atom, Encoding, Form, Given, LineBuffer, Machine, Mode, NoSymbols, OperandValue, Pending, Reg, Scope, Value, Word,
+    exchange, explain, reading, repair,
 };
 
 /// Holds the buffers that are reused from line to line.
@@ -86,6 +86,24 @@ impl TextEncoder {
             Some((mask, span)) => self.flip(mask.into(), span),
             None => Ok(()),
         }
+    }
+
+    /// Encodes a form with a value in each of its holes. False if they do not fit, which only their text can explain.
+    #[inline]
+    pub fn fill(&mut self, form: &Form, values: &[Given]) -> bool {
+        let (machine, text) = (self.machine, form.text());
+        if !form.fill(values, &mut self.atoms) {
+            return false;
+        }
+        let is_matched = self.matcher.search(machine, &self.atoms, text)
+            || matches_by_first_registers(machine, &self.atoms, text, &mut self.matcher);
+        is_matched && form.bits().is_none_or(|(mask, span)| self.flip(mask.into(), span).is_ok())
+    }
+
+    /// Whether the text of the form that was just filled may draw a warning.
+    #[inline]
+    pub fn may_warn(&self) -> bool {
+        !self.matcher.warnings.is_empty() || !self.matcher.unplaced.is_empty()
     }
 
     /// For tests: the word that the matcher gives for a line, and the one that the rows as written give. None if the line

@@ -1,4 +1,4 @@
-/* gpuas: an assembler and disassembler for GPU machine code. MIT licence.
+/* gpuas: an assembler, disassembler and emulator for GPU machine code. MIT licence.
  *
  * Ownership. A function with a `T **out` parameter stores there either NULL, or a new value that the
  * caller releases with gpuas_T_free. Every other pointer that comes from the library is borrowed from
@@ -90,6 +90,7 @@ void gpuas_assembler_free(gpuas_assembler *assembler);
  *   "base"         the address at which the code will be loaded, in decimal or after 0x
  *   "relocatable"  "true" for an object to link, "false" for the target's default
  *   "debug-info"   adds DWARF line tables; the value is the directory that source names are relative to
+ *   "lines"        "true" keeps the source, so that the report and the emulator's messages name its lines
  */
 gpuas_status gpuas_assembler_set(gpuas_assembler *assembler, const char *setting, const char *value,
                                  gpuas_messages **messages);
@@ -150,9 +151,157 @@ gpuas_status gpuas_object_parameter(const gpuas_object *object, size_t kernel, s
 /* A number that launching the kernel needs, such as "vgprs", "registers" or "shared_bytes". */
 gpuas_status gpuas_object_fact(const gpuas_object *object, size_t kernel, const char *name, uint64_t *value);
 
-/* The file that the gpuas program would write. */
+/* Reads an AMD object or .hsaco, a cubin, or an object of gpuas's. The file names its own target; `target` may be
+ * NULL, or choose the syntax. */
+gpuas_status gpuas_object_open(const gpuas_target *target, const void *file, size_t size, gpuas_object **out,
+                               gpuas_messages **messages);
+/* A source that assembles to the same object. */
+gpuas_status gpuas_object_listing(const gpuas_object *object, gpuas_buffer **out, gpuas_messages **messages);
+/* Each kernel's registers, occupancy and loops, as `gpuas --report` gives them: "text", "json" or "html". */
+gpuas_status gpuas_object_report(const gpuas_object *object, const char *style, gpuas_buffer **out,
+                                 gpuas_messages **messages);
+
+/* The file that the gpuas program would write, or the one that was opened. */
 gpuas_status gpuas_object_write(const gpuas_object *object, gpuas_buffer **out, gpuas_messages **messages);
 void gpuas_object_free(gpuas_object *object);
+
+/* ---- Forms and values ---- */
+
+typedef struct gpuas_form gpuas_form;
+
+/* A register or a run of them. `kind` is the same for those of one file, and may differ in another version. */
+typedef struct gpuas_register {
+    uint8_t kind, count;
+    uint16_t index;
+} gpuas_register;
+
+typedef enum gpuas_value_kind {
+    GPUAS_REGISTER = 1,
+    GPUAS_INT = 2,       /* Where the instruction takes a float, these are its bits. */
+    GPUAS_FLOAT = 3,     /* Rounded to the width that the instruction takes. */
+    GPUAS_REFERENCE = 4, /* A label or a symbol, only for the builder that gave it. */
+    GPUAS_TARGET = 5,    /* Where a decoded instruction branches to, as an offset in its code. */
+    GPUAS_WORD = 6,      /* For a directive: a name or another word. */
+    GPUAS_STRING = 7     /* For a directive. */
+} gpuas_value_kind;
+
+typedef struct gpuas_value {
+    gpuas_value_kind kind;
+    union {
+        gpuas_register reg;
+        int64_t integer;
+        double real;
+        uint64_t reference, target;
+        const char *text;
+    } as;
+} gpuas_value;
+
+static inline gpuas_value gpuas_int(int64_t integer)
+{
+    gpuas_value value;
+    value.kind = GPUAS_INT;
+    value.as.integer = integer;
+    return value;
+}
+
+static inline gpuas_value gpuas_float(double real)
+{
+    gpuas_value value;
+    value.kind = GPUAS_FLOAT;
+    value.as.real = real;
+    return value;
+}
+
+/* The run of `count` registers from `index`, in the file of `reg`. */
+static inline gpuas_value gpuas_registers(gpuas_register reg, uint16_t index, uint8_t count)
+{
+    gpuas_value value;
+    value.kind = GPUAS_REGISTER;
+    value.as.reg = reg;
+    value.as.reg.index = index;
+    value.as.reg.count = count;
+    return value;
+}
+
+/* The register that the syntax spells as one word, such as "v0", "vcc" or "P0". The target needs a cpu. */
+gpuas_status gpuas_assembler_register(const gpuas_assembler *assembler, const char *name, gpuas_register *reg,
+                                      gpuas_messages **messages);
+
+/* Looks up an instruction in the target's syntax, with `?` for each operand that is given later:
+ * "v_add_f32 ?, ?, ?", or "@!? LDG.E ?, [?+?]". One form serves any number of builders and threads. */
+gpuas_status gpuas_form_new(const gpuas_assembler *assembler, const char *text, gpuas_form **out,
+                            gpuas_messages **messages);
+/* Its text. Empty for NULL. */
+const char *gpuas_form_text(const gpuas_form *form);
+/* Writes the instruction over the one at `offset`, which must be as long. After a failure the code is as it was.
+ * Waits and a kernel's register counts do not follow the change. `operands` may be NULL if `count` is 0. */
+gpuas_status gpuas_form_encode(const gpuas_form *form, const gpuas_value *operands, size_t count, void *code,
+                               size_t size, size_t offset, gpuas_messages **messages);
+void gpuas_form_free(gpuas_form *form);
+
+/* ---- Building ----
+ * A call that fails changes nothing, and the builder can go on. Messages point into a transcript with a line for
+ * each instruction, label and directive that was taken. */
+
+typedef struct gpuas_builder gpuas_builder;
+
+/* The target needs a cpu. `name` is what messages call the transcript. */
+gpuas_status gpuas_builder_new(const gpuas_assembler *assembler, const char *name, gpuas_builder **out,
+                               gpuas_messages **messages);
+/* Adds an instruction, with a value for each `?` of its form. `operands` may be NULL if `count` is 0. */
+gpuas_status gpuas_builder_emit(gpuas_builder *builder, const gpuas_form *form, const gpuas_value *operands,
+                                size_t count, gpuas_messages **messages);
+
+/* A label with no name, which may be used before it is defined. */
+gpuas_status gpuas_builder_label(gpuas_builder *builder, gpuas_value *label);
+/* A symbol of this object or another. `specifier` is NULL, or such as "@rel32@lo" or "32@hi". */
+gpuas_status gpuas_builder_symbol(gpuas_builder *builder, const char *name, const char *specifier, int64_t addend,
+                                  gpuas_value *symbol, gpuas_messages **messages);
+/* Puts a label here, or a symbol that has no specifier and no addend. */
+gpuas_status gpuas_builder_define(gpuas_builder *builder, gpuas_value label, gpuas_messages **messages);
+
+/* As .kernel, .param and .endkernel. `type` is such as "u32", "f32" or "ptr", and `value` receives the parameter's
+ * offset, or on G13 its register. */
+gpuas_status gpuas_builder_begin_kernel(gpuas_builder *builder, const char *name, gpuas_messages **messages);
+gpuas_status gpuas_builder_parameter(gpuas_builder *builder, const char *name, const char *type, gpuas_value *value,
+                                     gpuas_messages **messages);
+gpuas_status gpuas_builder_end_kernel(gpuas_builder *builder, gpuas_messages **messages);
+/* From here on gpuas writes the waits and control codes, or only checks them. */
+gpuas_status gpuas_builder_automatic(gpuas_builder *builder, bool is_on, gpuas_messages **messages);
+
+gpuas_status gpuas_builder_bytes(gpuas_builder *builder, const void *bytes, size_t size, gpuas_messages **messages);
+/* Adds a number or an address as data of 1, 2, 4 or 8 bytes. */
+gpuas_status gpuas_builder_data(gpuas_builder *builder, gpuas_value value, size_t size, gpuas_messages **messages);
+/* Any directive of one line, such as ".section" or ".workgroup_size". A symbol is given by its name, as a word. */
+gpuas_status gpuas_builder_directive(gpuas_builder *builder, const char *name, const gpuas_value *arguments,
+                                     size_t count, gpuas_messages **messages);
+
+/* Lays out the code and checks it. Whatever the outcome, the builder can then only be freed. */
+gpuas_status gpuas_builder_finish(gpuas_builder *builder, gpuas_object **out, gpuas_messages **messages);
+void gpuas_builder_free(gpuas_builder *builder);
+
+/* ---- Running ---- */
+
+typedef struct gpuas_argument {
+    void *data;
+    size_t size;
+    bool is_buffer; /* The kernel gets the address of a copy, which is copied back after a run with no fault. */
+} gpuas_argument;
+
+/* Whatever is 0 or NULL has its default. Buffers must not overlap. */
+typedef struct gpuas_launch {
+    const char *kernel; /* The only one. */
+    uint32_t grid[3];   /* In threads. One threadgroup. */
+    uint32_t threadgroup[3];
+    uint32_t shared_bytes; /* Added to what the kernel declares. */
+    uint64_t step_limit;   /* The instructions that one SIMD group may run. */
+    bool skips_checks;     /* Those for races, unwritten values and missing waits. */
+    const gpuas_argument *arguments;
+    size_t argument_count;
+} gpuas_launch;
+
+/* Runs a compute kernel in the emulator, on a thread for each processor. */
+gpuas_status gpuas_object_run(const gpuas_object *object, const gpuas_launch *launch, gpuas_messages **messages);
 
 /* ---- Images ---- */
 
@@ -177,6 +326,8 @@ void gpuas_image_free(gpuas_image *image);
 
 /* The target needs a cpu. */
 gpuas_status gpuas_disassembler_new(const gpuas_target *target, gpuas_disassembler **out, gpuas_messages **messages);
+/* For the sections of code of an object. */
+gpuas_status gpuas_object_disassembler(const gpuas_object *object, gpuas_disassembler **out, gpuas_messages **messages);
 void gpuas_disassembler_free(gpuas_disassembler *disassembler);
 
 typedef struct gpuas_instruction {
@@ -191,6 +342,44 @@ typedef struct gpuas_instruction {
  * program, since Maxwell's control words and the targets of branches are counted from there. */
 gpuas_status gpuas_decode(const gpuas_disassembler *disassembler, const void *code, size_t size, size_t offset,
                           gpuas_instruction *instruction);
+
+typedef enum gpuas_flow {
+    GPUAS_NEXT = 0,   /* One that only pushes an address on the hardware's stack has a target too. */
+    GPUAS_BRANCH = 1, /* With no target, to an address in a register or on that stack. */
+    GPUAS_CALL = 2,
+    GPUAS_RETURN = 3,
+    GPUAS_END = 4
+} gpuas_flow;
+
+/* Only the library makes these, so a later version may add members. */
+typedef struct gpuas_details {
+    size_t size;          /* As in gpuas_instruction. */
+    const char *mnemonic; /* With no dotted modifiers. Empty if these bytes are no instruction. */
+    /* With its operands, from left to right, it encodes the instruction again. Modifiers and a control code are a
+     * part of it. NULL if no text gives these bytes. */
+    const gpuas_form *form;
+    const gpuas_value *operands;
+    const gpuas_register *reads, *writes; /* With those that the text leaves out. */
+    size_t operand_count, read_count, write_count;
+    gpuas_flow flow;
+    bool is_conditional; /* The next instruction may run instead. */
+    bool has_target;
+    uint64_t target;
+} gpuas_details;
+
+/* As gpuas_decode, with more about the instruction. */
+gpuas_status gpuas_inspect(const gpuas_disassembler *disassembler, const void *code, size_t size, size_t offset,
+                           gpuas_details **out);
+void gpuas_details_free(gpuas_details *details);
+
+gpuas_status gpuas_register_name(const gpuas_disassembler *disassembler, gpuas_register reg, gpuas_buffer **out);
+
+/* A basic block, and the offsets of those that can follow it. */
+typedef void (*gpuas_block_fn)(void *user, size_t start, size_t end, const size_t *successors, size_t count);
+
+/* Calls `block` for each, in order. It also follows the addresses on the hardware's stack. `user` may be NULL. */
+gpuas_status gpuas_blocks(const gpuas_disassembler *disassembler, const void *code, size_t size, gpuas_block_fn block,
+                          void *user);
 
 /* A source that assembles to the same bytes or, if `plain`, only the instructions. */
 gpuas_status gpuas_disassemble(const gpuas_disassembler *disassembler, const void *code, size_t size, bool plain,

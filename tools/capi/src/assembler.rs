@@ -53,6 +53,10 @@ fn set(assembler: Assembler, setting: &str, value: &str) -> Result<Assembler, Er
             assembler.base(address.map_err(|_| expected("an address"))?)
         }
         "relocatable" => assembler.relocatable(value.parse().map_err(|_| expected("`true` or `false`"))?),
+        "lines" => match value.parse().map_err(|_| expected("`true` or `false`"))? {
+            true => assembler.statements(true).keep_instructions(),
+            false => assembler.statements(false),
+        },
         "debug-info" => assembler.debug_info(value),
         _ => return Err(Error::new("E1000", format!("unknown setting `{setting}`"))),
     })

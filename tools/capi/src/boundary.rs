@@ -96,10 +96,24 @@ pub unsafe fn string<'a>(text: *const c_char) -> Result<&'a str> {
 /// # Safety
 /// `data` is null or points to `size` bytes that outlive the call.
 pub unsafe fn bytes<'a>(data: *const c_void, size: usize) -> Result<&'a [u8]> {
-    if data.is_null() || isize::try_from(size).is_err() {
-        return Err(Failure::BadArgument);
+    if data.is_null() { Err(Failure::BadArgument) } else { unsafe { items(data.cast(), size) } }
+}
+
+/// # Safety
+/// As for [`bytes`], and nothing else uses them during the call.
+pub unsafe fn bytes_mut<'a>(data: *mut c_void, size: usize) -> Result<&'a mut [u8]> {
+    unsafe { bytes(data, size) }?;
+    Ok(unsafe { std::slice::from_raw_parts_mut(data.cast(), size) })
+}
+
+/// # Safety
+/// `first` is null or points to `count` items that outlive the call.
+pub unsafe fn items<'a, T>(first: *const T, count: usize) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if first.is_null() || std::alloc::Layout::array::<T>(count).is_err() => Err(Failure::BadArgument),
+        _ => Ok(unsafe { std::slice::from_raw_parts(first, count) }),
     }
-    Ok(unsafe { std::slice::from_raw_parts(data.cast(), size) })
 }
 
 /// A NUL inside the text would cut it short, and could make one name pass for another.

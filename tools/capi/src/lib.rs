@@ -7,8 +7,12 @@
 
 mod assembler;
 mod boundary;
+mod builder;
 mod disassembler;
+mod emulator;
+mod form;
 mod image;
+mod inspect;
 mod messages;
 mod object;
 

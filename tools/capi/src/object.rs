@@ -1,11 +1,11 @@
 //! Sections, symbols, relocations and kernels.
 
 use std::collections::HashMap;
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, c_char, c_void};
 use std::sync::OnceLock;
 
 use crate::Buffer;
-use crate::boundary::{New, Out, Status, c_string, create, find, required, string};
+use crate::boundary::{New, Out, Status, Target, bytes, c_string, create, find, required, string};
 use crate::messages::Messages;
 
 const NONE: usize = usize::MAX;
@@ -207,3 +207,44 @@ pub extern "C" fn gpuas_object_write(object: Option<&Object>, out: New<Buffer>, 
 
 #[unsafe(no_mangle)]
 pub extern "C" fn gpuas_object_free(_: Option<Box<Object>>) {}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gpuas_object_open(
+    target: Option<&Target>,
+    file: *const c_void,
+    size: usize,
+    out: New<Object>,
+    messages: New<Messages>,
+) -> Status {
+    create(out, messages, |_| {
+        let target = target.map(|target| unsafe { target.read() }).transpose()?.unwrap_or_default();
+        Ok(Object::new(gpuas::Object::open(unsafe { bytes(file, size) }?, &target)?))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn gpuas_object_listing(object: Option<&Object>, out: New<Buffer>, messages: New<Messages>) -> Status {
+    create(out, messages, |_| Ok(Buffer::new(required(object)?.inner.listing()?.into_bytes())))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gpuas_object_report(
+    object: Option<&Object>,
+    style: *const c_char,
+    out: New<Buffer>,
+    messages: New<Messages>,
+) -> Status {
+    create(out, messages, |_| {
+        let (object, style) = (required(object)?, unsafe { string(style) }?.parse()?);
+        Ok(Buffer::new(object.inner.report(style)?.into_bytes()))
+    })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn gpuas_object_disassembler(
+    object: Option<&Object>,
+    out: New<gpuas::Disassembler>,
+    messages: New<Messages>,
+) -> Status {
+    create(out, messages, |_| Ok(required(object)?.inner.disassembler()?))
+}

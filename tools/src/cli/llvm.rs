@@ -39,8 +39,7 @@ const LACKING: &[(&[&str], &str)] = &[
 ];
 
 /// The command line, with a second dash given to those of LLVM's long options that are in `long`.
-pub fn arguments(long: &[&str]) -> Vec<OsString> {
-    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+pub fn arguments(mut arguments: Vec<OsString>, long: &[&str]) -> Vec<OsString> {
     for argument in arguments.iter_mut().skip(1).take_while(|argument| *argument != "--") {
         let Some(option) = argument.to_str().and_then(|text| text.strip_prefix('-')) else { continue };
         let name = option.split_once('=').map_or(option, |(name, _)| name);

@@ -1,19 +1,19 @@
-//! What the programs share. Each of them includes this module; it is no part of the library.
-
-#![allow(dead_code, unused_imports, reason = "no one program uses all of it")]
+//! The three programs, and what they share.
 
 mod alias;
 pub mod files;
+pub mod gpuas;
+pub mod gpudis;
+pub mod gpuemu;
 mod llvm;
 mod staging;
 
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
+use crate::{Assembler, Diagnostic, Error, Target};
 pub use alias::invoked_as;
 use clap::{ColorChoice, ValueEnum, ValueHint};
-use gpuas::{Assembler, Diagnostic, Error, Target};
 pub use llvm::arguments;
 
 /// The code of errors in the command line, which give exit status 2.
@@ -131,10 +131,10 @@ impl Messages {
     }
 
     /// Reports the outcome of a run, and gives its exit status.
-    pub fn finish(&self, outcome: Result<(), Error>) -> ExitCode {
-        let Err(error) = outcome else { return ExitCode::SUCCESS };
+    pub fn finish(&self, outcome: Result<(), Error>) -> u8 {
+        let Err(error) = outcome else { return 0 };
         self.report(error.diagnostics());
-        ExitCode::from(if error.diagnostics().iter().any(|diagnostic| diagnostic.code() == USAGE) { 2 } else { 1 })
+        if error.diagnostics().iter().any(|diagnostic| diagnostic.code() == USAGE) { 2 } else { 1 }
     }
 }
 

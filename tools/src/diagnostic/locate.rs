@@ -1,9 +1,10 @@
 //! Turns the assembler's spans into files, lines and columns.
 
+use gpuas_mc::Refused;
 use gpuas_syntax::source::Place;
 use gpuas_syntax::{SourceMap, diag};
 
-use super::{Diagnostic, Fix, Severity, Span};
+use super::{Diagnostic, Error, Fix, Severity, Span};
 
 /// The most macro calls and includes to show. The outermost is always among them.
 const MAX_TRAIL: usize = 8;
@@ -43,6 +44,19 @@ impl Diagnostic {
             Some(Fix { span: span(sources, &resolved.place, ""), replacement: fix.replacement.clone() })
         });
         diagnostic
+    }
+}
+
+#[doc(hidden)]
+impl From<Box<Refused>> for Error {
+    fn from(refused: Box<Refused>) -> Self {
+        let locate = |error| {
+            let mut located = Diagnostic::locate(error, &refused.sources);
+            let spans = located.spans.iter_mut().chain(located.fix.as_mut().map(|fix| &mut fix.span));
+            spans.for_each(|span| span.line += refused.lines_before);
+            located
+        };
+        Self::from_diagnostics(refused.errors.iter().map(locate).collect())
     }
 }
 

@@ -68,7 +68,11 @@ impl<'a> Emulator<'a> {
     /// Runs the kernel or label `entry`; or else the only kernel; or else the code from its start. Faults and traces
     /// give source lines if the object kept its [`statements`](crate::Assembler::statements).
     pub fn new(object: &'a Object, entry: Option<&str>) -> Result<Self, Error> {
-        Shader::assembled(&object.assembly, entry).map(Self::with)
+        match &object.file {
+            Some(_) => Shader::opened(&object.assembly, entry),
+            None => Shader::assembled(&object.assembly, entry),
+        }
+        .map(Self::with)
     }
 
     /// As [`Emulator::new`], for the bytes of an ELF file. `target` may be left unset, and must not contradict the file.

@@ -48,9 +48,17 @@ impl<'a> Shader<'a> {
     }
 
     pub fn assembled(assembly: &'a Assembly, entry: Option<&str>) -> Result<Self, Error> {
-        let selection = assembly.selection.ok_or_else(|| unrunnable("the source names no cpu"))?;
-        let shader = Self { assembly: Some(assembly), ..Self::bare(selection, Vec::new())? };
+        let shader = Self { assembly: Some(assembly), ..Self::without_code(assembly)? };
         shader.load(Cow::Borrowed(&assembly.object), entry)
+    }
+
+    /// Of an object that has no source.
+    pub fn opened(assembly: &'a Assembly, entry: Option<&str>) -> Result<Self, Error> {
+        Self::without_code(assembly)?.load(Cow::Borrowed(&assembly.object), entry)
+    }
+
+    fn without_code(assembly: &Assembly) -> Result<Self, Error> {
+        Self::bare(assembly.selection.ok_or_else(|| unrunnable("the source names no cpu"))?, Vec::new())
     }
 
     /// Those that the object records. The source has the names and types that it lacks.

@@ -11,7 +11,9 @@ use gpuas_mc::{Assembly, Label};
 use crate::{Assembler, Error, Object};
 
 /// How a report is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
 pub enum ReportStyle {
     /// For a terminal
     Text,
@@ -78,13 +80,31 @@ impl<'a> Report<'a> {
     }
 }
 
-/// The report on an object whose assembler was told to [`Assembler::keep_instructions`].
-pub fn report(object: &Object, style: ReportStyle) -> String {
-    Report::of(&object.assembly, true).map(|report| report.write(&object.name, style)).unwrap_or_default()
+impl Object {
+    /// Each kernel's registers, occupancy, mix of instructions and loops, as `gpuas --report` gives them. It names lines
+    /// and local labels only after [`Assembler::keep_instructions`].
+    pub fn report(&self, style: ReportStyle) -> Result<String, Error> {
+        if self.assembly.instructions.is_empty()
+            && self.sections().any(|section| section.is_code() && section.size() > 0)
+        {
+            return report_of_listing(&self.name, self.listing()?, style);
+        }
+        Ok(Report::of(&self.assembly, true).map(|report| report.write(&self.name, style)).unwrap_or_default())
+    }
+}
+
+impl std::str::FromStr for ReportStyle {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let styles = [("text", Self::Text), ("json", Self::Json), ("html", Self::Html)];
+        let found = styles.into_iter().find(|style| style.0 == name).map(|style| style.1);
+        found.ok_or_else(|| Error::unknown("style of report", name, styles.into_iter().map(|style| style.0)))
+    }
 }
 
 /// The report on a file, given its listing.
-pub fn report_of_listing(name: &str, listing: String, style: ReportStyle) -> Result<String, Error> {
+pub(crate) fn report_of_listing(name: &str, listing: String, style: ReportStyle) -> Result<String, Error> {
     let object = Assembler::default().warnings("no-all")?.keep_instructions().assemble("the listing", listing)?;
     Ok(Report::of(&object.assembly, false).map(|report| report.write(name, style)).unwrap_or_default())
 }

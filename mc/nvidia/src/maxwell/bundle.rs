@@ -64,7 +64,7 @@ pub(super) fn control_bits(control: Control) -> Pattern {
     Pattern { value: with_control(0, control), mask: OWN_CONTROL | HAS_CONTROL_CODE }
 }
 
-/// Automatic mode sets nothing but whole control codes.
+/// A control code is always set whole.
 pub(super) fn store(code: &mut [u8], offset: usize, bits: Pattern) {
     if let Some(control) = control_of(bits.value) {
         set_control(code, offset as u64, control);

@@ -10,7 +10,7 @@ pub static HOOKS: Hooks = Hooks {
     register_file,
     fetch: Some(bundle::fetch),
     finish: Some(bundle::finish_line),
-    store: Some(bundle::store),
+    store_beside: Some(bundle::store),
     refine_uses: super::uses::refine,
     ..Hooks::new(register, print_register)
 };

@@ -30,6 +30,7 @@ const FILES: &[File] = &[
 
 pub static PIPELINE: Pipeline = Pipeline {
     interlocks: true,
+    reads_entries: false,
     ..Pipeline::new(FILES, behaviour, |_, _, kernels| kernels.iter().map(entry).collect(), occupancy)
 };
 

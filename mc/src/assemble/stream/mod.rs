@@ -1,7 +1,10 @@
 //! Instructions, labels and data from a compiler, with no text to parse.
 
+mod builder;
+mod calls;
 mod operand;
 
+pub use builder::{Builder, Refused};
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, List, NodeId, Text, Tree};
 use gpuas_syntax::{Directive, Flow, SourceMap, Span};

@@ -112,6 +112,22 @@ impl TreeBuilder {
         (&mut self.tree, Text { text: &self.transcript, base: BASE }, &self.registers)
     }
 
+    pub fn transcript(&self) -> &str {
+        &self.transcript
+    }
+
+    /// Takes back what was written from a place on.
+    pub fn take_back(&mut self, length: usize) -> String {
+        self.transcript.split_off(length)
+    }
+
+    /// An operand as a source would spell it.
+    pub fn spelled(selection: Selection, operand: &Operand) -> Result<String> {
+        let mut builder = Self::new(selection);
+        builder.node(operand)?;
+        Ok(builder.transcript)
+    }
+
     pub fn into_transcript(self) -> String {
         self.transcript
     }
@@ -311,13 +327,8 @@ impl TreeBuilder {
 
     fn register(&mut self, register: Reg) -> Result<Kind> {
         let machine = self.selection.machine;
-        let end = |step: u8| u32::from(register.index) + u32::from(register.count) * u32::from(step);
-        let class = machine.chip.classes.get(usize::from(register.class));
-        if register.count == 0
-            || class.is_none_or(|class| end(class.step) > u32::from(class.size) + u32::from(class.step) - 1)
-        {
-            let noun = class.map_or("register", |class| class.noun);
-            return Err(self.refuse(format!("there is no run of {} from {noun} {}", register.count, register.index)));
+        if !machine.has_register(register) {
+            return Err(self.refuse(machine.no_run(register)));
         }
         let start = self.end();
         self.transcript += &machine.register_name(register);

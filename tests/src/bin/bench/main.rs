@@ -1,5 +1,6 @@
 //! Runs gpuas and gpudis beside their peers.
 
+mod builder;
 mod measure;
 mod rows;
 
@@ -82,7 +83,9 @@ impl Bench {
     }
 
     fn row(&mut self, work: &str, ours: Cost, other: Option<(&str, Cost)>, figure: &str, goal: &str, verdict: Verdict) {
-        let show = |cost: Cost| format!("{:.1} ms, {:.0} MB", cost.seconds * 1e3, cost.megabytes);
+        let memory =
+            |cost: Cost| if cost.megabytes == 0.0 { String::new() } else { format!(", {:.0} MB", cost.megabytes) };
+        let show = |cost: Cost| format!("{:.1} ms{}", cost.seconds * 1e3, memory(cost));
         let other = other.map_or(String::new(), |(name, cost)| format!("{name}: {}", show(cost)));
         let verdict = match verdict {
             Verdict::Agree(words) => words,

@@ -16,6 +16,7 @@ pub const PROBE: &str = "--probe";
 #[derive(Clone, Copy)]
 pub struct Cost {
     pub seconds: f64,
+    /// 0 for work within this process.
     pub megabytes: f64,
 }
 

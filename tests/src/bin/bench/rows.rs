@@ -5,7 +5,7 @@ use crate::{Bench, Verdict};
 
 type Rows = fn(&mut Bench) -> Result<()>;
 
-pub const GROUPS: [(&str, Rows); 10] = [
+pub const GROUPS: [(&str, Rows); 11] = [
     ("gfx6", gfx6),
     ("libclc", libclc),
     ("maxwell", |bench| other_target(bench, "maxwell", "Maxwell, envy syntax")),
@@ -15,6 +15,7 @@ pub const GROUPS: [(&str, Rows); 10] = [
     ("macros", macros),
     ("start-up", start_up),
     ("c-api", c_api),
+    ("builder", crate::builder::rows),
     ("growth", growth),
 ];
 
@@ -22,9 +23,9 @@ const GFX6: &str = "--cpu gfx600";
 const LLVM: &str = "-mcpu=gfx600 -filetype=obj -o peer.o";
 
 /// A source in the file `input.s`.
-struct Input {
-    options: String,
-    instructions: f64,
+pub struct Input {
+    pub options: String,
+    pub instructions: f64,
 }
 
 fn is_instruction(line: &str) -> bool {
@@ -32,7 +33,7 @@ fn is_instruction(line: &str) -> bool {
     !line.is_empty() && !line.ends_with(':') && !["//", ";", ".", "sched"].iter().any(|start| line.starts_with(start))
 }
 
-fn workload(bench: &Bench, set: &str, size: usize) -> Result<Input> {
+pub fn workload(bench: &Bench, set: &str, size: usize) -> Result<Input> {
     let command = [bench.shared.join("bin/workload"), bench.shared.join("corpus").join(set)];
     bench.folder.run(&command.map(|path| path.display().to_string()), &size.to_string())?;
     let text = bench.folder.text("stdout")?;
@@ -71,7 +72,7 @@ fn text_section(bench: &Bench, file: &str) -> Result<Vec<u8>> {
     Ok(object.section(object.find_section(".text").ok_or("no .text")?).bytes().into())
 }
 
-fn same_bytes(ours: &[u8], other: &[u8], what: &str) -> Verdict {
+pub fn same_bytes(ours: &[u8], other: &[u8], what: &str) -> Verdict {
     if ours == other && !ours.is_empty() {
         Verdict::Agree(what.into())
     } else {

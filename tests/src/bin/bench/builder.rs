@@ -1,0 +1,108 @@
+//! The builder beside the same code as text, both within this process.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use gpuas::{Assembler, Disassembler, Form, Reference, Target, Value};
+use gpuas_mc::isa::{Given, Written};
+
+use crate::Bench;
+use crate::measure::{Cost, Result};
+use crate::rows::{same_bytes, workload};
+
+/// A compiler's own instructions. A label is its number.
+enum Step {
+    Label(usize),
+    Instruction { form: usize, operands: std::ops::Range<usize>, target: Option<(usize, usize)> },
+}
+
+#[derive(Default)]
+struct Program {
+    forms: Vec<Form>,
+    steps: Vec<Step>,
+    operands: Vec<Value>,
+    labels: usize,
+}
+
+impl Program {
+    fn read(source: &str, assembler: &Assembler, target: &Target) -> Result<Self> {
+        let (mut program, disassembler) = (Self::default(), Disassembler::new(target)?);
+        let (mut forms, mut labels) = (HashMap::new(), HashMap::new());
+        let mut label = |name: &str| {
+            let count = labels.len();
+            *labels.entry(name.to_owned()).or_insert(count)
+        };
+        for line in source.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            if let Some(name) = line.strip_suffix(':') {
+                program.steps.push(Step::Label(label(name)));
+                continue;
+            }
+            let written = disassembler.dissect(line).ok_or_else(|| format!("`{line}` is no instruction"))?.operands;
+            let template = Written::template(line, &written);
+            if !forms.contains_key(&template) {
+                forms.insert(template.clone(), program.forms.len());
+                program.forms.push(assembler.form(&template)?);
+            }
+            let (start, mut target) = (program.operands.len(), None);
+            for (place, operand) in written.into_iter().enumerate() {
+                program.operands.push(match operand.value {
+                    Given::Register(reg) => gpuas::Register::from_parts(reg.class, reg.index, reg.count).into(),
+                    Given::Int(value) => value.into(),
+                    Given::Float(value) => value.into(),
+                    Given::Later(_) => {
+                        target = Some((place, label(&line[operand.range])));
+                        Value::Target(0)
+                    }
+                });
+            }
+            let operands = start..program.operands.len();
+            program.steps.push(Step::Instruction { form: forms[&template], operands, target });
+        }
+        Ok(Self { labels: labels.len(), ..program })
+    }
+
+    fn build(&self, assembler: &Assembler) -> Result<Vec<u8>> {
+        let mut builder = assembler.builder("input")?;
+        let labels: Vec<Reference> = (0..self.labels).map(|_| builder.new_label()).collect();
+        for step in &self.steps {
+            match step {
+                Step::Label(label) => builder.define(labels[*label])?,
+                Step::Instruction { form, operands, target: None } => {
+                    builder.emit(&self.forms[*form], &self.operands[operands.clone()])?;
+                }
+                Step::Instruction { form, operands, target: Some((place, label)) } => {
+                    let mut operands = self.operands[operands.clone()].to_vec();
+                    operands[*place] = labels[*label].into();
+                    builder.emit(&self.forms[*form], &operands)?;
+                }
+            }
+        }
+        Ok(builder.finish()?.to_bytes()?)
+    }
+}
+
+pub fn rows(bench: &mut Bench) -> Result<()> {
+    let input = workload(bench, "gfx6", bench.args.instructions)?;
+    let (source, target) = (bench.folder.text("input.s")?, gpuas_tests::target(&input.options));
+    let assembler = Assembler::new(target.clone()).warnings("no-hazards")?;
+    let program = Program::read(&source, &assembler, &target)?;
+    let ways: [&dyn Fn() -> Result<Vec<u8>>; 2] =
+        [&|| program.build(&assembler), &|| Ok(assembler.assemble("input", source.as_str())?.to_bytes()?)];
+    let (mut times, mut files) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
+    for _ in 0..bench.args.runs.max(1) {
+        for (index, way) in ways.iter().enumerate() {
+            let start = Instant::now();
+            files[index] = way()?;
+            times[index].push(start.elapsed());
+        }
+    }
+    let [built, written] = times.map(|mut times| {
+        times.sort();
+        Cost { seconds: times[times.len() / 2].as_secs_f64(), megabytes: 0.0 }
+    });
+    let (rate, ratio) = (input.instructions / built.seconds / 1e6, written.seconds / built.seconds);
+    let figure = format!("{rate:.1} million instructions a second, {ratio:.1} times as fast");
+    let verdict = same_bytes(&files[0], &files[1], "same object");
+    bench.row("The builder, GFX6", built, Some(("the same as text", written)), &figure, "3 times", verdict);
+    Ok(())
+}
