@@ -3,6 +3,7 @@
 use std::fmt;
 
 use gpuas_mc::Operand as Argument;
+use gpuas_mc::isa::Given;
 
 use crate::diagnostic::SETTING;
 use crate::streamer::unwrapped;
@@ -34,21 +35,27 @@ pub struct Builder {
     inner: gpuas_mc::Builder,
     assembler: Assembler,
     name: String,
+    /// Those of the last instruction, kept for their memory.
+    values: Vec<Given>,
 }
 
 impl Assembler {
     /// Starts an object that is built from forms. The target must name a cpu. Messages call the transcript `name`.
     pub fn builder(&self, name: &str) -> Result<Builder, Error> {
         let inner = gpuas_mc::Builder::new(name, &self.options()).map_err(|why| Error::new(SETTING, why))?;
-        Ok(Builder { inner, assembler: self.clone(), name: name.into() })
+        Ok(Builder { inner, assembler: self.clone(), name: name.into(), values: Vec::new() })
     }
 }
 
 impl Builder {
     /// Adds an instruction, with a value for each `?` of its form.
     pub fn emit(&mut self, form: &Form, operands: &[Value]) -> Result<(), Error> {
-        operands.iter().try_for_each(|&operand| expect_no_target(operand))?;
-        Ok(self.inner.instruction(&form.0, operands.iter().map(|operand| operand.given()))?)
+        self.values.clear();
+        for &operand in operands {
+            expect_no_target(operand)?;
+            self.values.push(operand.given());
+        }
+        Ok(self.inner.instruction(&form.0, &mut self.values)?)
     }
 
     /// A label with no name, which may be used before it is [defined](Self::define).

@@ -1,13 +1,13 @@
 //! An instruction with holes for its operands. It is parsed once, and then filled with values and matched with no text.
 
-use std::borrow::Cow;
-use std::sync::OnceLock;
-
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, Kind, NodeId, Text, Tree};
 use gpuas_syntax::{Parser, Span};
+use gpuas_tables::program::sort;
 
 use super::lower::Lowering;
+use super::matcher::{Matcher, Shortcut};
+use super::memo::Memo;
 use super::{Atom, Encoding, Float, Machine, NoNames, Pending, Reg, Scope, TextEncoder, Value, Word};
 
 /// What fills a hole.
@@ -21,10 +21,21 @@ pub enum Given {
     Later(u64),
 }
 
+impl Given {
+    #[inline(always)]
+    fn sort(self) -> u64 {
+        if let Self::Register(reg) = self { sort::register(reg.class, reg.count) } else { sort::NUMBER }
+    }
+}
+
 const HOLE: char = '?';
-const MOST_HOLES: usize = 64;
-/// More mixes of registers and numbers than any instruction takes.
+/// Of a shape's key, for each hole.
+const SORT_BITS: u32 = 5;
+const MOST_HOLES: usize = (u128::BITS / SORT_BITS) as usize;
+/// More than a program uses of one form. Any others are made anew each time.
 const MOST_SHAPES: usize = 64;
+/// Trying more would cost as much as a search.
+const MOST_SHORTCUTS: usize = 8;
 /// The position of a source's first byte.
 const BASE: u32 = 1;
 /// Follows the line. Codecs ask how a number was written, and a given one points to a part of this: it counts as hex.
@@ -41,21 +52,19 @@ pub struct Form {
     tree: Tree,
     instruction: Instruction,
     holes: Vec<Span>,
-    shapes: Link,
+    shapes: Memo<Shape>,
 }
 
-/// Shapes are only ever added, so threads share them with no lock.
-#[derive(Default)]
-struct Link(OnceLock<Box<(Shape, Link)>>);
-
-/// The atoms of a form for one mix of registers and numbers.
-#[derive(Clone)]
+/// The atoms of a form for operands of certain sorts.
 struct Shape {
-    /// A bit for each hole that holds no register.
-    numbers: u64,
+    key: u128,
     atoms: Vec<Atom>,
     /// For each hole, its place among the atoms. The error is a hole that is not an operand by itself.
-    places: Result<Vec<(usize, NodeId)>, usize>,
+    places: Result<Vec<usize>, usize>,
+    /// An atom that waits names a node, though nothing looks at this one.
+    node: NodeId,
+    /// None for a search that could not be remembered.
+    shortcuts: Memo<Option<Shortcut>>,
 }
 
 struct Holes<'a>(&'a str);
@@ -88,13 +97,13 @@ impl Form {
             return Err(unsuited(extra, format!("a form has at most {MOST_HOLES} operands")));
         }
         let (template, text) = (template.into(), line + SPELLING);
-        let form = Self { machine, template, text, tree, instruction, holes, shapes: Link::default() };
+        let form = Self { machine, template, text, tree, instruction, holes, shapes: Memo::default() };
         form.check_words().map(|()| form)
     }
 
     /// Refuses an unknown mnemonic, and any fault in a form with no holes.
     fn check_words(&self) -> Result<()> {
-        let atoms = self.lower(u64::MAX)?;
+        let atoms = self.lower(|_| true)?;
         if self.holes.is_empty() || !atoms.iter().any(|atom| self.machine.has_forms(atom.word)) {
             TextEncoder::new(self.machine).encode(&mut self.tree.clone(), self.text(), &self.instruction, &NoNames)?;
         }
@@ -103,6 +112,10 @@ impl Form {
 
     pub fn machine(&self) -> Machine {
         self.machine
+    }
+
+    pub fn operand_count(&self) -> usize {
+        self.holes.len()
     }
 
     pub fn template(&self) -> &str {
@@ -119,9 +132,9 @@ impl Form {
         self.instruction.bits
     }
 
-    fn lower(&self, numbers: u64) -> Result<Vec<Atom>> {
+    fn lower(&self, is_number: impl Fn(usize) -> bool) -> Result<Vec<Atom>> {
         let (mut tree, mut atoms, text) = (self.tree.clone(), Vec::new(), self.text());
-        for (_, &hole) in self.holes.iter().enumerate().filter(|(index, _)| numbers >> index & 1 == 1) {
+        for (_, &hole) in self.holes.iter().enumerate().filter(|&(index, _)| is_number(index)) {
             tree.find(hole).into_iter().for_each(|node| tree.set_kind(node, Kind::Int(NUMBER as u64)));
         }
         let scope = Holes(self.holes.first().map_or("", |&hole| text.at(hole)));
@@ -132,43 +145,55 @@ impl Form {
     }
 
     #[cold]
-    fn new_shape(&self, numbers: u64) -> Shape {
-        let atoms = self.lower(numbers).unwrap_or_default();
-        let any_node = Tree::default().add(Kind::Raw, Span::default());
+    fn new_shape(&self, key: u128, values: &[Given]) -> Shape {
+        let is_number = |index: usize| !matches!(values[index], Given::Register(_));
+        let (mut atoms, end) = (self.lower(is_number).unwrap_or_default(), self.instruction.span.end);
+        self.machine.isa.hooks.normalize.inspect(|normalize| normalize(&mut atoms, self.text(), &self.machine));
+        atoms.push(Atom::new(Value::End, 0, Span::new(end, end)));
         let place = |(index, &hole): (usize, &Span)| {
-            let is_number = numbers >> index & 1 == 1;
-            let wanted = if is_number { Value::Int { value: NUMBER, literal: true } } else { Value::Reg(STAND_IN) };
+            let wanted =
+                if is_number(index) { Value::Int { value: NUMBER, literal: true } } else { Value::Reg(STAND_IN) };
             let place = atoms.iter().position(|atom| atom.span == hole && atom.value == wanted).ok_or(index)?;
-            Ok((place, any_node))
+            atoms[place].sort = values[index].sort();
+            Ok(place)
         };
-        Shape { numbers, places: self.holes.iter().enumerate().map(place).collect(), atoms }
+        let (places, node) =
+            (self.holes.iter().enumerate().map(place).collect(), Tree::default().add(Kind::Raw, Span::default()));
+        Shape { key, places, atoms, node, shortcuts: Memo::default() }
     }
 
-    #[inline]
-    fn shape(&self, values: &[Given]) -> Cow<'_, Shape> {
-        let is_number = |value: &Given| u64::from(!matches!(value, Given::Register(_)));
-        let numbers = values.iter().rev().fold(0, |numbers, value| numbers << 1 | is_number(value));
-        let mut link = &self.shapes;
-        for _ in 0..MOST_SHAPES {
-            let (shape, next) = &**link.0.get_or_init(|| Box::new((self.new_shape(numbers), Link::default())));
-            if shape.numbers == numbers {
-                return Cow::Borrowed(shape);
-            }
-            link = next;
-        }
-        Cow::Owned(self.new_shape(numbers))
+    #[inline(always)]
+    fn with_shape<T>(&self, values: &[Given], work: impl FnOnce(&Shape) -> T) -> T {
+        let key = values.iter().fold(0, |key, value| key << SORT_BITS | u128::from(value.sort().trailing_zeros()));
+        let known = self.shapes.find(MOST_SHAPES, &mut (), |_, own| own.key == key, |_| self.new_shape(key, values));
+        let mut passing = None;
+        work(known.unwrap_or_else(|| passing.insert(self.new_shape(key, values))))
     }
 
-    /// Makes `atoms` those that lowering would give for the line with these values. False if it has no such atoms.
+    /// Does what [`Matcher::search`] would for the line with these values, whose atoms it leaves in `atoms`. None if that
+    /// line has no atoms.
     #[inline]
-    pub(super) fn fill(&self, values: &[Given], atoms: &mut Vec<Atom>) -> bool {
-        if values.len() != self.holes.len() {
-            return false;
-        }
-        let (shape, end) = (self.shape(values), BASE + self.text.len() as u32);
+    pub(super) fn search(&self, values: &[Given], atoms: &mut Vec<Atom>, matcher: &mut Matcher) -> Option<bool> {
+        let (machine, text) = (self.machine, self.text());
+        (values.len() == self.holes.len()).then_some(())?;
+        self.with_shape(values, |shape| {
+            self.fill(shape, values, atoms).then_some(())?;
+            let serves = |matcher: &mut Matcher, shortcut: &Option<Shortcut>| {
+                shortcut.as_ref().is_some_and(|shortcut| matcher.take_shortcut(shortcut, &machine, atoms, text))
+            };
+            let make = |matcher: &mut Matcher| matcher.find_shortcut(machine, atoms, text);
+            let has_shortcut = shape.shortcuts.find(MOST_SHORTCUTS, matcher, serves, make).is_some();
+            Some(has_shortcut || matcher.search(machine, atoms, text))
+        })
+    }
+
+    /// Makes `atoms` those that lowering would give for the line with these values.
+    #[inline]
+    fn fill(&self, shape: &Shape, values: &[Given], atoms: &mut Vec<Atom>) -> bool {
+        let end = BASE + self.text.len() as u32;
         let Ok(places) = &shape.places else { return false };
         atoms.clone_from(&shape.atoms);
-        for ((&(place, node), &value), &hole) in places.iter().zip(values).zip(&self.holes) {
+        for ((&place, &value), &hole) in places.iter().zip(values).zip(&self.holes) {
             let (value, span) = match value {
                 Given::Register(reg) if self.machine.has_register(reg) => (Value::Reg(reg), hole),
                 Given::Int(value) => {
@@ -176,15 +201,12 @@ impl Form {
                 }
                 Given::Float(value) if value.is_finite() => (Value::Float(Float::computed(value)), hole),
                 // Expressions with the same text count as one, so each hole has a text of its own.
-                Given::Later(_) => (Value::Symbolic(node), Span::new(BASE, hole.end)),
+                Given::Later(_) => (Value::Symbolic(shape.node), Span::new(BASE, hole.end)),
                 Given::Register(_) | Given::Float(_) => return false,
             };
-            atoms[place] = Atom::new(value, 0, span);
+            let atom = &mut atoms[place];
+            (atom.value, atom.span) = (value, span);
         }
-        if let Some(normalize) = self.machine.isa.hooks.normalize {
-            normalize(atoms, self.text(), &self.machine);
-        }
-        atoms.push(Atom::new(Value::End, 0, Span::new(self.instruction.span.end, self.instruction.span.end)));
         true
     }
 
@@ -243,7 +265,7 @@ impl Form {
             _ => None,
         });
         unfit.or_else(|| {
-            let hole = self.holes[*self.shape(values).places.as_ref().err()?];
+            let hole = self.holes[self.with_shape(values, |shape| shape.places.as_ref().err().copied())?];
             Some(
                 unsuited(hole, "this is no whole operand").label("a value cannot be a part of an expression or a name"),
             )

@@ -18,6 +18,7 @@ mod line_buffer;
 mod lower;
 mod machine;
 mod matcher;
+mod memo;
 mod miss;
 mod print;
 mod reading;

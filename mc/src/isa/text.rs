@@ -92,11 +92,9 @@ impl TextEncoder {
     #[inline]
     pub fn fill(&mut self, form: &Form, values: &[Given]) -> bool {
         let (machine, text) = (self.machine, form.text());
-        if !form.fill(values, &mut self.atoms) {
-            return false;
-        }
-        let is_matched = self.matcher.search(machine, &self.atoms, text)
-            || matches_by_first_registers(machine, &self.atoms, text, &mut self.matcher);
+        let is_matched = form.search(values, &mut self.atoms, &mut self.matcher).is_some_and(|is_found| {
+            is_found || matches_by_first_registers(machine, &self.atoms, text, &mut self.matcher)
+        });
         is_matched && form.bits().is_none_or(|(mask, span)| self.flip(mask.into(), span).is_ok())
     }
 

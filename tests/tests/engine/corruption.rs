@@ -24,6 +24,11 @@ fn operands(machine: Machine, line: &str) -> Vec<Range<usize>> {
     pieces.skip_while(|piece| !machine.is_mnemonic(line[piece.clone()].split('.').next().unwrap())).skip(1).collect()
 }
 
+/// False for a piece of a call or a list.
+fn is_whole(operand: &str) -> bool {
+    !operand.contains(['(', ')']) && operand.matches('[').count() == operand.matches(']').count()
+}
+
 /// A number that is too large, a register that is one further, swapped letters, or an operand of another line.
 fn spoil(operand: &str, stranger: &str, random: &mut SmallRng) -> String {
     let tokens = runs(operand, |character| character.is_ascii_alphanumeric() || character == '_');
@@ -31,7 +36,7 @@ fn spoil(operand: &str, stranger: &str, random: &mut SmallRng) -> String {
     let word = &operand[token.clone()];
     let stem = word.trim_end_matches(|character: char| character.is_ascii_digit());
     let spoiled = match (random.random_range(0..3), word[stem.len()..].parse::<u64>()) {
-        (0, _) if !stranger.contains(['(', ')']) && !operand.contains(['(', ')']) => return stranger.into(),
+        (0, _) if is_whole(stranger) && is_whole(operand) => return stranger.into(),
         _ if word.starts_with("0x") => "0x7123456789".into(),
         (1, Ok(number)) => format!("{stem}{}", number + 1),
         (_, Ok(number)) => format!("{stem}{}", number + 999),

@@ -39,11 +39,15 @@ fn the_parts_of_a_decoded_instruction_encode_it_again() {
 
 fn changed(value: Given, random: &mut SmallRng) -> Given {
     let small = random.next_u32() as i64 % 70 - 20;
-    match (random.next_u32() % 12, value) {
+    match (random.next_u32() % 16, value) {
         (0, _) => Given::Int(small),
         (1, _) => Given::Int(random.next_u32().into()),
         (2, _) => Given::Float(small as f64 / 4.0),
-        (3 | 4, Given::Register(reg)) => Given::Register(Reg { index: random.next_u32() as u16 % 300, ..reg }),
+        (3, Given::Register(reg)) => Given::Register(Reg { index: random.next_u32() as u16 % 300, ..reg }),
+        (4 | 6 | 7, Given::Register(reg)) => {
+            Given::Register(Reg { index: reg.index ^ 1 << (random.next_u32() % 8), ..reg })
+        }
+        (4 | 6, Given::Int(value)) => Given::Int(value ^ 1 << (random.next_u32() % 16)),
         (5, Given::Register(reg)) => Given::Register(Reg { class: random.next_u32() as u8 % 4, ..reg }),
         _ => value,
     }
@@ -58,7 +62,8 @@ fn a_form_gives_what_its_line_does_for_any_values() {
             let Some(line) = text(machine, draw(machine, &mut random).0) else { continue };
             let Some(Dissected { operands, .. }) = Dissected::of(machine, &line) else { continue };
             let form = Form::new(machine, &Written::template(&line, &operands)).unwrap();
-            for _ in 0..4 {
+            // The later ones take the shortcuts that the first have found.
+            for _ in 0..8 {
                 let values: Vec<Given> = operands.iter().map(|own| changed(own.value, &mut random)).collect();
                 let line = form.line(&values, &|_| unreachable!());
                 let word =

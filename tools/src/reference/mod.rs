@@ -4,7 +4,6 @@ mod page;
 pub(crate) mod text;
 
 use gpuas_mc::describe::Catalog;
-#[cfg(feature = "cli")]
 pub(crate) use page::escape;
 pub use page::reference_page;
 

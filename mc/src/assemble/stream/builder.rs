@@ -9,7 +9,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::BinaryOp;
 use gpuas_syntax::{SourceMap, Span};
 
-use super::calls::{Calls, Reference, write_bytes};
+use super::calls::{Calls, Reference, data_line};
 use super::{Operand, Streamer, TreeBuilder, no_files};
 use crate::assemble::symbol::Definition;
 use crate::assemble::{Context, Encoded, Expr, Messages, assemble, limits};
@@ -26,8 +26,6 @@ pub struct Builder {
     name: String,
     streamer: Streamer,
     calls: Calls,
-    /// Those of the instruction that is being added.
-    values: Vec<Given>,
     /// Whether only assembling the transcript will give the right result.
     needs_transcript: bool,
 }
@@ -58,7 +56,7 @@ impl Builder {
     pub fn new(name: &str, options: &Options) -> Result<Self, String> {
         let shows_text = options.listing || options.expanded || options.debug_info || options.instructions;
         let (name, streamer) = (name.into(), Streamer::new(options)?);
-        Ok(Self { name, streamer, calls: Calls::default(), values: Vec::new(), needs_transcript: shows_text })
+        Ok(Self { name, streamer, calls: Calls::default(), needs_transcript: shows_text })
     }
 
     fn selection(&self) -> Selection {
@@ -125,17 +123,9 @@ impl Builder {
         })
     }
 
-    pub fn instruction(&mut self, form: &Arc<Form>, given: impl Iterator<Item = Given>) -> Taken {
-        let mut values = std::mem::take(&mut self.values);
-        values.clear();
-        values.extend(given);
-        let taken = self.add_instruction(form, &mut values);
-        self.values = values;
-        taken
-    }
-
+    /// A value that names a parameter or a constant is replaced by what that stands for.
     #[inline]
-    fn add_instruction(&mut self, form: &Arc<Form>, values: &mut [Given]) -> Taken {
+    pub fn instruction(&mut self, form: &Arc<Form>, values: &mut [Given]) -> Taken {
         let mut is_own = form.machine() == self.selection().machine;
         for value in values.iter_mut() {
             if let Given::Later(number) = *value {
@@ -230,9 +220,7 @@ impl Builder {
             let session = &mut self.streamer.session;
             let emitted = session.backend.flush(&mut session.cx);
             if let Err(error) = emitted.and_then(|()| session.cx.emit_bytes(piece, Span::default())) {
-                let mut line = String::new();
-                write_bytes(piece, &mut line);
-                return Err(self.refuse_in_transcript(&line, vec![error]));
+                return Err(self.refuse_in_transcript(&data_line(piece.iter().copied()), vec![error]));
             }
             self.calls.add_bytes(piece);
         }

@@ -1,14 +1,12 @@
 //! What a builder was given, kept as values. It is written out as a source only when a message needs lines to point at.
 
-use std::fmt::Write;
-use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::{Operand, TreeBuilder};
 use crate::backend::Selection;
-use crate::isa::{Form, Given};
+use crate::isa::{Form, Given, Reg};
 
 /// A label or another symbol, as an operand has it.
 pub(super) struct Reference {
@@ -27,13 +25,23 @@ impl Reference {
     }
 }
 
+/// There is one for each call and each value, so they are small.
+#[derive(Clone, Copy)]
 enum Call {
-    /// Its values follow those of the last one.
-    Instruction { form: u32, values: u8 },
+    /// The place of its form. Its values follow those of the last one.
+    Instruction(u32),
     /// Its text is the next line of the streamer's transcript.
     Statement,
     /// So many of the bytes.
-    Bytes(u32),
+    Bytes(u16),
+}
+
+#[derive(Clone, Copy)]
+enum Kept {
+    Register(Reg),
+    Small(i16),
+    /// The next of the large values.
+    Large,
 }
 
 #[derive(Default)]
@@ -42,7 +50,8 @@ pub(super) struct Calls {
     forms: Vec<Arc<Form>>,
     /// The place of each form, by its address.
     places: FxHashMap<usize, u32>,
-    values: Vec<Given>,
+    values: Vec<Kept>,
+    large: Vec<Given>,
     bytes: Vec<u8>,
     pub references: Vec<Reference>,
 }
@@ -59,8 +68,17 @@ impl Calls {
             self.forms.push(form.clone());
             self.forms.len() as u32 - 1
         });
-        self.values.extend_from_slice(values);
-        self.calls.push(Call::Instruction { form, values: values.len() as u8 });
+        for &value in values {
+            self.values.push(match value {
+                Given::Register(reg) => Kept::Register(reg),
+                Given::Int(value) if let Ok(small) = value.try_into() => Kept::Small(small),
+                _ => {
+                    self.large.push(value);
+                    Kept::Large
+                }
+            });
+        }
+        self.calls.push(Call::Instruction(form));
     }
 
     pub fn add_statement(&mut self) {
@@ -69,7 +87,7 @@ impl Calls {
 
     pub fn add_bytes(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
-        self.calls.push(Call::Bytes(bytes.len() as u32));
+        self.calls.push(Call::Bytes(bytes.len() as u16));
     }
 
     pub fn reference_text(&self, selection: Selection, number: u64) -> String {
@@ -81,19 +99,21 @@ impl Calls {
     /// A line for each call. `statements` has the lines of those that are no instructions or bytes.
     pub fn transcript(&self, selection: Selection, statements: &str) -> String {
         let (mut transcript, mut statements) = (String::new(), statements.lines());
-        let (mut values, mut bytes) = (0..0, 0..0);
-        let next = |range: &mut Range<usize>, count: usize| {
-            *range = range.end..range.end + count;
-            range.clone()
-        };
-        for call in &self.calls {
-            match *call {
-                Call::Instruction { form, values: count } => {
-                    let values = &self.values[next(&mut values, count.into())];
-                    transcript += &self.forms[form as usize].line(values, &|own| self.reference_text(selection, own));
+        let (mut large, mut bytes) = (self.large.iter().copied(), self.bytes.iter().copied());
+        let mut values = self.values.iter().filter_map(|kept| match *kept {
+            Kept::Register(reg) => Some(Given::Register(reg)),
+            Kept::Small(value) => Some(Given::Int(value.into())),
+            Kept::Large => large.next(),
+        });
+        for &call in &self.calls {
+            match call {
+                Call::Instruction(form) => {
+                    let form = &self.forms[form as usize];
+                    let values: Vec<Given> = values.by_ref().take(form.operand_count()).collect();
+                    transcript += &form.line(&values, &|own| self.reference_text(selection, own));
                 }
                 Call::Statement => transcript += statements.next().unwrap_or_default(),
-                Call::Bytes(count) => write_bytes(&self.bytes[next(&mut bytes, count as usize)], &mut transcript),
+                Call::Bytes(count) => transcript += &data_line(bytes.by_ref().take(count.into())),
             }
             transcript.push('\n');
         }
@@ -101,8 +121,6 @@ impl Calls {
     }
 }
 
-pub(super) fn write_bytes(bytes: &[u8], line: &mut String) {
-    for (index, byte) in bytes.iter().enumerate() {
-        let _ = write!(line, "{}{byte:#x}", if index == 0 { ".byte " } else { ", " });
-    }
+pub(super) fn data_line(bytes: impl Iterator<Item = u8>) -> String {
+    format!(".byte {}", bytes.map(|byte| format!("{byte:#x}")).collect::<Vec<_>>().join(", "))
 }

@@ -21,7 +21,8 @@ struct Program {
     forms: Vec<Form>,
     steps: Vec<Step>,
     operands: Vec<Value>,
-    labels: usize,
+    /// The names of the labels and symbols.
+    names: Vec<String>,
 }
 
 impl Program {
@@ -32,7 +33,7 @@ impl Program {
             let count = labels.len();
             *labels.entry(name.to_owned()).or_insert(count)
         };
-        for line in source.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for line in source.lines().filter(|line| !line.is_empty()) {
             if let Some(name) = line.strip_suffix(':') {
                 program.steps.push(Step::Label(label(name)));
                 continue;
@@ -58,12 +59,17 @@ impl Program {
             let operands = start..program.operands.len();
             program.steps.push(Step::Instruction { form: forms[&template], operands, target });
         }
-        Ok(Self { labels: labels.len(), ..program })
+        let mut names: Vec<_> = labels.into_iter().collect();
+        names.sort_by_key(|&(_, number)| number);
+        Ok(Self { names: names.into_iter().map(|(name, _)| name).collect(), ..program })
     }
 
     fn build(&self, assembler: &Assembler) -> Result<Vec<u8>> {
         let mut builder = assembler.builder("input")?;
-        let labels: Vec<Reference> = (0..self.labels).map(|_| builder.new_label()).collect();
+        let reference = |name: &String| {
+            if name.starts_with(".L") { Ok(builder.new_label()) } else { builder.symbol(name, None, 0) }
+        };
+        let labels = self.names.iter().map(reference).collect::<std::result::Result<Vec<Reference>, _>>()?;
         for step in &self.steps {
             match step {
                 Step::Label(label) => builder.define(labels[*label])?,
@@ -83,7 +89,9 @@ impl Program {
 
 pub fn rows(bench: &mut Bench) -> Result<()> {
     let input = workload(bench, "gfx6", bench.args.instructions)?;
-    let (source, target) = (bench.folder.text("input.s")?, gpuas_tests::target(&input.options));
+    let (text, target) = (bench.folder.text("input.s")?, gpuas_tests::target(&input.options));
+    // Comments would only slow the text down.
+    let source: String = text.lines().flat_map(|line| [line.split(';').next().unwrap_or(line).trim(), "\n"]).collect();
     let assembler = Assembler::new(target.clone()).warnings("no-hazards")?;
     let program = Program::read(&source, &assembler, &target)?;
     let ways: [&dyn Fn() -> Result<Vec<u8>>; 2] =

@@ -7,11 +7,15 @@
 //!
 //! It says only whether a line fits. For one that does not, `retrace` walks the same rows again and says why.
 
+mod shortcut;
+
 use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::tree::Text;
 use gpuas_tables::program::{MAX_DEPTH, Read, Vocabulary};
 use gpuas_tables::{Pattern, Row, Run};
 
+pub(super) use self::shortcut::Shortcut;
+use self::shortcut::{Event, Journal};
 use super::encoding::{Encodings, MAX_FIXUPS};
 use super::reading::{self, Bits, Breach, Warning, push};
 use super::{Atom, Field, Fixup, Integer, Isa, Machine, Operands, Pending, Value, Variant, Violation, Word};
@@ -32,6 +36,8 @@ pub(super) struct Matcher {
     fixups: Vec<Fixup<Pending>>,
     rules: Vec<u16>,
     notes: Vec<Warning>,
+    /// Filled only by the functions whose `RECORD` is true.
+    journal: Journal,
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +73,8 @@ struct Path {
     fixups: u8,
     rules: u8,
     notes: u8,
+    /// Its last event in the journal, from 1.
+    event: u16,
 }
 
 struct Fork(Path, Place, Turn);
@@ -92,6 +100,16 @@ impl Path {
         (self.ones & (value ^ mask) | self.zeros & value).is_empty()
     }
 
+    #[inline(always)]
+    fn known(&self) -> Pattern {
+        Pattern { value: self.ones, mask: self.ones | self.zeros }
+    }
+
+    #[inline(always)]
+    fn has_clash(&self) -> bool {
+        self.ones.overlaps(self.zeros)
+    }
+
     /// Ends a call, and gives the step after it.
     #[inline(always)]
     fn leave(&mut self) -> usize {
@@ -103,12 +121,21 @@ impl Path {
 impl Matcher {
     /// True if the line has an encoding. Where short instructions must pair, it looks for a long one as well.
     pub fn search(&mut self, machine: Machine, atoms: &[Atom], text: Text) -> bool {
+        self.try_rows::<false>(machine, atoms, text)
+    }
+
+    #[inline(always)]
+    fn begin<'a>(&mut self, machine: &'a Machine, atoms: &'a [Atom], text: Text<'a>) -> Line<'a> {
         self.encodings.clear();
         self.warnings.clear();
         self.unplaced.clear();
         self.least_bytes = 0;
-        let mut line =
-            Line { machine: &machine, isa: machine.isa, variant: machine.variant(), mnemonic: 0, atoms, text };
+        Line { machine, isa: machine.isa, variant: machine.variant(), mnemonic: 0, atoms, text }
+    }
+
+    #[inline(always)]
+    fn try_rows<const RECORD: bool>(&mut self, machine: Machine, atoms: &[Atom], text: Text) -> bool {
+        let mut line = self.begin(&machine, atoms, text);
         let rows = machine.spelling().readers.of(line.isa.rows);
         for (position, atom) in atoms.iter().enumerate() {
             let candidates = machine.candidates(atom.word);
@@ -120,7 +147,10 @@ impl Matcher {
                     let filter = &line.isa.filters[usize::from(row.key)];
                     filter.needs & !sorts == 0 && filter.allows.includes(vocabulary)
                 };
-                if line.variant.has(row.variants) && summary.as_ref().is_none_or(may_fit) && self.run(&line, row) {
+                if line.variant.has(row.variants)
+                    && summary.as_ref().is_none_or(may_fit)
+                    && self.run::<RECORD>(&line, row)
+                {
                     return true;
                 }
             }
@@ -130,23 +160,29 @@ impl Matcher {
 
     /// True when the search is over.
     #[inline(never)]
-    fn run(&mut self, line: &Line, row: &Row) -> bool {
+    fn run<const RECORD: bool>(&mut self, line: &Line, row: &'static Row) -> bool {
         let pattern = |number: u16| line.isa.patterns[usize::from(number)];
         self.path = Path { bytes: row.bytes, ..Path::default() };
-        self.path.take(pattern(row.pattern));
+        self.fix::<RECORD>(pattern(row.pattern));
         self.forks.clear();
         let mut at = Place { step: row.program.into(), atom: 0 };
         loop {
-            if self.follow(line, at) && self.finish(line.machine, row) {
-                return true;
+            if self.follow::<RECORD>(line, at) {
+                let is_over = self.finish(line.machine, row);
+                if RECORD {
+                    self.journal.end_path(self.path.event, is_over.then_some(row));
+                }
+                if is_over {
+                    return true;
+                }
             }
             loop {
                 let Some(Fork(path, place, turn)) = self.forks.pop() else { return false };
                 (self.path, at) = (path, place);
                 match turn {
-                    Turn::Ways(first) if !self.choose(line, first, &mut at) => continue,
+                    Turn::Ways(first) if !self.choose::<RECORD>(line, first, &mut at) => continue,
                     Turn::Ways(_) => {}
-                    Turn::Absent(bits) => self.path.take(pattern(bits)),
+                    Turn::Absent(bits) => self.fix::<RECORD>(pattern(bits)),
                 }
                 break;
             }
@@ -155,7 +191,7 @@ impl Matcher {
 
     /// Goes on until a step fails. True if the path and the line end together.
     #[inline(always)]
-    fn follow(&mut self, line: &Line, mut at: Place) -> bool {
+    fn follow<const RECORD: bool>(&mut self, line: &Line, mut at: Place) -> bool {
         let (isa, steps) = (line.isa, line.isa.read_steps);
         let pattern = |number: u16| isa.patterns[usize::from(number)];
         let mut atom = &line.atoms[at.atom];
@@ -166,47 +202,48 @@ impl Matcher {
             match *step {
                 Read::Mnemonic if atom.word == line.mnemonic => {}
                 Read::Word(word) if atom.word == word => {}
+                Read::Constant(..) | Read::Digits(_) | Read::Reg(_) | Read::Number(_) | Read::Codec(_) if RECORD => {
+                    let Some(next) = self.record_test(line, *step, at.atom) else { return false };
+                    (at.atom, atom) = (next, &line.atoms[next]);
+                    continue;
+                }
                 Read::Constant(number, literal)
                     if reading::constant(isa.numbers[usize::from(number)], literal, atom) => {}
                 Read::Digits(word) if atom.text(line.text) == isa.word_text(word) => {}
                 Read::Mnemonic | Read::Word(_) | Read::Constant(..) | Read::Digits(_) => return false,
-                Read::Reg(field) => {
-                    let field = isa.field(field);
-                    let Ok(value) = reading::register(field, atom) else { return false };
-                    self.path.take(Pattern { value, mask: field.mask });
-                }
+                Read::Reg(field) if self.register(isa.field(field), atom) => {}
                 Read::Number(field) if self.number(isa.field(field), atom, line) => {}
-                Read::Number(_) => return false,
+                Read::Reg(_) | Read::Number(_) => return false,
                 Read::Codec(codec) => {
-                    let Some(next) = self.codec(line, codec, at.atom) else { return false };
+                    let Some(next) = self.codec(line, codec, at.atom, self.path.known()) else { return false };
                     (at.atom, atom) = (next, &line.atoms[next]);
                     continue;
                 }
                 Read::Flag { word, present, absent } if atom.word == word => {
                     self.fork(at, Turn::Absent(absent));
-                    self.path.take(pattern(present));
+                    self.fix::<RECORD>(pattern(present));
                 }
                 Read::Flag { absent: bits, .. } | Read::Fix(bits) => {
-                    self.path.take(pattern(bits));
+                    self.fix::<RECORD>(pattern(bits));
                     continue;
                 }
                 Read::Name { first, count, absent } => {
                     let names = Run(first.into(), count.into()).of(isa.names);
                     let Some(&[_, present]) = names.iter().find(|[word, _]| *word == atom.word) else {
                         let Some(absent) = absent else { return false };
-                        self.path.take(pattern(absent));
+                        self.fix::<RECORD>(pattern(absent));
                         continue;
                     };
                     if let Some(absent) = absent {
                         self.fork(at, Turn::Absent(absent));
                     }
-                    self.path.take(pattern(present));
+                    self.fix::<RECORD>(pattern(present));
                 }
-                Read::Choice(first) if self.choose(line, first, &mut at) => continue,
+                Read::Choice(first) if self.choose::<RECORD>(line, first, &mut at) => continue,
                 Read::Choice(_) => return false,
                 Read::Guard { count, sorts, absent } => {
                     if isa.sorts[usize::from(sorts)] & atom.sort == 0 {
-                        self.path.take(pattern(absent));
+                        self.fix::<RECORD>(pattern(absent));
                         at.step += usize::from(count);
                     }
                     continue;
@@ -241,6 +278,29 @@ impl Matcher {
         }
     }
 
+    /// Takes bits that the rows give, whatever the values are.
+    #[inline(always)]
+    fn fix<const RECORD: bool>(&mut self, bits: Pattern) {
+        self.path.take(bits);
+        if RECORD {
+            self.journal.add(&mut self.path.event, Event::Fixed(bits));
+        }
+    }
+
+    #[inline(always)]
+    fn allows<const RECORD: bool>(&mut self, bits: Pattern) -> bool {
+        let is_allowed = self.path.allows(bits);
+        if RECORD && !is_allowed {
+            self.journal.refuse_bits(self.path.event, bits);
+        }
+        is_allowed
+    }
+
+    #[inline(always)]
+    fn register(&mut self, field: &Field, atom: &Atom) -> bool {
+        reading::register(field, atom).map(|value| self.path.take(Pattern { value, mask: field.mask })).is_ok()
+    }
+
     #[inline(always)]
     fn fork(&mut self, at: Place, turn: Turn) {
         self.forks.push(Fork(self.path, at, turn));
@@ -248,7 +308,7 @@ impl Matcher {
 
     /// Enters the first way that can begin here, and keeps a fork if another can.
     #[inline(always)]
-    fn choose(&mut self, line: &Line, mut next: u16, at: &mut Place) -> bool {
+    fn choose<const RECORD: bool>(&mut self, line: &Line, mut next: u16, at: &mut Place) -> bool {
         let (isa, sort) = (line.isa, line.atoms[at.atom].sort);
         loop {
             let way = &isa.read_ways[usize::from(next)];
@@ -256,13 +316,13 @@ impl Matcher {
             next += 1;
             if way.sorts & sort != 0
                 && line.variant.has(way.variants as u16)
-                && (way.pattern == 0 || self.path.allows(bits()))
+                && (way.pattern == 0 || self.allows::<RECORD>(bits()))
             {
                 if way.later & sort != 0 {
                     self.fork(*at, Turn::Ways(next));
                 }
                 if way.pattern != 0 {
-                    self.path.take(bits());
+                    self.fix::<RECORD>(bits());
                 }
                 self.path.returns[self.path.depth % MAX_DEPTH] = at.step as u16;
                 self.path.depth += 1;
@@ -304,9 +364,8 @@ impl Matcher {
 
     /// Gives the place of the first atom that the codec leaves.
     #[inline(never)]
-    fn codec(&mut self, line: &Line, codec: u16, position: usize) -> Option<usize> {
+    fn codec(&mut self, line: &Line, codec: u16, position: usize, known: Pattern) -> Option<usize> {
         let codec = &line.isa.codec_uses[usize::from(codec)];
-        let known = Pattern { value: self.path.ones, mask: self.path.ones | self.path.zeros };
         let mut operands = Operands::new(line.machine, codec, line.atoms, position, line.text, known);
         self.path.take(operands.read(line.isa, codec).ok()?);
         if let Some(note) = operands.warning {
