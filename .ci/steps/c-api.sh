@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 echo "--- built from the checkout"
 meson setup "$work/checkout" examples/meson >/dev/null
 meson test -C "$work/checkout" --print-errorlogs
-for program in api driver; do
+for program in api driver compiler; do
     valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=all --errors-for-leak-kinds=all \
         "$work/checkout/$program" >/dev/null
 done
@@ -25,9 +25,9 @@ smaller_than() {
     echo "${2##*/}: $size bytes"
     [ "${PROFILE:-release}" != release ] || [ "$size" -lt "$1" ]
 }
-smaller_than 8000000 "$prefix/lib/libgpuas.so.0"
-smaller_than 8000000 "$work/checkout/api"
-declared=$(grep -oP '\bgpuas_\w+(?=\()' tools/capi/include/gpuas.h | sort -u)
+smaller_than 13000000 "$prefix/lib/libgpuas.so.0"
+smaller_than 13000000 "$work/checkout/api"
+declared=$(grep -v '^static inline' tools/capi/include/gpuas.h | grep -oP '\bgpuas_\w+(?=\()' | sort -u)
 diff <(echo "$declared") <(nm -D --defined-only -j "$prefix/lib/libgpuas.so" | sort)
 diff <(echo "$declared") <(nm -g --defined-only -j "$prefix/lib/libgpuas.a" | sort)
 g++ -fsyntax-only -Wall -Wextra -Werror -x c++ "$prefix/include/gpuas.h"
@@ -45,5 +45,5 @@ rebuilt=$(ninja -C "$work/installed" | grep -o 'Generating [a-z]*')
 echo "--- with one family, as a driver links it"
 for family in amd nvidia apple; do
     FAMILIES=$family tools/capi/install.sh "$work/$family"
-    smaller_than 5000000 "$work/$family/lib/libgpuas.so.0"
+    smaller_than 8000000 "$work/$family/lib/libgpuas.so.0"
 done

@@ -30,7 +30,7 @@ for file in "$CARGO_TARGET_DIR"/package/*.crate; do
     folder=$(basename "$file" .crate)
     case $folder in
     gpuas-[0-9]*) programs=$work/packages/$folder ;;
-    gpuas-capi-* | gpuas-tests-*) ;;
+    gpuas-capi-* | gpuas-python-* | gpuas-tests-*) ;;
     *) settings+=(--config "patch.crates-io.${folder%-*}.path='$work/packages/$folder'") ;;
     esac
 done

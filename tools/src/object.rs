@@ -187,7 +187,7 @@ impl<'a> Symbol<'a> {
         }
     }
 
-    /// The offset in its section, the value of a constant, or the alignment of memory that the loader places.
+    /// The offset in its section (in a linked object, its address), the value of a constant, or the alignment of memory that the loader places.
     pub fn value(&self) -> u64 {
         self.inner().value
     }

@@ -162,13 +162,15 @@ fn a_refused_call_is_located_and_changes_nothing() {
     }
     assert_eq!(place(&builder.define(label).unwrap_err()), ("E0311", 3, 1));
     assert_eq!(place(&builder.parameter("p", "pointer").unwrap_err()), ("E0321", 3, 11));
+    assert!(builder.parameter("v0", "u32").is_err());
     assert_eq!(place(&builder.data(256.into(), 1).unwrap_err()).1, 3);
     assert_eq!(place(&builder.directive(".long\n", &[]).unwrap_err()).1, 3);
     assert!(builder.symbol("two\nlines", None, 0).is_err() && builder.symbol("x", Some("@nothing"), 0).is_err());
     assert!(builder.emit(&form("s_branch ?"), &[Value::Target(0)]).is_err());
+    assert_eq!(builder.parameter("p", "ptr"), Ok(Value::Int(0)));
     builder.emit(&form("s_endpgm"), &[]).unwrap();
     builder.end_kernel().unwrap();
-    assert_same(&assembler, builder, ".kernel k|here: s_endpgm|.endkernel");
+    assert_same(&assembler, builder, ".kernel k|here: .param p, ptr|s_endpgm|.endkernel");
 }
 
 #[test]

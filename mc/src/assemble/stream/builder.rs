@@ -28,6 +28,8 @@ pub struct Builder {
     calls: Calls,
     /// Whether only assembling the transcript will give the right result.
     needs_transcript: bool,
+    /// Whether a refused call may have left something in the session that the transcript lacks.
+    has_refused: bool,
 }
 
 /// Why a call was not taken.
@@ -56,7 +58,7 @@ impl Builder {
     pub fn new(name: &str, options: &Options) -> Result<Self, String> {
         let shows_text = options.listing || options.expanded || options.debug_info || options.instructions;
         let (name, streamer) = (name.into(), Streamer::new(options)?);
-        Ok(Self { name, streamer, calls: Calls::default(), needs_transcript: shows_text })
+        Ok(Self { name, streamer, calls: Calls::default(), needs_transcript: shows_text, has_refused: false })
     }
 
     fn selection(&self) -> Selection {
@@ -104,10 +106,11 @@ impl Builder {
 
     /// The register or the number that a name stands for just now.
     pub fn value_of(&self, name: &str) -> Option<Given> {
-        let symbols = &self.streamer.session.cx.symbols;
+        let Context { symbols, kernel, .. } = &self.streamer.session.cx;
+        let is_parameter = || kernel.iter().flat_map(|kernel| &kernel.parameters).any(|own| own.name == name);
         symbols.register(name).map(|(reg, _)| Given::Register(reg)).or_else(|| {
             match symbols[symbols.find(name)?].definition {
-                Definition::Constant(value) => Some(Given::Int(value)),
+                Definition::Constant(value) if !self.has_refused || is_parameter() => Some(Given::Int(value)),
                 _ => None,
             }
         })
@@ -179,7 +182,13 @@ impl Builder {
     }
 
     pub fn directive(&mut self, name: &str, arguments: &[Operand]) -> Taken {
-        self.statement(|streamer| streamer.directive(name, arguments))
+        // A parameter that is refused must not move those after it.
+        let kernel = self.streamer.session.cx.kernel.as_ref().filter(|_| name.eq_ignore_ascii_case(".param")).cloned();
+        let taken = self.statement(|streamer| streamer.directive(name, arguments));
+        if taken.is_err() && kernel.is_some() {
+            self.streamer.session.cx.kernel = kernel;
+        }
+        taken
     }
 
     /// A directive whose one argument is a symbol's value.
@@ -235,7 +244,7 @@ impl Builder {
     /// For a call that is wrong after those before it. `found` has no places, and serves if the line draws no error.
     #[cold]
     fn refuse_in_transcript(&mut self, line: &str, mut found: Vec<Diagnostic>) -> Box<Refused> {
-        self.needs_transcript = true;
+        (self.needs_transcript, self.has_refused) = (true, true);
         let transcript = self.transcript();
         let start = transcript.len() as u32;
         let Assembly { mut diagnostics, sources, .. } = self.assemble(transcript + line);

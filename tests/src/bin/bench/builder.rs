@@ -10,10 +10,11 @@ use crate::Bench;
 use crate::measure::{Cost, Result};
 use crate::rows::{same_bytes, workload};
 
-/// A compiler's own instructions. A label is its number.
+/// A compiler's own instructions. A label is its number, which an operand has as a [`Value::Target`].
 enum Step {
-    Label(usize),
-    Instruction { form: usize, operands: std::ops::Range<usize>, target: Option<(usize, usize)> },
+    Label(u32),
+    /// Its form, and how many of the operands it takes.
+    Instruction(u32, u8),
 }
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ impl Program {
         let (mut program, disassembler) = (Self::default(), Disassembler::new(target)?);
         let (mut forms, mut labels) = (HashMap::new(), HashMap::new());
         let mut label = |name: &str| {
-            let count = labels.len();
+            let count = labels.len() as u32;
             *labels.entry(name.to_owned()).or_insert(count)
         };
         for line in source.lines().filter(|line| !line.is_empty()) {
@@ -41,23 +42,16 @@ impl Program {
             let written = disassembler.dissect(line).ok_or_else(|| format!("`{line}` is no instruction"))?.operands;
             let template = Written::template(line, &written);
             if !forms.contains_key(&template) {
-                forms.insert(template.clone(), program.forms.len());
+                forms.insert(template.clone(), program.forms.len() as u32);
                 program.forms.push(assembler.form(&template)?);
             }
-            let (start, mut target) = (program.operands.len(), None);
-            for (place, operand) in written.into_iter().enumerate() {
-                program.operands.push(match operand.value {
-                    Given::Register(reg) => gpuas::Register::from_parts(reg.class, reg.index, reg.count).into(),
-                    Given::Int(value) => value.into(),
-                    Given::Float(value) => value.into(),
-                    Given::Later(_) => {
-                        target = Some((place, label(&line[operand.range])));
-                        Value::Target(0)
-                    }
-                });
-            }
-            let operands = start..program.operands.len();
-            program.steps.push(Step::Instruction { form: forms[&template], operands, target });
+            program.steps.push(Step::Instruction(forms[&template], written.len() as u8));
+            program.operands.extend(written.into_iter().map(|operand| match operand.value {
+                Given::Register(reg) => gpuas::Register::from_parts(reg.class, reg.index, reg.count).into(),
+                Given::Int(value) => value.into(),
+                Given::Float(value) => value.into(),
+                Given::Later(_) => Value::Target(label(&line[operand.range]).into()),
+            }));
         }
         let mut names: Vec<_> = labels.into_iter().collect();
         names.sort_by_key(|&(_, number)| number);
@@ -70,16 +64,19 @@ impl Program {
             if name.starts_with(".L") { Ok(builder.new_label()) } else { builder.symbol(name, None, 0) }
         };
         let labels = self.names.iter().map(reference).collect::<std::result::Result<Vec<Reference>, _>>()?;
+        let mut rest = &self.operands[..];
         for step in &self.steps {
-            match step {
-                Step::Label(label) => builder.define(labels[*label])?,
-                Step::Instruction { form, operands, target: None } => {
-                    builder.emit(&self.forms[*form], &self.operands[operands.clone()])?;
-                }
-                Step::Instruction { form, operands, target: Some((place, label)) } => {
-                    let mut operands = self.operands[operands.clone()].to_vec();
-                    operands[*place] = labels[*label].into();
-                    builder.emit(&self.forms[*form], &operands)?;
+            match *step {
+                Step::Label(label) => builder.define(labels[label as usize])?,
+                Step::Instruction(form, count) => {
+                    let (form, operands) =
+                        (&self.forms[form as usize], rest.split_off(..usize::from(count)).unwrap_or_default());
+                    match operands {
+                        [others @ .., Value::Target(label)] => {
+                            builder.emit(form, &[others, &[labels[*label as usize].into()]].concat())?
+                        }
+                        _ => builder.emit(form, operands)?,
+                    }
                 }
             }
         }

@@ -48,7 +48,7 @@ def plain_bytes(index: int, value: NDArray[Any] | np.generic) -> bytes:
     return value.tobytes()
 
 
-def scalar(index: int, value: np.generic | int | float, parameter: Parameter) -> bytes:
+def scalar(index: int, value: np.generic | float, parameter: Parameter) -> bytes:
     kind, size = parameter
     is_float = isinstance(value, float | np.floating)
     wants_float = is_float if kind is None else kind.startswith("f")
