@@ -7,9 +7,10 @@ use gpuas_syntax::{Context as Line, Dialect, Directive, Event, FileId, Flow, Hos
 use super::naming::{self, Naming};
 use super::plan::Plan;
 use super::session::{Files, Session};
+use super::stream::no_files;
 use super::symbol::Definition;
 use super::transcript::Transcript;
-use super::{Includes, automatic, directive, limits, recognize, reported};
+use super::{Includes, Messages, automatic, directive, limits, recognize, reported};
 use crate::backend::Selection;
 use crate::{Assembly, Meaning, Options};
 
@@ -73,6 +74,17 @@ impl Run<'_> {
         gpuas_syntax::read(self.sources, self.main, &mut reader);
         reader.session.naming
     }
+}
+
+/// A session that has read some lines which name no file, and can take more statements. Their messages are dropped.
+pub(super) fn session_after(lines: &str, selection: Selection, options: &Options) -> Session {
+    let (session, mut sources) = (Session::new(selection, options), SourceMap::new());
+    let mut reader = SessionHost { session, includes: &mut no_files, only_seeks_target: false, transcript: None };
+    if let Ok(main) = sources.add_file("", lines.into()) {
+        gpuas_syntax::read(&mut sources, main, &mut reader);
+    }
+    reader.session.cx.messages = Messages::new(&options.warnings);
+    reader.session
 }
 
 impl SessionHost<'_> {

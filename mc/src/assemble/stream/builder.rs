@@ -11,6 +11,7 @@ use gpuas_syntax::{SourceMap, Span};
 
 use super::calls::{Calls, Reference, data_line};
 use super::{Operand, Streamer, TreeBuilder, no_files};
+use crate::assemble::run::session_after;
 use crate::assemble::symbol::Definition;
 use crate::assemble::{Context, Encoded, Expr, Messages, assemble, limits};
 use crate::backend::Selection;
@@ -28,8 +29,6 @@ pub struct Builder {
     calls: Calls,
     /// Whether only assembling the transcript will give the right result.
     needs_transcript: bool,
-    /// Whether a refused call may have left something in the session that the transcript lacks.
-    has_refused: bool,
 }
 
 /// Why a call was not taken.
@@ -58,7 +57,7 @@ impl Builder {
     pub fn new(name: &str, options: &Options) -> Result<Self, String> {
         let shows_text = options.listing || options.expanded || options.debug_info || options.instructions;
         let (name, streamer) = (name.into(), Streamer::new(options)?);
-        Ok(Self { name, streamer, calls: Calls::default(), needs_transcript: shows_text, has_refused: false })
+        Ok(Self { name, streamer, calls: Calls::default(), needs_transcript: shows_text })
     }
 
     fn selection(&self) -> Selection {
@@ -106,11 +105,10 @@ impl Builder {
 
     /// The register or the number that a name stands for just now.
     pub fn value_of(&self, name: &str) -> Option<Given> {
-        let Context { symbols, kernel, .. } = &self.streamer.session.cx;
-        let is_parameter = || kernel.iter().flat_map(|kernel| &kernel.parameters).any(|own| own.name == name);
+        let symbols = &self.streamer.session.cx.symbols;
         symbols.register(name).map(|(reg, _)| Given::Register(reg)).or_else(|| {
             match symbols[symbols.find(name)?].definition {
-                Definition::Constant(value) if !self.has_refused || is_parameter() => Some(Given::Int(value)),
+                Definition::Constant(value) => Some(Given::Int(value)),
                 _ => None,
             }
         })
@@ -182,13 +180,7 @@ impl Builder {
     }
 
     pub fn directive(&mut self, name: &str, arguments: &[Operand]) -> Taken {
-        // A parameter that is refused must not move those after it.
-        let kernel = self.streamer.session.cx.kernel.as_ref().filter(|_| name.eq_ignore_ascii_case(".param")).cloned();
-        let taken = self.statement(|streamer| streamer.directive(name, arguments));
-        if taken.is_err() && kernel.is_some() {
-            self.streamer.session.cx.kernel = kernel;
-        }
-        taken
+        self.statement(|streamer| streamer.directive(name, arguments))
     }
 
     /// A directive whose one argument is a symbol's value.
@@ -244,8 +236,10 @@ impl Builder {
     /// For a call that is wrong after those before it. `found` has no places, and serves if the line draws no error.
     #[cold]
     fn refuse_in_transcript(&mut self, line: &str, mut found: Vec<Diagnostic>) -> Box<Refused> {
-        (self.needs_transcript, self.has_refused) = (true, true);
         let transcript = self.transcript();
+        // The call may have done a part of its work.
+        self.streamer.session = session_after(&transcript, self.selection(), &self.streamer.session.cx.options);
+        self.needs_transcript = true;
         let start = transcript.len() as u32;
         let Assembly { mut diagnostics, sources, .. } = self.assemble(transcript + line);
         let is_the_same = |error: &Diagnostic| found.iter().any(|own| own.message == error.message);

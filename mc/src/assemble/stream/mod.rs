@@ -45,7 +45,7 @@ impl Scope for WithRegisters<'_> {
     }
 }
 
-fn no_files(_: &str, _: &str) -> Result<(String, Vec<u8>), String> {
+pub(super) fn no_files(_: &str, _: &str) -> Result<(String, Vec<u8>), String> {
     Err("a streamer reads no files".into())
 }
 
