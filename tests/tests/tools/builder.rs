@@ -174,6 +174,17 @@ fn a_refused_call_is_located_and_changes_nothing() {
 }
 
 #[test]
+fn an_instruction_that_cannot_stand_in_its_place_is_refused_at_once() {
+    let assembler = assembler("--cpu g13").format(Format::BIN);
+    let (stop, mut builder) = (assembler.form("stop").unwrap(), assembler.builder("k").unwrap());
+    builder.bytes(&[1]).unwrap();
+    assert_eq!(place(&builder.emit(&stop, &[]).unwrap_err()), ("E0331", 2, 1));
+    builder.bytes(&[2]).unwrap();
+    builder.emit(&stop, &[]).unwrap();
+    assert_eq!(builder.finish().unwrap().to_bytes().unwrap(), [1, 2, 0x88, 0]);
+}
+
+#[test]
 fn a_wrong_form_is_refused_when_it_is_looked_up() {
     let assembler = assembler("--cpu gfx600");
     let cases = [("v_ad_f32 ?, ?, ?", "E0101", 1), ("s_endpgm v0", "E0102", 10), ("s_mov_b32 ?, (?", "E0003", 14)];

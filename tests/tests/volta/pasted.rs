@@ -29,3 +29,9 @@ fn an_edit_of_the_text_wins_and_keeps_what_is_hidden() {
     let (source, _) = printed("LDG.E R9, [R2.64+0x4]", 0x0000_0006_0202_7981, 0x000e_a200_0c1e_1900);
     assert_eq!(assemble("--cpu sm_80", &source).unwrap(), from_hex("817909020604000000191e0c00a20e00"));
 }
+
+#[test]
+fn a_control_code_that_is_written_wins_and_keeps_what_is_hidden() {
+    let (source, _) = printed("--:-:1:-:4 LDG.E R2, [R2.64]", 0x0000_0006_0202_7981, 0x000e_a200_0c1e_1900);
+    assert_eq!(assemble("--cpu sm_80", &source).unwrap(), from_hex("817902020600000000191e0c00280e00"));
+}

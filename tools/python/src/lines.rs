@@ -68,6 +68,8 @@ pub struct Split {
 }
 
 pub fn split(disassembler: &Disassembler, line: &str) -> Option<Split> {
+    // A label that marks one instruction for a cubin's records stands on its line.
+    let (mut label, line) = line.split_at(line.find(":\t").map_or(0, |colon| colon + 2));
     let (dissected, mut done) = (disassembler.dissect(line)?, 0);
     let describe = |Written { range, sign, value }| {
         let number = match value {
@@ -75,8 +77,13 @@ pub fn split(disassembler: &Disassembler, line: &str) -> Option<Split> {
             Given::Float(value) => Some(Number::Float(value)),
             Given::Register(_) | Given::Later(_) => None,
         };
-        (line[std::mem::replace(&mut done, range.end)..range.start].into(), line[range].into(), sign, number)
+        let before = [std::mem::take(&mut label), &line[std::mem::replace(&mut done, range.end)..range.start]].concat();
+        (before, line[range].into(), sign, number)
     };
     let operands = dissected.operands.into_iter().map(describe).collect();
-    Some(Split { control: dissected.control.map(|range| line[range].into()), operands, rest: line[done..].into() })
+    Some(Split {
+        control: dissected.control.map(|range| line[range].into()),
+        operands,
+        rest: [label, &line[done..]].concat(),
+    })
 }

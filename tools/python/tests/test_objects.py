@@ -93,6 +93,13 @@ def test_instructions_that_are_written_back_unchanged_give_the_same_file(example
     assert bytes(obj) == file
 
 
+def test_an_instruction_keeps_the_label_on_its_line(cubin):
+    fma = next(own for own in cubin.instructions if own.mnemonic == "FFMA")
+    fma.text = f".L_x_99:\t{fma.text}"
+    fma.operands = ["R7", "R6", "R6", "R7"]
+    assert fma.text.startswith(".L_x_99:") and "FFMA R7, R6, R6, R7" in cubin.listing()
+
+
 def test_a_changed_instruction_may_grow_and_take_more_registers(saxpy):
     obj = gpuas.load(saxpy)
     mac = next(own for own in obj.instructions if own.mnemonic.startswith("v_mac_f32"))

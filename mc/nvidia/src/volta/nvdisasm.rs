@@ -133,7 +133,7 @@ fn instruction(
     let text = text.strip_prefix("/*").and_then(|rest| rest.split_once("*/")).map_or(text, |(_, after)| after).trim();
     // A control code that someone has written wins.
     let has_prefix = text.starts_with('[') || text.split(' ').next()?.contains(':');
-    let (_, high) = half(later.find(|line| !line.trim().is_empty()).filter(|_| !text.is_empty() && !has_prefix)?)
+    let (_, high) = half(later.find(|line| !line.trim().is_empty()).filter(|_| !text.is_empty())?)
         .filter(|(before, _)| before.trim().is_empty())?;
     let bytes = (u128::from(high) << 64 | u128::from(low)).to_le_bytes();
 
@@ -143,9 +143,9 @@ fn instruction(
     if without_blanks(plain).eq(without_blanks(text)) {
         return Some(vec![(span_of(line, text), lister.line(&bytes, 0, &Unnamed).1.as_str().into())]);
     }
-    // It names a symbol, or it has been edited.
+    // It names a symbol, or it has been edited or given a control code.
     let word = word::at(&bytes, 0)?;
-    let mut pieces = vec![(span_of(line, &text[..0]), control_code(word)? + " ")];
+    let mut pieces = if has_prefix { Vec::new() } else { vec![(span_of(line, &text[..0]), control_code(word)? + " ")] };
     let decoded = machine.decode(word, bytes.len());
     // The linker adds the bank of a variable.
     let bank = decoded.as_ref().and_then(|decoded| Fields(decoded).find(name::BANK)).filter(|&bank| bank != 0);

@@ -143,9 +143,10 @@ impl Builder {
         if !self.streamer.session.encoder.fill(form, values) {
             return Err(self.refuse(form.refusal(values, &|own| self.calls.reference_text(self.selection(), own))));
         }
-        if let Err(error) = self.place(form, values) {
+        let placed = self.place(form, values);
+        if let Some(faults) = self.take_faults(placed) {
             let line = form.line(values, &|own| self.calls.reference_text(self.selection(), own));
-            return Err(self.refuse_in_transcript(&line, vec![error]));
+            return Err(self.refuse_in_transcript(&line, faults));
         }
         self.calls.add_instruction(form, values);
         Ok(())
@@ -199,29 +200,35 @@ impl Builder {
 
     /// Keeps the statement that the streamer has just been given, unless it drew an error.
     fn end_statement(&mut self, start: usize) -> Taken {
+        limits::check_limits(&mut self.streamer.session.cx);
+        if let Some(faults) = self.take_faults(Ok(())) {
+            let line = self.streamer.builder.take_back(start);
+            return Err(self.refuse_in_transcript(line.trim_end(), faults));
+        }
+        self.calls.add_statement();
+        Ok(())
+    }
+
+    /// The messages of the last call, if one is an error. Warnings are left to the transcript, which will draw them again.
+    #[inline]
+    fn take_faults(&mut self, outcome: Result<()>) -> Option<Vec<Diagnostic>> {
         let cx = &mut self.streamer.session.cx;
-        limits::check_limits(cx);
+        cx.messages.attempt(outcome);
         if cx.messages.list.is_empty() {
-            self.calls.add_statement();
-            return Ok(());
+            return None;
         }
-        // The transcript will draw the warnings again.
-        let messages = std::mem::replace(&mut cx.messages, Messages::new(&cx.options.warnings));
         self.needs_transcript = true;
-        if !messages.has_faults() {
-            self.calls.add_statement();
-            return Ok(());
-        }
-        let line = self.streamer.builder.take_back(start);
-        Err(self.refuse_in_transcript(line.trim_end(), messages.list))
+        let messages = std::mem::replace(&mut cx.messages, Messages::new(&cx.options.warnings));
+        messages.has_faults().then_some(messages.list)
     }
 
     pub fn bytes(&mut self, bytes: &[u8]) -> Taken {
         for piece in bytes.chunks(LINE_BYTES) {
             let session = &mut self.streamer.session;
-            let emitted = session.backend.flush(&mut session.cx);
-            if let Err(error) = emitted.and_then(|()| session.cx.emit_bytes(piece, Span::default())) {
-                return Err(self.refuse_in_transcript(&data_line(piece.iter().copied()), vec![error]));
+            let emitted =
+                session.backend.flush(&mut session.cx).and_then(|()| session.cx.emit_bytes(piece, Span::default()));
+            if let Some(faults) = self.take_faults(emitted) {
+                return Err(self.refuse_in_transcript(&data_line(piece.iter().copied()), faults));
             }
             self.calls.add_bytes(piece);
         }
