@@ -9,10 +9,14 @@ trap 'rm -rf "$work"' EXIT
 echo "--- built from the checkout"
 meson setup "$work/checkout" examples/meson >/dev/null
 meson test -C "$work/checkout" --print-errorlogs
-for program in api driver compiler; do
+for program in api driver; do
     valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=all --errors-for-leak-kinds=all \
         "$work/checkout/$program" >/dev/null
 done
+
+# The emulator starts threads, for which Rust's standard library keeps a handle of the calling one.
+valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite \
+    "$work/checkout/compiler" >/dev/null
 
 echo "--- installed"
 prefix=$work/prefix

@@ -52,10 +52,12 @@ impl Context {
         self.automatic.mode.sets_reuse = true;
     }
 
-    /// The value of an expression if automatic mode inserts nothing. It is checked after layout.
+    /// The value of an expression if automatic mode inserts nothing and no branch is padded. It is checked after layout.
     pub(super) fn assume(&mut self, expr: Expr) -> Option<i64> {
         let round = u32::MAX - self.automatic.assumed.len() as u32;
-        let may_insert = self.automatic.is_used && self.selection.target.waits_are_instructions;
+        let machine = self.selection.machine;
+        let may_pad = (machine.isa.hooks.padded_branch)(machine.chip).is_some();
+        let may_insert = may_pad || self.automatic.is_used && self.selection.target.waits_are_instructions;
         let value = may_insert.then(|| Values { round, ..self.values() }.evaluate_number(expr).ok())??;
         let value = self.automatic.settled.get(self.automatic.assumed.len()).copied().unwrap_or(value);
         self.automatic.assumed.push((expr, value));

@@ -125,3 +125,11 @@ fn the_words_of_other_generations_get_advice() {
         assert!(message.contains(words), "{message}");
     }
 }
+
+#[test]
+fn a_distance_across_a_branch_that_may_be_padded_is_known() {
+    // The branch would go 0x3f words on, which RDNA1 gets wrong.
+    let source = "a: s_branch b\n.rept 63\ns_nop 0\n.endr\nb:\n.if b - a == 260\ns_endpgm\n.endif";
+    let code = gpuas_tests::assemble("--cpu gfx1010", source).unwrap();
+    assert_eq!((&code[..4], &code[260..]), (&0xbf820040_u32.to_le_bytes()[..], &0xbf810000_u32.to_le_bytes()[..]));
+}
