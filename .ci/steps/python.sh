@@ -22,8 +22,12 @@ python -m mypy.stubtest gpuas._native
 if [ -n "${GPUAS_SHARED:-}" ]; then
     echo "--- on ptxas's code"
     for chip in sm_52 sm_90; do
-        python -W error "$root/examples/python/slow_down.py" "$GPUAS_SHARED/kernels/objects/saxpy.$chip.cubin" slow.cubin
-        nvdisasm slow.cubin | grep FFMA
+        cubin=$GPUAS_SHARED/kernels/objects/saxpy.$chip.cubin
+        python -W error "$root/examples/python/slow_down.py" "$cubin" slow.cubin
+        # The file has changed, but nvdisasm, which shows no control codes, reads the same instructions.
+        cmp -s "$cubin" slow.cubin && exit 1
+        nvdisasm "$cubin" >before.txt
+        nvdisasm slow.cubin | diff before.txt -
     done
 fi
 
