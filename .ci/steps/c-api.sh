@@ -29,8 +29,8 @@ smaller_than() {
     echo "${2##*/}: $size bytes"
     [ "${PROFILE:-release}" != release ] || [ "$size" -lt "$1" ]
 }
-smaller_than 13000000 "$prefix/lib/libgpuas.so.0"
-smaller_than 13000000 "$work/checkout/api"
+smaller_than 12000000 "$prefix/lib/libgpuas.so.0"
+smaller_than 12000000 "$work/checkout/api"
 declared=$(grep -v '^static inline' tools/capi/include/gpuas.h | grep -oP '\bgpuas_\w+(?=\()' | sort -u)
 diff <(echo "$declared") <(nm -D --defined-only -j "$prefix/lib/libgpuas.so" | sort)
 diff <(echo "$declared") <(nm -g --defined-only -j "$prefix/lib/libgpuas.a" | sort)
