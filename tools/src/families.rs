@@ -1,6 +1,6 @@
 //! The families that are built in. The lists are apart, so that a program links only those that it uses.
 
-use gpuas_mc::backend::Targets;
+use gpuas_mc::backend::{Target, Targets};
 use gpuas_mc::emulate::Model;
 use gpuas_mc::object_listing::Listers;
 
@@ -39,7 +39,7 @@ pub static BUNDLES: &[&gpuas_objfmt::container::Bundle] = &[
     &gpuas_nvidia::fatbin::FATBIN,
 ];
 
-pub(crate) static EMULATORS: &[&Model] = &[
+static EMULATORS: &[&Model] = &[
     #[cfg(feature = "amd")]
     &gpuas_amd::EMULATOR,
     #[cfg(feature = "nvidia")]
@@ -49,6 +49,10 @@ pub(crate) static EMULATORS: &[&Model] = &[
     #[cfg(feature = "apple")]
     &gpuas_apple::EMULATOR,
 ];
+
+pub(crate) fn emulator_of(target: &Target) -> Option<&'static Model> {
+    EMULATORS.iter().copied().find(|model| std::ptr::eq(model.target, target))
+}
 
 /// The explanations of their message codes.
 pub(crate) static CODES: &[&[&str]] = &[

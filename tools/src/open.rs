@@ -6,7 +6,7 @@ use gpuas_mc::object_listing::Options;
 use gpuas_mc::{Assembly, Kernel, Parameter};
 
 use crate::binary::unreadable;
-use crate::families::{EMULATORS, LISTERS};
+use crate::families::{LISTERS, emulator_of};
 use crate::{Assembler, Binary, Disassembler, Error, Format, Object, Target};
 
 impl Object {
@@ -43,7 +43,7 @@ impl Object {
 
 fn recorded(Binary { object, selection, .. }: &Binary) -> Vec<Kernel> {
     let mut kernels = Kernel::of_object(selection, object);
-    let model = EMULATORS.iter().find(|model| std::ptr::eq(model.target, selection.target));
+    let model = emulator_of(selection.target);
     let signatures = model.and_then(|model| (model.kernels)(object)).unwrap_or_default();
     let signatures: HashMap<_, _> = signatures.iter().map(|signature| (&signature.name, signature)).collect();
     for kernel in &mut kernels {

@@ -26,7 +26,7 @@ const fn vector_file(name: &'static str, class: u8, usable: fn(&Chip) -> u16) ->
 const FILES: &[File] = &[
     vector_file("vgprs", class::VGPR, |chip| chip.class(class::VGPR).size),
     File {
-        alignment: |_, count| count.next_power_of_two().min(4),
+        alignment: File::aligned_to_size,
         ..File::new("sgprs", class::SGPR, |chip| most_sgprs(chip, extra_sgprs(chip, true, true, true)) as u16)
     },
     vector_file("agprs", class::AGPR, |chip| chip.class(class::AGPR).size),

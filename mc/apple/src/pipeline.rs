@@ -22,7 +22,7 @@ const THREADS: [(u32, u32); 10] =
 const FILES: &[File] = &[File {
     halves: Some(class::HALF),
     // As Mesa aligns vectors.
-    alignment: |_, count| count.next_power_of_two().min(4),
+    alignment: File::aligned_to_size,
     is_masked: true,
     ..File::new("registers", class::FULL, |_| REGISTERS as u16)
 }];

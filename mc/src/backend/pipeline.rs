@@ -95,6 +95,11 @@ pub struct File {
 }
 
 impl File {
+    /// The usual [`Self::alignment`]: a run starts at a multiple of its size, or of 4 if it is longer.
+    pub fn aligned_to_size(_: &Chip, count: u8) -> u8 {
+        count.next_power_of_two().min(4)
+    }
+
     pub const fn new(name: &'static str, class: u8, usable: fn(&Chip) -> u16) -> Self {
         Self { name, class, halves: None, usable, alignment: |_, _| 1, banks: 0, ports: 1, is_masked: false }
     }

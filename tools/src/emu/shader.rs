@@ -9,7 +9,7 @@ use gpuas_mc::isa::Machine;
 use gpuas_objfmt::{Object, Place, SectionId, elf};
 
 use crate::diagnostic::SETTING;
-use crate::families::{EMULATORS, LISTERS};
+use crate::families::{LISTERS, emulator_of};
 use crate::{Error, Target};
 
 pub const UNRUNNABLE: &str = "E0855";
@@ -31,10 +31,10 @@ fn unrunnable(why: impl ToString) -> Error {
 impl<'a> Shader<'a> {
     pub fn bare(selection: Selection, code: Vec<u8>) -> Result<Self, Error> {
         let absent = || unrunnable(format!("there is no emulator for {}", selection.target.name));
-        let model = EMULATORS.iter().find(|model| std::ptr::eq(model.target, selection.target)).ok_or_else(absent)?;
+        let model = emulator_of(selection.target).ok_or_else(absent)?;
         let image = Image { bytes: code, ..Image::default() };
         let (model, machine) =
-            model.for_kernel.map_or((*model, selection.machine), |choose| choose(selection.machine, None));
+            model.for_kernel.map_or((model, selection.machine), |choose| choose(selection.machine, None));
         Ok(Self { model, machine, object: None, assembly: None, image, entry: 0, signature: None })
     }
 

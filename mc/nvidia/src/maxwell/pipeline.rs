@@ -15,11 +15,7 @@ use crate::sass::operands::offset;
 use crate::sass::{TRUE, ZERO};
 
 pub const FILES: &[File] = &[
-    File {
-        alignment: |_, count| count.next_power_of_two().min(4),
-        banks: 4,
-        ..File::new("registers", class::GPR, |_| ZERO)
-    },
+    File { alignment: File::aligned_to_size, banks: 4, ..File::new("registers", class::GPR, |_| ZERO) },
     File::new("predicates", class::PRED, |_| TRUE),
 ];
 

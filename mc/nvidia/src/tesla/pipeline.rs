@@ -22,7 +22,7 @@ const FILES: &[File] = &[
     // Only the first 64 have halves, and fit a short instruction or one with an immediate; `$r63` may stand for zero there.
     File {
         halves: Some(class::HALVES),
-        alignment: |_, count| count.next_power_of_two().min(4),
+        alignment: File::aligned_to_size,
         ..File::new("registers", class::GENERAL, |_| 63)
     },
     File::new("flags", class::FLAGS, |chip| chip.class(class::FLAGS).size),

@@ -16,14 +16,14 @@ use crate::sass::{TRUE, UNIFORM_ZERO, ZERO};
 
 const FILES: &[File] = &[
     File {
-        alignment: |_, count| count.next_power_of_two().min(4),
+        alignment: File::aligned_to_size,
         banks: 2,
         ports: 2,
         ..File::new("registers", class::GPR, |_| ZERO - ARCHITECTURE.reserved_registers as u16)
     },
     File::new("predicates", class::PRED, |_| TRUE),
     File {
-        alignment: |_, count| count.next_power_of_two().min(4),
+        alignment: File::aligned_to_size,
         ..File::new("uniform_registers", class::UGPR, |chip| if has_uniforms(chip) { UNIFORM_ZERO } else { 0 })
     },
     File::new("uniform_predicates", class::UPRED, |chip| if has_uniforms(chip) { TRUE } else { 0 }),

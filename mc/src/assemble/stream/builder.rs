@@ -93,7 +93,7 @@ impl Builder {
     }
 
     /// The name of a symbol that has no specifier and no addend.
-    pub fn name_of(&self, reference: u64) -> Taken<&str> {
+    fn name_of(&self, reference: u64) -> Taken<&str> {
         let is_plain = |own: &&Reference| own.specifier.is_none() && own.addend == 0;
         let found = self.calls.references.get(reference as usize).filter(is_plain);
         Ok(&found.ok_or_else(|| self.no_label())?.name)

@@ -74,7 +74,6 @@ impl Journal {
     }
 }
 
-#[derive(Clone)]
 pub(in crate::isa) struct Shortcut {
     /// Those on the paths that lost.
     guards: Vec<Test>,
