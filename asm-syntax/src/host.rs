@@ -98,6 +98,17 @@ pub trait Host {
 
     fn statement(&mut self, context: &mut Context, statement: Statement) -> Flow;
 
+    /// Lets the host take the line at `position` without the reader, if it has parsed that already and its first word
+    /// is no macro. The result has the position of the line's end.
+    fn take_line(
+        &mut self,
+        _sources: &SourceMap,
+        _position: u32,
+        _is_macro: impl Fn(Span) -> bool,
+    ) -> Option<(u32, Flow)> {
+        None
+    }
+
     /// The lines that [`Flow::RawUntil`] asked for are `context.span`; `end` is the closing directive.
     /// Not called for a block that is never closed, which the reader reports.
     fn raw_block(&mut self, context: &mut Context, end: Span);

@@ -13,6 +13,7 @@ pub mod isa;
 mod lint;
 pub mod object_listing;
 mod options;
+pub mod parallel;
 mod reorder;
 pub mod report;
 

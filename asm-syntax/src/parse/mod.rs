@@ -47,6 +47,27 @@ impl Parser {
         }
     }
 
+    /// Parses a line that holds one instruction, has no label and draws no message. It also gives the first word, which
+    /// would make the line a call if a macro had that name.
+    #[inline]
+    pub fn plain_line(
+        &mut self,
+        dialect: &'static Dialect,
+        text: Text,
+        tree: &mut Tree,
+    ) -> Option<(Instruction, Span)> {
+        tree.clear();
+        self.scan(dialect, text).ok().filter(|_| !self.tokens.is_empty())?;
+        let opening @ Opening::Instruction(name) = Opening::of(dialect, text, &self.tokens) else { return None };
+        let parsed = statement(dialect, text, opening, &mut self.tokens, tree);
+        match (parsed, tree.doubtful_octal.take()) {
+            (Ok(Statement::Instruction(instruction)), None) => {
+                Some((instruction, name.map_or(Span::new(text.base, text.base), |name| name.span)))
+            }
+            _ => None,
+        }
+    }
+
     /// Adds to `tree` the list in `text`, read as the arguments of a directive.
     pub fn arguments(&mut self, dialect: &'static Dialect, text: Text, tree: &mut Tree) -> Result<List> {
         self.scan(dialect, text)?;

@@ -27,7 +27,7 @@ use crate::diag::Diagnostic;
 use crate::lex::{self, Token};
 use crate::source::{Expansion, Origin};
 use crate::tree::Tree;
-use crate::{FileId, Host, SourceMap, Span, limits};
+use crate::{FileId, Flow, Host, SourceMap, Span, limits};
 
 /// Reads `file` to its end, or until the host stops it.
 pub fn read(sources: &mut SourceMap, file: FileId, host: &mut impl Host) {
@@ -118,6 +118,7 @@ impl<H: Host> Reader<'_, H> {
             let result = match may_translate.then(|| self.translate_line(&mut cursor)).flatten() {
                 Some(action) => Ok(action),
                 None if keeps_comments && !is_skipping => self.commented_statements(&mut cursor, tokens),
+                None if !is_skipping && let Some(action) = self.offer_line(&mut cursor) => Ok(action),
                 None => cursor.scan(tokens).and_then(|()| self.statements(&mut cursor, tokens)),
             };
             match result {
@@ -142,6 +143,14 @@ impl<H: Host> Reader<'_, H> {
             Some(condition) if !self.host.report(cursor.unclosed(condition.opened_at, ".endif")) => Action::Stop,
             _ => Action::Finish,
         }
+    }
+
+    #[inline]
+    fn offer_line(&mut self, cursor: &mut Cursor) -> Option<Action> {
+        let is_macro = |name| self.macros.get(cursor.text, name).is_some();
+        let (end, flow) = self.host.take_line(cursor.sources, cursor.position(), is_macro)?;
+        cursor.offset = (end - cursor.text.base) as usize;
+        Some(if flow == Flow::Stop { Action::Stop } else { Action::Continue })
     }
 }
 

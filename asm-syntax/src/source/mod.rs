@@ -18,7 +18,7 @@ pub struct FileId(u32);
 #[derive(Debug)]
 pub struct File {
     name: String,
-    text: String,
+    text: Arc<String>,
     base: u32,
     included_at: Option<Span>,
     line_starts: OnceLock<Vec<u32>>,
@@ -42,6 +42,11 @@ impl File {
     /// Decoded, with `\n` line ends.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The same text, for threads that read it while the source map grows.
+    pub fn shared_text(&self) -> Arc<String> {
+        self.text.clone()
     }
 
     /// The span of some bytes of the text.
@@ -157,7 +162,7 @@ impl SourceMap {
         if bytes.len() > limits::SOURCE_BYTES {
             return Err(TooLarge);
         }
-        let text = decode(bytes);
+        let text = Arc::new(decode(bytes));
         let base = self.reserve(text.len())?;
         let id = FileId(self.files.len() as u32);
         self.files.push(File { name, text, base, included_at: at, line_starts: OnceLock::new(), markers: Vec::new() });
@@ -233,7 +238,7 @@ impl SourceMap {
     pub(crate) fn buffer_text(&self, id: BufferId) -> Text<'_> {
         let buffer = &self.buffers[id.0];
         let text = match &buffer.contents {
-            Contents::File(file) => &self.file(*file).text,
+            Contents::File(file) => self.file(*file).text(),
             Contents::Expansion { text, .. } => &self.expanded[text.start as usize..text.end as usize],
         };
         Text { text, base: buffer.base }

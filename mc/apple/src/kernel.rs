@@ -2,7 +2,7 @@
 
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, common};
 use gpuas_mc::flow::RegisterCounts;
-use gpuas_mc::hazard::{Program, Report};
+use gpuas_mc::hazard::Check;
 use gpuas_mc::isa::{Inst, Machine, Reg};
 use gpuas_mc::{Context, Encoded, Finished, Kernel, Parameter, Position};
 use gpuas_objfmt::Object;
@@ -90,9 +90,11 @@ impl Emitter for Kernels {
 }
 
 impl Backend for Kernels {
-    fn hazards(&mut self, program: &Program, report: &mut Report) {
-        let machine = program.selection.machine;
-        program.check(&Waits(machine), |inst| Facts::of(&machine, inst), report);
+    fn hazards(&self) -> Check {
+        Box::new(|program, report| {
+            let machine = program.selection.machine;
+            program.check(&Waits(machine), |inst| Facts::of(&machine, inst), report);
+        })
     }
 }
 

@@ -36,8 +36,8 @@ pub struct Architecture {
     pub has_late_relocations: fn(&Chip) -> bool,
     /// The types that fill a field of an instruction.
     pub relocations: &'static LazyLock<Vec<Type>>,
-    /// Notes what an instruction at an offset needs, beyond what its tags and registers tell.
-    pub note_usage: fn(&mut Usage, u32, &Inst),
+    /// Notes what an instruction at an offset needs, beyond what its tags and registers tell. False if that is nothing.
+    pub note_usage: fn(&mut Usage, u32, &Inst) -> bool,
     pub timing: &'static Timing,
     pub facts: fn(&Machine, &Inst) -> Facts,
     /// None at a control word.

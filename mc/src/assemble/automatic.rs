@@ -82,7 +82,8 @@ pub(super) fn plan(
     let object = object::build(cx, backend, flat, &mut messages).object;
     cx.settle_kernels();
     let (instructions, Context { selection, options, kernels, .. }) = (cx.sections.placed(), &*cx);
-    let program = Program { selection, options, object: &object, instructions: &instructions, kernels, sources };
+    let program =
+        Program { selection, options, object: &object, instructions: &instructions, kernels, sources, part: None };
     let report = (!messages.has_errors()).then(|| hazard::plan(backend, &program));
     let sections = &mut cx.sections;
     for edit in report.iter().flat_map(|report| &report.edits).filter(|edit| !edit.before.is_empty()) {

@@ -9,7 +9,7 @@ use super::object::{self, Built};
 use super::{Context, Finished, automatic, flat};
 use crate::backend::Backend;
 use crate::hazard::{self, Edit, Program, Report};
-use crate::lint::{self, Survey};
+use crate::lint;
 use crate::{Assembly, Output};
 
 /// Gives the edits that automatic mode made. None if layout fails, or the source must be read again.
@@ -52,12 +52,23 @@ pub(super) fn conclude(
     };
     if !cx.messages.has_errors() && !instructions.is_empty() {
         let Context { selection, options, kernels, .. } = &*cx;
-        let program =
-            Program { selection, options, object: &assembly.object, instructions: &instructions, kernels, sources };
+        let program = Program {
+            selection,
+            options,
+            object: &assembly.object,
+            instructions: &instructions,
+            kernels,
+            sources,
+            part: None,
+        };
         let mut found = hazard::check(backend, &program, plan.as_mut());
-        let survey = is_surveyed.then(|| Survey::of(&program, !mentions.is_empty())).flatten();
-        found.extend(survey.iter().flat_map(|survey| survey.check(&program, &mentions)));
-        survey.inspect(|survey| cx.check_counts(survey));
+        if is_surveyed {
+            let (findings, survey) = lint::check(&program, &mentions, cx.has_counted_kernels());
+            found.extend(findings);
+            survey.inspect(|survey| cx.check_counts(survey));
+        }
+        // Only so many are shown, and which those are must not depend on how the program was divided among threads.
+        found.sort_by_key(|message| message.primary.span.start);
         // Choosing registers has said the same by their names.
         found.retain(|message| {
             message.code != lint::UNWRITTEN_REGISTER || !cx.messages.has(message.code, message.primary.span)

@@ -24,6 +24,7 @@ mod kernel;
 mod label;
 mod layout;
 mod limits;
+mod lookahead;
 mod messages;
 mod named_registers;
 mod naming;

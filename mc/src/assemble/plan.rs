@@ -15,6 +15,7 @@ use crate::backend::Backend;
 use crate::flow::{Cells, Code, Effects, NodeId, RegisterCounts};
 use crate::hazard::Program;
 use crate::isa::Reg;
+use crate::isa::Word;
 use crate::lint::{Mention, Survey};
 
 /// What is known about an instruction, beyond its bits.
@@ -159,8 +160,9 @@ impl Context {
         let (instructions, cells, leaves_results) =
             (self.sections.placed(), Cells::new(&self.selection), backend.leaves_results(self));
         let Self { selection, options, kernels, .. } = &*self;
-        let graph = Program { selection, options, object: &object, instructions: &instructions, kernels, sources }
-            .effects(&cells);
+        let graph =
+            Program { selection, options, object: &object, instructions: &instructions, kernels, sources, part: None }
+                .effects(&cells, Word::EMPTY);
         let effects = |node: NodeId| {
             let place = graph.nodes[node as usize];
             self.trace.effects.get(&place.instruction).filter(|_| place.written).unwrap_or(graph.facts(node))

@@ -4,6 +4,7 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, NodeId, Text};
 use gpuas_syntax::{Context as Line, Dialect, Directive, Event, FileId, Flow, Host, SourceMap, Span, Statement};
 
+use super::lookahead::{self, Lookahead};
 use super::naming::{self, Naming};
 use super::plan::Plan;
 use super::session::{Files, Session};
@@ -28,9 +29,10 @@ pub(super) struct Outcome {
     pub is_whole: bool,
 }
 
-struct SessionHost<'a> {
+struct SessionHost<'a, 'b> {
     session: Session,
     includes: Includes<'a>,
+    lookahead: Option<Lookahead<'b>>,
     /// Heeds only what can decide which directives name the target.
     only_seeks_target: bool,
     transcript: Option<Transcript>,
@@ -58,9 +60,15 @@ impl Run<'_> {
         session.cx.automatic.settled = std::mem::take(settled);
         session.cx.symbols.named.numbers.clone_from(&plan.numbers);
         (session.cx.plan, session.cx.can_read_again) = (std::mem::take(plan).next_reading(), true);
-        let mut reader = SessionHost { session, includes: self.includes, only_seeks_target: false, transcript };
-        gpuas_syntax::read(self.sources, self.main, &mut reader);
-        let SessionHost { mut session, transcript, .. } = reader;
+        let file = self.sources.file(self.main);
+        let (text, base) = (file.shared_text(), file.span(0..0).start);
+        // A transcript needs to see every statement.
+        let source = Text { text: if transcript.is_some() { "" } else { &text }, base };
+        let (mut session, transcript) = lookahead::with(selection.machine, source, |lookahead| {
+            let mut reader = SessionHost { lookahead, transcript, ..SessionHost::new(session, self.includes) };
+            gpuas_syntax::read(self.sources, self.main, &mut reader);
+            (reader.session, reader.transcript)
+        });
         let is_whole = !session.cx.messages.is_full();
         let assembly = session.conclude(self.sources, transcript);
         (*settled, *plan) = (session.cx.automatic.settled, session.cx.plan);
@@ -70,7 +78,7 @@ impl Run<'_> {
     /// What the source names as its target, when it is read in the dialect of `selection`.
     pub fn seek_target(&mut self, selection: Selection) -> Naming {
         let session = Session::new(selection, self.options);
-        let mut reader = SessionHost { session, includes: self.includes, only_seeks_target: true, transcript: None };
+        let mut reader = SessionHost { only_seeks_target: true, ..SessionHost::new(session, self.includes) };
         gpuas_syntax::read(self.sources, self.main, &mut reader);
         reader.session.naming
     }
@@ -79,7 +87,8 @@ impl Run<'_> {
 /// A session that has read some lines which name no file, and can take more statements. Their messages are dropped.
 pub(super) fn session_after(lines: &str, selection: Selection, options: &Options) -> Session {
     let (session, mut sources) = (Session::new(selection, options), SourceMap::new());
-    let mut reader = SessionHost { session, includes: &mut no_files, only_seeks_target: false, transcript: None };
+    let includes = &mut no_files;
+    let mut reader = SessionHost::new(session, includes);
     if let Ok(main) = sources.add_file("", lines.into()) {
         gpuas_syntax::read(&mut sources, main, &mut reader);
     }
@@ -87,7 +96,11 @@ pub(super) fn session_after(lines: &str, selection: Selection, options: &Options
     reader.session
 }
 
-impl SessionHost<'_> {
+impl<'a> SessionHost<'a, '_> {
+    fn new(session: Session, includes: Includes<'a>) -> Self {
+        Self { session, includes, lookahead: None, only_seeks_target: false, transcript: None }
+    }
+
     #[inline]
     fn instruction(&mut self, line: &mut Line, instruction: &Instruction) -> Result<()> {
         match self.session.encoder.encode(line.tree, line.text, instruction, &self.session.cx.values()) {
@@ -120,7 +133,7 @@ impl SessionHost<'_> {
     }
 }
 
-impl Host for SessionHost<'_> {
+impl Host for SessionHost<'_, '_> {
     #[inline]
     fn dialect(&self) -> &'static Dialect {
         self.session.cx.selection.dialect()
@@ -163,6 +176,21 @@ impl Host for SessionHost<'_> {
             self.transcript.iter_mut().for_each(|transcript| transcript.add_rows(&mut self.session.cx, span, None));
         }
         if self.reads_on() { flow } else { Flow::Stop }
+    }
+
+    #[inline]
+    fn take_line(
+        &mut self,
+        sources: &SourceMap,
+        position: u32,
+        is_macro: impl Fn(Span) -> bool,
+    ) -> Option<(u32, Flow)> {
+        let lookahead = self.lookahead.as_mut().filter(|_| self.session.takes_plain_lines())?;
+        let line = lookahead.line_at(position).filter(|line| !is_macro(line.first_word()))?;
+        let end = line.whole().end;
+        self.session.place_line(line);
+        self.session.cx.messages.sift(sources);
+        Some((end, if self.reads_on() { Flow::Continue } else { Flow::Stop }))
     }
 
     fn raw_block(&mut self, line: &mut Line, end: Span) {

@@ -9,6 +9,7 @@ use super::conclude::conclude;
 use super::directive::{self, Binaries, Environment};
 use super::emit::{MAX_OUTPUT, too_large};
 use super::hindsight::final_messages;
+use super::lookahead::Line;
 use super::naming::{self, Naming};
 use super::section::Pattern;
 use super::transcript::Transcript;
@@ -93,6 +94,25 @@ impl Session {
         self.backend.emit(&mut self.cx, &Encoded::new(&self.encodings, instruction.span))?;
         self.cx.keep_notes(notes);
         Ok(())
+    }
+
+    /// Whether a line with no symbol means what it would mean alone, and is placed with no notes.
+    #[inline]
+    pub fn takes_plain_lines(&self) -> bool {
+        let Context { symbols, block, .. } = &self.cx;
+        !symbols.has_registers() && symbols.named.declarations.is_empty() && block.is_none()
+    }
+
+    /// Places a line that was encoded ahead of the reader.
+    #[inline]
+    pub fn place_line(&mut self, line: &Line) {
+        let Self { cx, backend, encodings, .. } = self;
+        cx.sections.statement = line.instruction();
+        cx.dots.clear();
+        cx.symbols.note_registers(cx.selection.machine.chip, line.registers.iter().copied());
+        encodings.clear();
+        line.encodings().for_each(|(word, bytes)| _ = encodings.push(word, bytes));
+        cx.attempt(|cx| backend.emit(cx, &Encoded::new(encodings, line.instruction())));
     }
 
     /// Places the next instruction of a block that has ended, if one is left, and gives its span.

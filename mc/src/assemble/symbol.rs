@@ -137,9 +137,9 @@ impl Symbols {
     /// Raises the variables that count the registers which instructions name.
     #[inline]
     pub(super) fn note_registers(&mut self, chip: &Chip, registers: impl Iterator<Item = Reg>) {
-        for Reg { class, index, count } in registers.take_while(|_| self.counts_registers) {
-            let end = u32::from(index) + u32::from(count) * u32::from(chip.class(class).step);
-            self.register_counts[usize::from(class)] = self.register_counts[usize::from(class)].max(end);
+        for reg in registers.take_while(|_| self.counts_registers) {
+            let count = &mut self.register_counts[usize::from(reg.class)];
+            *count = chip.end_of(reg).max(*count);
         }
     }
 

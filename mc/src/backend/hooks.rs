@@ -5,15 +5,17 @@ use gpuas_syntax::Span;
 use gpuas_syntax::diag::Result;
 use gpuas_syntax::tree::Text;
 
-use crate::hazard::{Program, Report};
+use crate::hazard::Check;
 use crate::isa::Field;
 use crate::{Arguments, Context, Encoded, Expr, Finished, Kernel, Parameter, SymbolRef};
 
 /// The state of one assembly. Every method has a default. An error that one returns is reported, and assembly goes on.
 #[allow(unused_variables)]
 pub trait Backend: Emitter + KernelAbi + ObjectWriter {
-    /// Checks the finished code, and works out what automatic mode must add.
-    fn hazards(&mut self, program: &Program, report: &mut Report) {}
+    /// The rules that check the finished code, and work out what automatic mode must add.
+    fn hazards(&self) -> Check {
+        Box::new(|_, _| ())
+    }
 
     /// Whether the program may leave results in registers when it exits, as a shader does.
     fn leaves_results(&self, cx: &Context) -> bool {

@@ -6,7 +6,7 @@ use gpuas_objfmt::{Object, SectionId};
 use super::{Entry, Needs, Selection};
 use crate::Kernel;
 use crate::flow::RegisterCounts;
-use crate::isa::{Chip, Inst, Machine, Reg};
+use crate::isa::{Chip, Inst, Machine, Reg, Word};
 
 pub const REUSE_SLOTS: usize = 3;
 /// The most counters or barriers that a target has for operations in flight.
@@ -37,6 +37,8 @@ pub struct Pipeline {
     pub syntax: Option<u8>,
     /// Whether the hardware waits for a result by itself.
     pub interlocks: bool,
+    /// The bits of a word that hold its control code, which decides only when the instruction runs.
+    pub control_code: Word,
 }
 
 impl Pipeline {
@@ -59,6 +61,7 @@ impl Pipeline {
             far_target: |_, _, _, _| None,
             syntax: None,
             interlocks: false,
+            control_code: Word::EMPTY,
         }
     }
 

@@ -6,10 +6,9 @@ use std::fmt::Write;
 use gpuas_syntax::Parser;
 use gpuas_syntax::tree::{Text, Tree};
 
-use super::proven::Proven;
 use super::{Destination, Item, Kind};
 use crate::isa::{
-    Field, Fixup, LineBuffer, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols, TextEncoder, Word,
+    Field, Fixup, LineBuffer, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols, TextEncoder, Word, WordCache,
 };
 
 /// What a listing calls the numbers in its code.
@@ -82,7 +81,8 @@ pub struct Lister {
     encoder: TextEncoder,
     text: LineBuffer,
     trial: LineBuffer,
-    proven: Proven,
+    /// The lengths of the words whose text is known to give them back.
+    proven: WordCache<u8>,
     values: RefCell<Vec<(Word, i64)>>,
 }
 
@@ -96,6 +96,11 @@ struct Wanted {
 
 impl Lister {
     pub fn new(machine: Machine) -> Self {
+        Self::for_code(machine, 0)
+    }
+
+    /// Makes one that is to list this many bytes.
+    pub fn for_code(machine: Machine, bytes: usize) -> Self {
         Self {
             origin: 0,
             machine,
@@ -104,7 +109,7 @@ impl Lister {
             encoder: TextEncoder::new(machine),
             text: LineBuffer::default(),
             trial: LineBuffer::default(),
-            proven: Proven::default(),
+            proven: WordCache::new(bytes / usize::from(machine.isa.unit)),
             values: RefCell::default(),
         }
     }
@@ -168,7 +173,7 @@ impl Lister {
     fn pin(&mut self, wanted: Wanted, names: &dyn Names, offset: usize) -> bool {
         let exactly = (wanted.word, wanted.bytes);
         let has_names = !self.values.get_mut().is_empty() || names.relocates(offset, Word::ALL);
-        if !has_names && self.proven.has(exactly) {
+        if !has_names && self.proven.get(wanted.word) == Some(wanted.bytes) {
             return true;
         }
         let usual = self.assemble(None, wanted);
@@ -177,7 +182,7 @@ impl Lister {
         }
         // The text of a branch depends on its address.
         if !has_names && self.encoder.encodings().iter().all(|encoding| encoding.fixups.is_empty()) {
-            self.proven.add(exactly);
+            self.proven.insert(wanted.word, wanted.bytes);
         }
         true
     }

@@ -2,7 +2,6 @@
 
 mod draft;
 mod line;
-mod proven;
 
 pub use draft::Drafts;
 pub use line::{Lister, Names};
@@ -63,7 +62,7 @@ impl Names for Labels {
 /// may lose bits.
 #[inline]
 pub fn lines(machine: Machine, code: &[u8], start: usize, plain: bool, mut sink: impl FnMut(Line)) {
-    let (mut lister, mut offset) = (Lister::new(machine), start);
+    let (mut lister, mut offset) = (Lister::for_code(machine, if plain { 0 } else { code.len() }), start);
     if !plain {
         return with_labels(machine, &mut lister, code, start, &mut sink);
     }

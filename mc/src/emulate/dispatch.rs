@@ -8,6 +8,7 @@ use super::threadgroup::Threadgroup;
 use super::turns::Turns;
 use super::{Buffers, Failure, Grid, Group, Memory, Model, Program, Threads, Written};
 use crate::isa::Machine;
+use crate::parallel;
 
 /// What a SIMD group holds: every lane of register 0, then of register 1, and so on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -96,14 +97,9 @@ impl Dispatch<'_> {
         let shared = Shared { grid: self.grid, buffers, device, shadows, turns };
         let helpers = if observer.is_tracing() { 0 } else { self.worker_count() - 1 };
         let shares: Vec<Share> = std::thread::scope(|scope| {
-            // With fewer threads it only takes longer.
-            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || self.work(&shared, None)).ok();
-            let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
+            let helpers = parallel::spawn(scope, helpers, || self.work(&shared, None));
             let own = self.work(&shared, Some(observer));
-            let joined = helpers
-                .into_iter()
-                .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            joined.chain([own]).collect()
+            helpers.into_iter().map(parallel::join).chain([own]).collect()
         });
         shared.device.copy_to(buffers);
         let (mut finished, mut failures) = (Finished::default(), Vec::new());

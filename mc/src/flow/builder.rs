@@ -1,21 +1,20 @@
 //! Decodes code into a [`Graph`].
 
-use std::hash::BuildHasher;
+use std::borrow::Cow;
+
 use std::ops::Range;
 
 use gpuas_objfmt::{Object, Relocation, SectionId};
-use rustc_hash::FxBuildHasher;
 
 use super::graph::{Destination, Meaning};
 use super::{Block, Edge, EdgeKind, Flow, Graph, Node, NodeId, Transfer, stacks};
 use crate::Placed;
 use crate::backend::Selection;
-use crate::isa::{Chip, Inst, LineBuffer, Machine, OperandValue, Slot, Word};
+use crate::hazard::{Part, Program, by_address};
+use crate::isa::{Chip, Inst, LineBuffer, Machine, OperandValue, Slot, Word, WordCache};
 
 /// More bytes than this between two instructions are taken to be data, which no path crosses.
 const LONGEST_GAP: usize = 4096;
-/// Small enough to stay in the processor's cache: looking a word up elsewhere costs more than decoding it again.
-const RECENT_WORDS: usize = 1 << 14;
 
 /// What a word that is no instruction does to control.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,16 +24,12 @@ pub enum Data {
 }
 
 impl<F> Graph<F> {
-    /// The instructions of a program, and whatever decodes in the data and padding that they run into.
-    pub fn of_program(
-        selection: &Selection,
-        object: &Object,
-        placed: &[Placed],
-        facts: impl FnMut(&Inst) -> F,
-    ) -> Self {
-        let mut builder = GraphBuilder::new(selection, placed.len(), facts);
-        let mut order: Vec<u32> = (0..placed.len() as u32).collect();
-        order.sort_by_key(|&index| (placed[index as usize].section, placed[index as usize].offset));
+    /// The instructions of a program, and whatever decodes in the data and padding that they run into. The `ignored`
+    /// bits of each word are cleared first, so that more words share their facts.
+    pub fn of_program(program: &Program, ignored: Word, facts: impl FnMut(&Inst) -> F) -> Self {
+        let &Program { selection, object, instructions: placed, part, .. } = program;
+        let order = part.map_or_else(|| Cow::Owned(by_address(placed)), |part| Cow::Borrowed(part.order));
+        let mut builder = GraphBuilder { part, ignored, ..GraphBuilder::new(selection, order.len(), facts) };
         builder.graph.nodes.reserve(order.len());
         for run in order.chunk_by(|&a, &b| placed[a as usize].section == placed[b as usize].section) {
             let id = placed[run[0] as usize].section;
@@ -61,7 +56,9 @@ impl<F> Graph<F> {
         starts: &[(SectionId, u64)],
         facts: impl FnMut(&Inst) -> F,
     ) -> Self {
-        let mut builder = GraphBuilder::new(selection, RECENT_WORDS, facts);
+        let bytes: usize =
+            object.sections.iter().filter(|section| section.is_code()).map(|code| code.bytes().len()).sum();
+        let mut builder = GraphBuilder::new(selection, bytes / usize::from(selection.machine.isa.unit), facts);
         for (id, section) in object.each_section().filter(|(_, section)| section.is_code()) {
             let (code, mut offset) = (section.bytes(), 0);
             let own = starts[starts.partition_point(|start| start.0 < id)..].iter().take_while(|start| start.0 == id);
@@ -97,36 +94,46 @@ impl<F> Graph<F> {
     }
 }
 
-/// What a node has from its word. Each lies within one line of the processor's cache.
+/// What a node has from its word.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
 struct Decoded {
-    word: Word,
     meaning: u32,
     bytes: u8,
     is_plain: bool,
 }
 
-struct GraphBuilder<F, G> {
+struct GraphBuilder<'a, F, G> {
     graph: Graph<F>,
+    part: Option<Part<'a>>,
+    ignored: Word,
     machine: Machine,
     flow: fn(&Chip, &Inst) -> Flow,
     facts: G,
-    /// Programs repeat themselves. Each word has one place here, by its hash.
-    recent: Vec<Option<Decoded>>,
+    recent: WordCache<Decoded>,
     /// The nodes that the one before them does not run into.
     detached: Vec<NodeId>,
     inst: Inst,
     scratch: LineBuffer,
 }
 
-impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
+impl<F, G: FnMut(&Inst) -> F> GraphBuilder<'_, F, G> {
     fn new(selection: &Selection, size: usize, facts: G) -> Self {
         let (nodes, blocks, edges, meanings, branches, sections) = Default::default();
-        let graph = Graph { nodes, blocks, edges, meanings, branches, sections };
+        let graph = Graph { nodes, blocks, edges, meanings, branches, sections, leaves_part: false };
         let (detached, inst, scratch) = Default::default();
-        let recent = vec![None; size.min(RECENT_WORDS).next_power_of_two()];
-        Self { graph, machine: selection.machine, flow: selection.target.flow, facts, recent, detached, inst, scratch }
+        let recent = WordCache::new(size);
+        Self {
+            graph,
+            part: None,
+            ignored: Word::EMPTY,
+            machine: selection.machine,
+            flow: selection.target.flow,
+            facts,
+            recent,
+            detached,
+            inst,
+            scratch,
+        }
     }
 
     /// Adds the instruction at the start of `range` and those that it runs into there. Returns where it stopped.
@@ -143,7 +150,7 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
                 }
                 Slot::Data(bytes) => return self.stop(offset + bytes.max(1)),
             };
-            let Some(Decoded { meaning, bytes, is_plain, .. }) = self.decode(word, range.end - offset) else {
+            let Some(Decoded { meaning, bytes, is_plain }) = self.decode(word, range.end - offset) else {
                 return self.stop(offset + usize::from(unknown.max(1)));
             };
             let (id, written) = (self.graph.nodes.len() as NodeId, placed.take().is_some());
@@ -162,9 +169,8 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
     }
 
     fn decode(&mut self, word: Word, available: usize) -> Option<Decoded> {
-        let word = self.machine.isa.cut(word, available.min(Word::MAX_BYTES.into()) as u8);
-        let place = FxBuildHasher.hash_one((word.0[0], word.0[1] ^ word.0[2])) as usize & (self.recent.len() - 1);
-        if let Some(known) = self.recent[place].filter(|known| known.word == word) {
+        let word = self.machine.isa.cut(word & !self.ignored, available.min(Word::MAX_BYTES.into()) as u8);
+        if let Some(known) = self.recent.get(word) {
             return Some(known).filter(|known| usize::from(known.bytes) <= available);
         }
         self.machine.decode_into(word, available, &mut self.inst, &mut self.scratch).then_some(())?;
@@ -184,8 +190,9 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
         };
         self.graph.meanings.push(Meaning { flow, target, facts: (self.facts)(inst) });
         let is_plain = flow == Flow::NEXT && target.is_none();
-        self.recent[place] = Some(Decoded { word, meaning, bytes: inst.bytes, is_plain });
-        self.recent[place]
+        let decoded = Decoded { meaning, bytes: inst.bytes, is_plain };
+        self.recent.insert(word, decoded);
+        Some(decoded)
     }
 
     /// Resolves the branches of the nodes since the last section.
@@ -204,6 +211,7 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
             if let Slot::Implied(bytes) = self.machine.fetch(code, target as usize) {
                 target += bytes as u64;
             }
+            graph.leaves_part |= self.part.is_some_and(|part| !part.holds((SectionId(id), target)));
             // Most branches are short, and no node is shorter than a byte.
             let reach = target.abs_diff(offset.into()) as u32;
             let near = from.saturating_sub(reach).max(nodes.start)..from.saturating_add(reach).min(nodes.end);

@@ -80,6 +80,8 @@ pub struct Graph<F> {
     pub(crate) branches: Vec<(NodeId, NodeId)>,
     /// The nodes of each section, in order of section.
     pub(crate) sections: Vec<(u32, Range<NodeId>)>,
+    /// Whether a branch leads out of the part of a program that the graph was made of.
+    pub(crate) leaves_part: bool,
 }
 
 impl<F> Graph<F> {

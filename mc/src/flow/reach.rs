@@ -22,22 +22,27 @@ pub struct Reach<'a, F> {
     far: Vec<(NodeId, NodeId)>,
     /// Where functions begin, in order. Code that runs into one has ended in a call that never returns.
     functions: Vec<NodeId>,
+    /// The places in code that a node leads to, and that the graph does not hold.
+    pub(crate) elsewhere: Vec<(SectionId, u64)>,
 }
 
 impl<'a, F> Reach<'a, F> {
     pub fn new(selection: &Selection, object: &Object, graph: &'a Graph<F>, may_lead_far: fn(&F) -> bool) -> Self {
-        let mut far = Vec::new();
+        let (mut far, mut elsewhere) = (Vec::new(), Vec::new());
         for (id, nodes) in &graph.sections {
             for node in nodes.clone().filter(|&node| may_lead_far(graph.facts(node)) && graph.target(node).is_none()) {
                 let offset = graph.nodes[node as usize].offset.into();
                 let place = (selection.target.pipeline.far_target)(&selection.machine, object, SectionId(*id), offset);
-                far.extend(place.and_then(|place| graph.node_at(place)).map(|to| (node, to)));
+                match place.and_then(|place| graph.node_at(place)) {
+                    Some(to) => far.push((node, to)),
+                    None => elsewhere.extend(place.filter(|&(home, _)| object.section(home).is_code())),
+                }
             }
         }
         let symbols = object.symbols.iter().filter(|symbol| symbol.kind == stt::FUNC);
         let mut functions: Vec<_> = symbols.filter_map(|symbol| graph.node_at(place_of(object, symbol)?)).collect();
         functions.sort_unstable();
-        Self { graph, far, functions }
+        Self { graph, far, functions, elsewhere }
     }
 
     /// In order, and each once.

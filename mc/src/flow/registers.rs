@@ -9,9 +9,7 @@ pub struct RegisterCounts([u32; MAX_CLASSES]);
 
 impl RegisterCounts {
     pub fn add(&mut self, machine: &Machine, inst: &Inst) {
-        for Reg { class, index, count } in machine.uses(inst).into_iter().map(|used| used.reg) {
-            self.raise_to(class, u32::from(index) + u32::from(count) * u32::from(machine.chip.class(class).step));
-        }
+        machine.uses(inst).iter().for_each(|used| self.raise_to(used.reg.class, machine.chip.end_of(used.reg)));
     }
 
     pub fn raise(&mut self, reg: Reg) {

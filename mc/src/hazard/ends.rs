@@ -10,7 +10,9 @@ pub(super) fn check<F>(program: &Program, graph: &Graph<F>, diagnostics: &mut Ve
     let mut kernels: Vec<_> = program.kernels.iter().collect();
     kernels.sort_by_key(|kernel| (kernel.section, kernel.offset));
     let mut seen = vec![false; graph.blocks.len()];
-    for (index, kernel) in kernels.iter().enumerate() {
+    for (index, kernel) in
+        kernels.iter().enumerate().filter(|(_, kernel)| program.holds((kernel.section, kernel.offset)))
+    {
         let next = kernels.get(index + 1).filter(|next| next.section == kernel.section).map(|next| next.offset);
         let end = (kernel.size > 0).then(|| kernel.offset.saturating_add(kernel.size)).or(next);
         let Some(node) = way_out(program, graph, kernel, end, &mut seen) else { continue };

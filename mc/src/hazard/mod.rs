@@ -4,16 +4,19 @@
 //! automatic mode an [`Edit`].
 
 mod ends;
+mod parts;
 mod report;
 
 use gpuas_objfmt::Object;
 use gpuas_syntax::SourceMap;
 use gpuas_syntax::diag::{Diagnostic, Group};
+pub use parts::Part;
+pub(crate) use parts::by_address;
 pub use report::{Added, Edit, Hazard, Insertion, Remedy, Report};
 
 use crate::backend::{Backend, Selection};
 use crate::flow::{Dataflow, Graph, solve};
-use crate::isa::Inst;
+use crate::isa::{Inst, Word};
 use crate::{Kernel, Options, Placed};
 
 pub const HAZARDS: Group = Group { name: "hazards", by_default: true };
@@ -53,6 +56,9 @@ pub fn wanted(options: &Options, kernels: &[Kernel]) -> bool {
     GROUPS.iter().any(|&group| options.warnings.enabled(group) && (group != RUNS_OFF_END || !kernels.is_empty()))
 }
 
+/// A target's check of a program, or of a part of one.
+pub type Check = Box<dyn Fn(&Program, &mut Report) + Sync>;
+
 /// A source that has been laid out without errors.
 #[derive(Clone, Copy)]
 pub struct Program<'a> {
@@ -62,11 +68,13 @@ pub struct Program<'a> {
     pub instructions: &'a [Placed],
     pub kernels: &'a [Kernel],
     pub sources: &'a SourceMap,
+    /// The part that graphs are made of. None for the whole program.
+    pub part: Option<Part<'a>>,
 }
 
 impl Program<'_> {
     pub fn graph<F>(&self, facts: impl FnMut(&Inst) -> F) -> Graph<F> {
-        Graph::of_program(self.selection, self.object, self.instructions, facts)
+        Graph::of_program(self, Word::EMPTY, facts)
     }
 
     /// Everything that a target with no scheduler of its own has to do.
@@ -82,29 +90,33 @@ impl Program<'_> {
 }
 
 /// Works out the edits of automatic mode.
-pub(crate) fn plan(backend: &mut dyn Backend, program: &Program) -> Report {
-    run(backend, program, Report::taking_edits())
+pub(crate) fn plan(backend: &dyn Backend, program: &Program) -> Report {
+    run(&backend.hazards(), program, Report::taking_edits())
 }
 
 /// Checks the finished code, which has the edits of `plan`. Whatever is still wrong is a warning.
-pub(crate) fn check(backend: &mut dyn Backend, program: &Program, plan: Option<&mut Report>) -> Vec<Diagnostic> {
+pub(crate) fn check(backend: &dyn Backend, program: &Program, plan: Option<&mut Report>) -> Vec<Diagnostic> {
+    let rules = backend.hazards();
+    let check = |program: &Program| run(&rules, program, Report::default());
     match plan {
         Some(plan) if plan.edits.is_empty() => std::mem::take(&mut plan.diagnostics),
-        _ => {
-            let mut report = run(backend, program, Report::default());
-            if let Some(plan) = plan {
-                report.compare(program, plan);
-            }
+        Some(plan) => {
+            let mut report = check(program);
+            report.compare(program, plan);
             report.diagnostics
         }
+        None if !wanted(program.options, program.kernels) => Vec::new(),
+        None => program
+            .in_parts(|part| Some(check(part)).filter(|report| !report.needs_whole).map(|report| report.diagnostics))
+            .map_or_else(|| check(program).diagnostics, |parts| parts.concat()),
     }
 }
 
-fn run(backend: &mut dyn Backend, program: &Program, mut report: Report) -> Report {
+fn run(rules: &Check, program: &Program, mut report: Report) -> Report {
     let warnings = &program.options.warnings;
-    let automatic = program.instructions.iter().any(|placed| placed.mode.automatic || placed.mode.sets_reuse);
-    if automatic || warnings.enabled(HAZARDS) || warnings.enabled(DISPUTED) {
-        backend.hazards(program, &mut report);
+    let automatic = || program.placed().any(|placed| placed.mode.automatic || placed.mode.sets_reuse);
+    if warnings.enabled(HAZARDS) || warnings.enabled(DISPUTED) || automatic() {
+        rules(program, &mut report);
     }
     if report.branches.is_none() && warnings.enabled(RUNS_OFF_END) && !program.kernels.is_empty() {
         report.add(program, &program.graph(|_| ()), Vec::new());

@@ -65,6 +65,8 @@ pub struct Report {
     pub edits: Vec<Edit>,
     /// False for the finished code.
     pub takes_edits: bool,
+    /// Whether the code cannot be judged by one [`super::Part`] of it.
+    pub needs_whole: bool,
     /// What inserting must not disturb: each branch with its target, as places among the instructions, in order.
     pub(super) branches: Option<Vec<(usize, usize)>>,
 }
@@ -80,6 +82,7 @@ impl Report {
 
     /// Takes all the hazards of a program. Edits that are already there are kept.
     pub fn add<F>(&mut self, program: &Program, graph: &Graph<F>, hazards: Vec<Hazard>) {
+        self.needs_whole |= graph.leaves_part;
         let mut built = Built { machine: program.selection.machine, known: FxHashMap::default() };
         let may_insert = self.takes_edits && program.selection.target.waits_are_instructions;
         for hazard in hazards {

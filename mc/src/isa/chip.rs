@@ -29,6 +29,12 @@ pub struct Class {
 pub struct Property(pub u8);
 
 impl Chip {
+    /// One more than the index of a run's last register.
+    #[inline]
+    pub fn end_of(&self, reg: super::Reg) -> u32 {
+        u32::from(reg.index) + u32::from(reg.count) * u32::from(self.class(reg.class).step)
+    }
+
     /// Takes one of the generated `feature::*`.
     pub fn has(&self, feature: u64) -> bool {
         self.features & feature != 0

@@ -18,6 +18,15 @@ impl Machine {
         Decoder::new(self, &[], inst, scratch).instruction(word) && usize::from(inst.bytes) <= available
     }
 
+    /// Whether `word` may be an instruction whose id and own tags pass a test. This is much quicker than decoding it, and
+    /// does not see the tags that operands add.
+    #[inline]
+    pub fn may_be(&self, word: Word, test: impl Fn(u16, u64) -> bool) -> bool {
+        let isa = self.isa;
+        isa.rows_for(&word, isa.decoder_tree, isa.decoders)
+            .any(|row| test(row.instruction, isa.tag_sets[usize::from(row.tags)]))
+    }
+
     /// The instruction whose encoding this is, with its expressions.
     pub fn lift(&self, encoding: &Encoding) -> Option<Inst> {
         let mut inst = Inst::default();

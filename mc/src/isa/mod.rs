@@ -26,6 +26,7 @@ mod register;
 mod repair;
 mod retrace;
 mod text;
+mod word_cache;
 
 pub use atom::{Atom, Float, Reg, Value};
 pub use chip::{Chip, Class, Property};
@@ -49,5 +50,6 @@ pub use machine::{Isa, Machine, Syntax, Variant};
 pub use print::{NoSymbols, Symbols};
 pub use text::TextEncoder;
 pub(crate) use text::leading_name;
+pub use word_cache::WordCache;
 
 pub const CODES: &str = include_str!("codes.md");

@@ -10,8 +10,8 @@ use super::matcher::Matcher;
 use super::miss::Log;
 use super::retrace::retrace;
 use super::{
-    Atom, Encoding, Form, Given, LineBuffer, Machine, Mode, NoSymbols, OperandValue, Pending, Reg, Scope, Value, Word,
-    exchange, explain, reading, repair,
+    Atom, Encoding, Form, Given, LineBuffer, Machine, Mode, NoNames, NoSymbols, OperandValue, Pending, Reg, Scope,
+    Value, Word, exchange, explain, reading, repair,
 };
 
 /// Holds the buffers that are reused from line to line.
@@ -86,6 +86,20 @@ impl TextEncoder {
             Some((mask, span)) => self.flip(mask.into(), span),
             None => Ok(()),
         }
+    }
+
+    /// Encodes a line that means the same wherever no register has a name. False if it names a symbol, depends on its
+    /// address or may draw a message.
+    #[inline]
+    pub(crate) fn encode_alone(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction) -> bool {
+        let (machine, scope) = (self.machine, &NoNames);
+        let mut lowering = Lowering { machine, tree, text, scope, atoms: &mut self.atoms, words_are_symbols: false };
+        let Ok(atoms) = lowering.line(instruction) else { return false };
+        instruction.bits.is_none()
+            && !atoms.iter().any(|atom| matches!(atom.value, Value::Symbolic(_)))
+            && self.matcher.search(machine, atoms, text)
+            && !self.may_warn()
+            && self.encodings().iter().all(|encoding| encoding.fixups.is_empty())
     }
 
     /// Encodes a form with a value in each of its holes. False if they do not fit, which only their text can explain.

@@ -28,6 +28,28 @@ pub fn wanted(options: &Options) -> bool {
     GROUPS.iter().any(|&group| options.warnings.enabled(group))
 }
 
+/// Checks every kernel. `mentions` are those of names that may stand for the same register. The survey of the whole
+/// program comes with the findings if it `is_kept`.
+pub fn check(program: &Program, mentions: &[Mention], is_kept: bool) -> (Vec<Diagnostic>, Option<Survey>) {
+    let entries = program.entries();
+    if entries.is_empty() && mentions.is_empty() {
+        return (Vec::new(), None);
+    }
+    let survey = |program: &Program| {
+        let own = entries.iter().filter(|entry| program.holds((entry.section, entry.offset)));
+        Survey::new(program, own.cloned().collect(), program.selection.target.pipeline.control_code)
+    };
+    let check_part = |part: &Program| Some(survey(part)).filter(|own| !own.leaves_part).map(|own| own.check(part, &[]));
+    if mentions.is_empty()
+        && !is_kept
+        && let Some(found) = program.in_parts(check_part)
+    {
+        return (found.concat(), None);
+    }
+    let whole = survey(program);
+    (whole.check(program, mentions), is_kept.then_some(whole))
+}
+
 struct Checker<'a> {
     program: &'a Program<'a>,
     code: Code<'a>,
@@ -54,8 +76,7 @@ impl Checker<'_> {
 }
 
 impl Survey {
-    /// `mentions` are those of names that may stand for the same register.
-    pub fn check(&self, program: &Program, mentions: &[Mention]) -> Vec<Diagnostic> {
+    fn check(&self, program: &Program, mentions: &[Mention]) -> Vec<Diagnostic> {
         let effects = |node| self.graph.facts(node);
         let mut checker = Checker {
             program,

@@ -3,6 +3,7 @@
 use crate::backend::Entry;
 use crate::flow::{Cells, Effects, Graph, NodeId, Reach, RegisterCounts};
 use crate::hazard::Program;
+use crate::isa::Word;
 
 pub struct Reached {
     pub entry: Entry,
@@ -15,11 +16,14 @@ pub struct Survey {
     pub cells: Cells,
     pub graph: Graph<Effects>,
     pub kernels: Vec<Reached>,
+    /// Whether the code can lead out of the part of the program that was surveyed.
+    pub(super) leaves_part: bool,
 }
 
 impl Program<'_> {
-    pub(crate) fn effects(&self, cells: &Cells) -> Graph<Effects> {
-        Graph::of_program(&self.selection.for_analysis(), self.object, self.instructions, |inst| cells.effects(inst))
+    pub(crate) fn effects(&self, cells: &Cells, ignored: Word) -> Graph<Effects> {
+        let program = Program { selection: &self.selection.for_analysis(), ..*self };
+        Graph::of_program(&program, ignored, |inst| cells.effects(inst))
     }
 
     pub(crate) fn entries(&self) -> Vec<Entry> {
@@ -28,23 +32,17 @@ impl Program<'_> {
 }
 
 impl Survey {
-    /// None if there is no kernel, unless the graph is wanted `anyway`.
-    pub fn of(program: &Program, anyway: bool) -> Option<Self> {
-        Some(program.entries())
-            .filter(|entries| anyway || !entries.is_empty())
-            .map(|entries| Self::with(program, entries))
-    }
-
-    /// Leaves out the entries that have no code.
-    pub fn with(program: &Program, entries: Vec<Entry>) -> Self {
+    /// Leaves out the entries that have no code. The `ignored` bits of each instruction are not decoded.
+    pub fn new(program: &Program, entries: Vec<Entry>, ignored: Word) -> Self {
         let cells = Cells::new(program.selection);
-        let graph = program.effects(&cells);
+        let graph = program.effects(&cells, ignored);
         let reach = Reach::new(program.selection, program.object, &graph, |effects| effects.behaviour.may_lead_far);
         let reached = |entry: Entry| {
             let start = graph.node_at((entry.section, entry.offset))?;
             Some(Reached { entry, start, nodes: reach.from(start) })
         };
-        Self { kernels: entries.into_iter().filter_map(reached).collect(), cells, graph }
+        let leaves_part = graph.leaves_part || !reach.elsewhere.iter().all(|&place| program.holds(place));
+        Self { kernels: entries.into_iter().filter_map(reached).collect(), cells, graph, leaves_part }
     }
 
     pub fn counts(&self, kernel: &Reached) -> RegisterCounts {

@@ -9,7 +9,7 @@ use gpuas_objfmt::{Relocation, SectionId};
 use super::check::Run;
 use super::division::bundle_start;
 use super::{Listing, Relocated, Remarks};
-use crate::disassemble::{Destination, Drafts, Item, Kind, Names};
+use crate::disassemble::{Destination, Item, Kind, Names};
 use crate::isa::{Field, Word};
 
 /// Where the comments of [`super::Options::addresses`] begin.
@@ -39,16 +39,6 @@ impl Names for Operands {
     }
 }
 
-/// A section, a range of it, and the next symbol in that.
-pub(super) type Bounds = (SectionId, Range<u64>, u64);
-
-/// The lines from the start of a range to the next symbol.
-pub(super) struct Stretch {
-    drafts: Drafts,
-    /// The lines from this offset on do not see the code after the symbol.
-    cut: usize,
-}
-
 #[cold]
 fn add_remarks<'a>(remarks: impl Iterator<Item = &'a Remarks>, out: &mut String, line: &mut String) {
     for Remarks { above, beside } in remarks {
@@ -67,7 +57,7 @@ impl Listing<'_> {
         let (machine, code) = (self.selection.machine, self.object.section(line.section).bytes());
         let is_boundary = |offset: u64| {
             (machine.isa.pairs == 0 || offset.is_multiple_of(machine.isa.pairs.into()))
-                && (machine.isa.beside.is_empty() || bundle_start(machine, code, offset).is_none())
+                && bundle_start(machine, code, offset).is_none()
         };
         match open {
             Some(run) if run.text.end == line.text.start => {
@@ -82,32 +72,11 @@ impl Listing<'_> {
         }
     }
 
-    fn draft(&mut self, (id, range, next_symbol): &Bounds) -> Stretch {
-        let mut code = &self.object.section(*id).bytes()[..range.end as usize];
-        let (mut drafts, mut cut) = (Drafts::new(range.start as usize), usize::MAX);
-        while drafts.end() < code.len() && (drafts.end() as u64) < *next_symbol {
-            let start = drafts.end();
-            if drafts.push(&mut self.printer, code) == Kind::Implied {
-                // No label can stand between implied bytes and their instruction.
-                if drafts.end() < code.len() {
-                    drafts.push(&mut self.printer, code);
-                }
-            } else if drafts.end() as u64 > *next_symbol
-                && next_symbol.is_multiple_of(self.selection.machine.isa.unit.into())
-            {
-                // What is no instruction must not swallow the start of a function.
-                drafts.pop();
-                (code, cut) = (&code[..*next_symbol as usize], start);
-            }
-        }
-        Stretch { drafts, cut }
-    }
-
     /// Lists from the start of the range until it reaches `next_symbol`, and returns where it stopped.
     pub(super) fn code(&mut self, id: SectionId, range: Range<u64>, next_symbol: u64) -> u64 {
         let (bytes, bounds) = (self.object.section(id).bytes(), (id, range.clone(), next_symbol));
-        self.printer.origin = if self.index(id).has_base { self.index(id).address } else { 0 };
-        let stretch = self.stretches.remove(&bounds).unwrap_or_else(|| self.draft(&bounds));
+        self.printer.origin = self.index(id).origin();
+        let stretch = self.take_stretch(&bounds);
         let (mut at, mut next_label, mut line) = (range.start, range.start, String::new());
         let relocations = self.relocations_in(id, at..stretch.drafts.end() as u64).to_vec();
         let (mut drafts, mut later) = (stretch.drafts.lines(), &relocations[..]);

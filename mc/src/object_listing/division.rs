@@ -23,6 +23,7 @@ pub(super) struct Division<'a> {
 
 /// The offset of the implied bytes, such as a control word, that hold a part of the instruction at `offset`.
 pub(super) fn bundle_start(machine: Machine, code: &[u8], mut offset: u64) -> Option<u64> {
+    machine.isa.hooks.store_beside?;
     let fetch = |offset: u64| machine.fetch(code, offset as usize);
     while matches!(fetch(offset), Slot::Word { word, .. } if word.overlaps(machine.isa.beside)) {
         offset = offset.checked_sub(machine.isa.unit.into())?;

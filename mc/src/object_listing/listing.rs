@@ -1,6 +1,7 @@
 //! The text being written, and the labels in it.
 
-use std::cell::Cell;
+use std::any::Any;
+use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{Display, Write};
 
@@ -9,13 +10,13 @@ use gpuas_objfmt::{Object, Place, Relocation, SectionId, SymbolId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::check::Run;
-use super::code::{Bounds, Stretch};
 use super::names::{distinct_names, free_prefix, is_word};
 use super::order::Mentions;
 use super::part::Window;
+use super::stretch::{Bounds, Stretch};
 use super::{Lister, Options, Relocated};
 use crate::backend::Selection;
-use crate::disassemble;
+use crate::{disassemble, parallel};
 
 /// Labels that begin so stay out of the symbol table.
 const TEMPORARY: &str = ".L";
@@ -59,6 +60,13 @@ pub(super) struct Index<'a> {
     pub is_namesake: bool,
 }
 
+impl Index<'_> {
+    /// The address from which the listing counts the section's labels.
+    pub fn origin(&self) -> u64 {
+        if self.has_base { self.address } else { 0 }
+    }
+}
+
 pub struct Listing<'a> {
     pub object: &'a Object,
     pub selection: Selection,
@@ -67,6 +75,8 @@ pub struct Listing<'a> {
     pub(super) printer: disassemble::Lister,
     /// The code that planning printed.
     pub(super) stretches: FxHashMap<Bounds, Stretch>,
+    /// By the place where each stretch starts.
+    pub(super) printed_ahead: FxHashMap<(SectionId, u64), Stretch>,
     pub(super) out: String,
     /// Whether to note the runs, which only the check needs.
     pub(super) keeps_runs: bool,
@@ -83,6 +93,7 @@ pub struct Listing<'a> {
     label_prefix: String,
     /// How many more bytes of names may be written. `None` once they have run out.
     name_budget: Cell<Option<usize>>,
+    analysis: OnceCell<Box<dyn Any>>,
 }
 
 impl<'a> Listing<'a> {
@@ -127,7 +138,8 @@ impl<'a> Listing<'a> {
             + names.iter().map(String::len).sum::<usize>();
         let name_budget = LEAST_NAME_BUDGET.saturating_add(size.saturating_mul(NAME_BYTES_PER_BYTE));
         let (omitted, omitted_visibility) = Default::default();
-        let (printer, out) = (disassemble::Lister::new(selection.machine), String::new());
+        let (printer, out) =
+            (disassemble::Lister::for_code(selection.machine, size.min(parallel::LARGE_CODE_BYTES)), String::new());
         Listing {
             object,
             selection,
@@ -135,6 +147,7 @@ impl<'a> Listing<'a> {
             options,
             printer,
             stretches: FxHashMap::default(),
+            printed_ahead: FxHashMap::default(),
             out,
             keeps_runs: false,
             runs: Vec::new(),
@@ -147,6 +160,7 @@ impl<'a> Listing<'a> {
             names,
             label_prefix,
             name_budget: Cell::new(Some(name_budget)),
+            analysis: OnceCell::new(),
         }
     }
 
@@ -163,6 +177,11 @@ impl<'a> Listing<'a> {
         self.name_budget.get().map(|_| self.out).ok_or_else(|| {
             "the file refers to long names so often that its listing would be out of all proportion".into()
         })
+    }
+
+    /// What the target's lister works out about the object. It is made once, and serves both runs.
+    pub fn analysis<T: Any>(&self, make: impl FnOnce() -> T) -> &T {
+        self.analysis.get_or_init(|| Box::new(make())).downcast_ref().expect("a lister has one kind of analysis")
     }
 
     pub(super) fn index(&self, section: SectionId) -> &Index<'a> {

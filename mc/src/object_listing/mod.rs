@@ -11,6 +11,7 @@ mod names;
 mod order;
 mod part;
 mod sections;
+mod stretch;
 mod symbols;
 
 use std::collections::BTreeMap;
@@ -213,6 +214,9 @@ impl Listers {
         let mut listing = Listing::new(&object, selection, lister, options, windows.clone());
         for (index, section) in listing.indexes.iter_mut().zip(&object.sections) {
             index.address = address(section);
+        }
+        if windows.is_none() {
+            listing.print_ahead();
         }
         let write = |listing: &mut Listing| match &windows {
             None => lister.write(listing),

@@ -64,6 +64,7 @@ pub fn report(assembly: &Assembly) -> Vec<KernelReport> {
         instructions,
         kernels,
         sources,
+        part: None,
     };
     let mut entries = program.entries();
     let is_bare = entries.is_empty();
@@ -73,7 +74,7 @@ pub fn report(assembly: &Assembly) -> Vec<KernelReport> {
             starts.into_iter().map(|(id, offset)| Entry::new(&program.object.section(id).name, id, offset.into())),
         );
     }
-    let mut survey = Survey::with(&program, entries);
+    let mut survey = Survey::new(&program, entries, crate::isa::Word::EMPTY);
     for index in (0..survey.kernels.len()).filter(|_| is_bare) {
         let section = survey.kernels[index].entry.section.0;
         survey.kernels[index].nodes =

@@ -136,6 +136,11 @@ impl Word {
         Self([limb(0), limb(8), limb(16)])
     }
 
+    /// The same as `|`, for constants.
+    pub const fn union(self, Self([low, middle, high]): Self) -> Self {
+        Self([self.0[0] | low, self.0[1] | middle, self.0[2] | high])
+    }
+
     /// The 64 bits from `low` up.
     #[inline(always)]
     pub fn at(&self, low: u8) -> u64 {

@@ -41,7 +41,7 @@ pub fn flow(_: &Chip, inst: &Inst) -> Flow {
 }
 
 pub fn check(program: &Program, report: &mut Report) {
-    let automatic = program.instructions.iter().any(|placed| placed.mode.automatic);
+    let automatic = program.placed().any(|placed| placed.mode.automatic);
     let (machine, wants_disputed) = (&program.selection.machine, program.options.warnings.enabled(DISPUTED));
     let arena = bumpalo::Bump::new();
     let rules = Rules::of(machine.chip, automatic || wants_disputed);
@@ -49,6 +49,8 @@ pub fn check(program: &Program, report: &mut Report) {
     let functions = if automatic { functions::entries(program, &graph) } else { Vec::new() };
     let may_replay = may_replay(program.selection);
     let workarounds = rdna::Workarounds::of(machine.chip, &graph);
+    // Some disputed workarounds are followed only if an instruction anywhere in the program needs them.
+    report.needs_whole = wants_disputed && workarounds.is_some();
     let model = Model { chip: machine.chip, graph: &graph, rules, workarounds, functions, wants_disputed, may_replay };
     let mut hazards = solve(&graph, &model);
     if automatic && report.takes_edits && machine.chip.is_since(generation::GFX11) {

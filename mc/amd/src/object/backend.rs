@@ -194,8 +194,8 @@ impl Emitter for Amd {
 }
 
 impl Backend for Amd {
-    fn hazards(&mut self, program: &gpuas_mc::hazard::Program, report: &mut gpuas_mc::hazard::Report) {
-        super::super::hazards::check(program, report);
+    fn hazards(&self) -> gpuas_mc::hazard::Check {
+        Box::new(crate::hazards::check)
     }
 }
 

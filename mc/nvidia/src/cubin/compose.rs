@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::elf::{self, Names, kind, other};
 use super::kernel::{Resources, shared_name};
 use super::relocation::Role;
-use super::usage::{MOST_REGISTERS, Usage};
+use super::usage::{MOST_REGISTERS, Usage, Usages};
 use super::{Cubin, info, relocation};
 use crate::Architecture;
 
@@ -61,9 +61,16 @@ pub fn compose(cx: &mut Finished, object: &mut Object, kernels: &mut [Kernel], f
     relocation::settle(&cx.selection.machine, object);
 
     let mut names = Names::of(object);
-    let mut functions = Vec::new();
+    let (usages, mut functions) = (Usages::of(cx.selection.machine, object), Vec::new());
     for kernel in &*kernels {
-        functions.push(Function::new(cx, object, &names, kernel, !file.is_function(kernel))?);
+        functions.push(Function::new(
+            cx,
+            object,
+            &names,
+            usages.get(kernel.section).clone(),
+            kernel,
+            !file.is_function(kernel),
+        )?);
     }
     if object.header.kind == et::EXEC {
         calls::add_callees(cx.selection.machine, object, &mut functions);
@@ -76,7 +83,12 @@ pub fn compose(cx: &mut Finished, object: &mut Object, kernels: &mut [Kernel], f
     let infos: FxHashMap<_, _> = functions.iter().map(|function| function.kernel.section).zip(&tables.infos).collect();
     for record in &file.records {
         if let Some(&&(section, _)) = infos.get(&record.section) {
-            let written = record.write(cx, object, section, &names, &numbering);
+            let written = record.write(
+                cx,
+                object,
+                section,
+                info::Lookups { names: &names, numbering: &numbering, usages: &usages },
+            );
             cx.messages.attempt(written);
         }
     }
@@ -218,10 +230,17 @@ fn describe_externals(cx: &Finished, object: &mut Object) -> Result<()> {
 }
 
 impl<'a> Function<'a> {
-    fn new(cx: &mut Finished, object: &Object, names: &Names, kernel: &'a Kernel, is_kernel: bool) -> Result<Self> {
+    fn new(
+        cx: &mut Finished,
+        object: &Object,
+        names: &Names,
+        usage: Usage,
+        kernel: &'a Kernel,
+        is_kernel: bool,
+    ) -> Result<Self> {
         let symbol = names.symbol(&kernel.name).ok_or_else(|| info::no_symbol(&kernel.name, kernel.span))?;
         let section = object.section(kernel.section);
-        let usage = Usage::of(cx.selection.machine, section.bytes());
+
         let own = Resources::of(cx, kernel, section, &usage)?;
         let mut callees: Vec<_> = section.relocations.iter().filter_map(|relocation| relocation.symbol).collect();
         callees.retain(|&callee| object.symbol(callee).kind == stt::FUNC);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::elf::{self, Names};
 use super::kernel;
-use super::usage::Usage;
+use super::usage::Usages;
 use crate::Architecture;
 
 /// How a record holds its values.
@@ -228,19 +228,26 @@ pub fn register_counts(object: &Object) -> FxHashMap<SectionId, u32> {
 
 /// What `auto` stands for in a record. `function` is the section of the symbol that the record names.
 pub fn automatic(
-    machine: Machine,
+    usages: &Usages,
     object: &Object,
     attribute: Attribute,
     code: Option<SectionId>,
     function: Option<Place>,
 ) -> Option<Vec<u32>> {
-    let usage = || Some(Usage::of(machine, object.section(code?).bytes()));
     match (attribute, function) {
-        (EXIT_INSTR_OFFSETS, _) => Some(usage()?.exits),
-        (S2RCTAID_INSTR_OFFSETS, _) => Some(usage()?.block_index_reads),
+        (EXIT_INSTR_OFFSETS, _) => Some(usages.get(code?).exits.clone()),
+        (S2RCTAID_INSTR_OFFSETS, _) => Some(usages.get(code?).block_index_reads.clone()),
         (REGCOUNT, Some(Place::Section(home))) => Some(vec![elf::registers_of(object.section(home))?]),
         _ => None,
     }
+}
+
+/// What the values of records are looked up in.
+#[derive(Clone, Copy)]
+pub struct Lookups<'a> {
+    pub names: &'a Names,
+    pub numbering: &'a Numbering,
+    pub usages: &'a Usages,
 }
 
 enum Value {
@@ -331,23 +338,18 @@ impl Written {
     }
 
     /// Appends the record to `section`, or places the symbol in it.
-    pub fn write(
-        &self,
-        cx: &mut Finished,
-        object: &mut Object,
-        section: SectionId,
-        names: &Names,
-        numbering: &Numbering,
-    ) -> Result<()> {
+    pub fn write(&self, cx: &mut Finished, object: &mut Object, section: SectionId, lookups: Lookups) -> Result<()> {
+        let Lookups { names, usages, .. } = lookups;
         if object.section(section).kind != elf::kind::INFO {
             return Err(Diagnostic::error("E0624", self.span, "this record is in the wrong section")
                 .label(format!("expected a section of type {:#x}, such as `.nv.info`", elf::kind::INFO)));
         }
         match &self.content {
             Content::Record(attribute, values) => {
-                let mut words = words_of(cx, object, code_of(object, section), (*attribute, values), names, numbering)?;
+                let mut words = words_of(cx, object, code_of(object, section), (*attribute, values), lookups)?;
                 if let (REGCOUNT, [Value::Symbol(name, span), Value::Number(_)]) = (*attribute, &values[..])
-                    && let Some(used) = registers_left_to_record(cx.selection.machine, object, names.symbol(name))
+                    && let Some(used) =
+                        registers_left_to_record(cx.selection.machine, object, usages, names.symbol(name))
                 {
                     words[1] = if cx.raises_counts { words[1].max(used) } else { words[1] };
                     kernel::check_count(cx, kernel::REGISTERS, words[1], used, *span);
@@ -368,12 +370,16 @@ impl Written {
 }
 
 /// What a function needs, if the header of its section has no count.
-fn registers_left_to_record(machine: Machine, object: &Object, function: Option<SymbolId>) -> Option<u32> {
+fn registers_left_to_record(
+    machine: Machine,
+    object: &Object,
+    usages: &Usages,
+    function: Option<SymbolId>,
+) -> Option<u32> {
     let Place::Section(home) = object.symbol(function?).place else { return None };
     let section = object.section(home);
     let is_left = matches!(section.info, Link::Symbol { symbol, high: 0 } if Some(symbol) == function);
-    (is_left && Architecture::of(&machine).may_omit_register_count)
-        .then(|| Usage::of(machine, section.bytes()).at_launch())
+    (is_left && Architecture::of(&machine).may_omit_register_count).then(|| usages.get(home).at_launch())
 }
 
 fn words_of(
@@ -381,8 +387,7 @@ fn words_of(
     object: &Object,
     code: Option<SectionId>,
     (attribute, values): (Attribute, &[Value]),
-    names: &Names,
-    numbering: &Numbering,
+    Lookups { names, numbering, usages }: Lookups,
 ) -> Result<Vec<u32>> {
     let (mut words, mut function) = (Vec::new(), None);
     for value in values {
@@ -395,7 +400,7 @@ fn words_of(
             }
             Value::Label(role, symbol, expr) => words.push(offset_of(cx, *role, *symbol, *expr, code)?),
             Value::Auto(span) => {
-                let found = automatic(cx.selection.machine, object, attribute, code, function);
+                let found = automatic(usages, object, attribute, code, function);
                 words.extend(found.ok_or_else(|| {
                     Diagnostic::error("E0624", *span, "there is nothing for `auto` to stand for here")
                         .label("it gives a function's `REGCOUNT`, `EXIT_INSTR_OFFSETS` or `S2RCTAID_INSTR_OFFSETS`")

@@ -1,10 +1,11 @@
 //! What some code needs in order to run, read from its instructions.
 
-use gpuas_mc::Finished;
 use gpuas_mc::flow::RegisterCounts;
-use gpuas_mc::isa::{Inst, LineBuffer, Machine, OperandValue, Word};
-use gpuas_objfmt::SectionId;
+use gpuas_mc::isa::{Inst, LineBuffer, Machine, OperandValue, Word, WordCache};
+use gpuas_mc::{Finished, parallel};
+use gpuas_objfmt::{Object, Section, SectionId};
 use gpuas_syntax::Span;
+use rustc_hash::FxHashMap;
 
 use super::stage::Ability;
 use crate::Architecture;
@@ -17,7 +18,7 @@ pub const WARP: u32 = 32;
 /// `SR_CTAID.X` to `SR_CTAID.Z`
 const BLOCK_INDEX: std::ops::RangeInclusive<u64> = 37..=39;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Usage {
     pub registers: u32,
     /// Whether warps hand registers to each other, so that the code may name more than it is launched with.
@@ -38,15 +39,30 @@ pub struct Usage {
     pub tags: u64,
 }
 
-/// Passes each known instruction and its offset to `visit`.
-pub fn each_instruction(machine: Machine, code: &[u8], mut visit: impl FnMut(u64, &Inst)) {
-    let (mut instruction, mut scratch) = (Inst::default(), LineBuffer::default());
+/// Each instruction's offset and bits, without its control code.
+fn words(machine: Machine, code: &[u8]) -> impl Iterator<Item = (u64, Word)> {
     let architecture = Architecture::of(&machine);
-    for (bytes, offset) in code.chunks_exact(architecture.word as usize).zip((0..).step_by(architecture.word as usize))
-    {
-        if !architecture.is_control_word(offset)
-            && machine.decode_into(Word::from_le_bytes(bytes), bytes.len(), &mut instruction, &mut scratch)
-        {
+    let all = (0..).step_by(architecture.word as usize).zip(code.chunks_exact(architecture.word as usize));
+    let kept = !architecture.target.pipeline.control_code;
+    all.filter(|&(offset, _)| !architecture.is_control_word(offset))
+        .map(move |(offset, bytes)| (offset, Word::from_le_bytes(bytes) & kept))
+}
+
+/// Passes each known instruction and its offset to `visit`.
+pub fn each_instruction(machine: Machine, code: &[u8], visit: impl FnMut(u64, &Inst)) {
+    each_wanted(machine, code, |_, _| true, visit);
+}
+
+/// Does the same, but decodes only the words that may be an instruction whose id and own tags are wanted.
+pub fn each_wanted(
+    machine: Machine,
+    code: &[u8],
+    is_wanted: impl Fn(u16, u64) -> bool,
+    mut visit: impl FnMut(u64, &Inst),
+) {
+    let (mut instruction, mut scratch) = (Inst::default(), LineBuffer::default());
+    for (offset, word) in words(machine, code).filter(|&(_, word)| machine.may_be(word, &is_wanted)) {
+        if machine.decode_into(word, Word::MAX_BYTES.into(), &mut instruction, &mut scratch) {
             visit(offset, &instruction);
         }
     }
@@ -66,15 +82,63 @@ pub fn stack_bytes(entries: u32) -> u32 {
     (WARP + entries.min(1 << 16)) * ENTRY
 }
 
-impl Usage {
-    pub fn of(machine: Machine, code: &[u8]) -> Self {
-        let mut usage = Usage::default();
-        each_instruction(machine, code, |offset, instruction| usage.add(&machine, offset as u32, instruction));
-        usage
+/// The usage of each section of code in an object.
+pub struct Usages {
+    code: FxHashMap<SectionId, Usage>,
+    nothing: Usage,
+}
+
+impl Usages {
+    pub fn of(machine: Machine, object: &Object) -> Self {
+        let code: Vec<_> = object.each_section().filter(|(_, section)| section.is_code()).collect();
+        let bytes = code.iter().map(|(_, section)| section.bytes().len()).sum();
+        let read = |reader: &mut Reader, (id, section): &(SectionId, &Section)| (*id, reader.read(section.bytes()));
+        let usages = parallel::map(&code, bytes >= parallel::LARGE_CODE_BYTES, || Reader::new(machine, bytes), read);
+        Self { code: usages.into_iter().collect(), nothing: Usage::default() }
     }
 
-    pub fn add(&mut self, machine: &Machine, offset: u32, instruction: &Inst) {
-        self.tags |= instruction.tags;
+    pub fn get(&self, section: SectionId) -> &Usage {
+        self.code.get(&section).unwrap_or(&self.nothing)
+    }
+}
+
+struct Reader {
+    machine: Machine,
+    /// The tags and the count of registers of the words that need nothing else.
+    plain: WordCache<(u64, u32)>,
+}
+
+impl Reader {
+    fn new(machine: Machine, bytes: usize) -> Self {
+        Self { machine, plain: WordCache::new(bytes / Architecture::of(&machine).word as usize) }
+    }
+
+    fn read(&mut self, code: &[u8]) -> Usage {
+        let (mut usage, mut instruction, mut scratch) = <(Usage, Inst, LineBuffer)>::default();
+        for (offset, word) in words(self.machine, code) {
+            if let Some(needs) = self.plain.get(word) {
+                usage.add_plain(needs);
+            } else if self.machine.decode_into(word, Word::MAX_BYTES.into(), &mut instruction, &mut scratch)
+                && let Some(needs) = usage.add(&self.machine, offset as u32, &instruction)
+            {
+                self.plain.insert(word, needs);
+            }
+        }
+        usage
+    }
+}
+
+impl Usage {
+    pub fn of(machine: Machine, code: &[u8]) -> Self {
+        Reader::new(machine, code.len()).read(code)
+    }
+
+    fn add_plain(&mut self, (tags, registers): (u64, u32)) {
+        (self.tags, self.registers) = (self.tags | tags, self.registers.max(registers));
+    }
+
+    /// Gives the instruction's tags and its count of registers, if it needs nothing else.
+    pub fn add(&mut self, machine: &Machine, offset: u32, instruction: &Inst) -> Option<(u64, u32)> {
         let architecture = Architecture::of(machine);
         self.pushes += u32::from(architecture.has_call_stack && instruction.has(tag::PUSH | tag::CALL));
         if instruction.has(tag::BRANCH) {
@@ -82,9 +146,10 @@ impl Usage {
         }
         let mut counts = RegisterCounts::default();
         counts.add(machine, instruction);
-        self.registers =
-            self.registers.max(MOST_REGISTERS.min(counts.of(class::GPR) + architecture.reserved_registers));
-        (architecture.note_usage)(self, offset, instruction);
+        let needs = (instruction.tags, MOST_REGISTERS.min(counts.of(class::GPR) + architecture.reserved_registers));
+        self.add_plain(needs);
+        let is_noted = (architecture.note_usage)(self, offset, instruction);
+        (!is_noted && !instruction.has(tag::PUSH | tag::CALL | tag::BRANCH)).then_some(needs)
     }
 
     /// The number of a `BAR`.

@@ -13,7 +13,7 @@ use placement::Placement;
 use rustc_hash::FxHashSet;
 
 use super::elf::{self, Names};
-use super::usage::{MOST_BARRIERS, Usage};
+use super::usage::{MOST_BARRIERS, Usages};
 use super::{RESOURCES, info, kernel, relocation};
 use crate::Architecture;
 
@@ -257,7 +257,8 @@ impl Description {
                 })?;
             object.symbol_mut(undefined).value = *value;
         }
-        self.describe_sections(cx, object, &names)?;
+        let usages = Usages::of(cx.selection.machine, object);
+        self.describe_sections(cx, object, &names, &usages)?;
         relocation::settle(&cx.selection.machine, object);
         self.order_sections(object, &names)?;
         (object.layout.strings, object.layout.section_names) = (self.strings.clone(), self.section_names.clone());
@@ -275,7 +276,12 @@ impl Description {
             site.into_iter().flatten().zip(index.to_le_bytes()).for_each(|(byte, value)| *byte = value);
         }
         for record in records {
-            let written = record.write(cx, object, record.section, &names, &numbering);
+            let written = record.write(
+                cx,
+                object,
+                record.section,
+                info::Lookups { names: &names, numbering: &numbering, usages: &usages },
+            );
             cx.messages.attempt(written);
         }
         Ok(())
@@ -313,7 +319,7 @@ impl Description {
         Ok(of_tables)
     }
 
-    fn describe_sections(&self, cx: &mut Finished, object: &mut Object, names: &Names) -> Result<()> {
+    fn describe_sections(&self, cx: &mut Finished, object: &mut Object, names: &Names, usages: &Usages) -> Result<()> {
         self.kinds.iter().for_each(|&(section, kind)| object.section_mut(section).kind = kind);
         for &section in &self.unaligned {
             let align = &mut object.section_mut(section).align;
@@ -335,8 +341,7 @@ impl Description {
         }
         for Function { section, name: (name, span), registers, barriers } in &self.functions {
             let symbol = names.symbol(name).ok_or_else(|| info::no_symbol(name, *span))?;
-            let section = object.section_mut(*section);
-            let usage = Usage::of(cx.selection.machine, section.bytes());
+            let (usage, section) = (usages.get(*section), object.section_mut(*section));
             let (mut registers, mut barriers) = (*registers, *barriers);
             let is_in_record = registers.0 == 0 && Architecture::of(&cx.selection.machine).may_omit_register_count;
             if cx.raises_counts {

@@ -1,7 +1,7 @@
 //! One assembly: joins the packer, the cubin and the shader to the assembler.
 
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Selection};
-use gpuas_mc::hazard::{Program, Report};
+use gpuas_mc::hazard::Check;
 use gpuas_mc::{Arguments, Context, Encoded, Finished, Kernel, Labels, Options, Parameter, SymbolRef};
 use gpuas_objfmt::Object;
 use gpuas_syntax::diag::Result;
@@ -162,7 +162,8 @@ impl Backend for Maxwell {
         self.shader.is_some()
     }
 
-    fn hazards(&mut self, program: &Program, report: &mut Report) {
-        crate::schedule::run(program, self.shader.as_ref().map_or(0, Shader::output_registers), report);
+    fn hazards(&self) -> Check {
+        let outputs = self.shader.as_ref().map_or(0, Shader::output_registers);
+        Box::new(move |program, report| crate::schedule::run(program, outputs, report))
     }
 }

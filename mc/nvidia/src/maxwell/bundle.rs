@@ -16,6 +16,7 @@ pub const BUNDLE: u64 = 32;
 const CONTROL_SHIFT: u8 = OWN_CONTROL.first();
 const AT_CONTROL_WORD: Word = Word::bit(constant::AT_CONTROL_WORD as u8);
 const HAS_CONTROL_CODE: Word = Word::bit(constant::HAS_CONTROL_CODE as u8);
+pub(super) const CONTROL_CODE: Word = OWN_CONTROL.union(HAS_CONTROL_CODE);
 const CONTROL_MASK: u32 = (1 << Control::BITS) - 1;
 
 /// Whether an encoded word is a `sched`.
@@ -61,7 +62,7 @@ pub fn set_control(code: &mut [u8], offset: u64, control: Control) {
 }
 
 pub(super) fn control_bits(control: Control) -> Pattern {
-    Pattern { value: with_control(0, control), mask: OWN_CONTROL | HAS_CONTROL_CODE }
+    Pattern { value: with_control(0, control), mask: CONTROL_CODE }
 }
 
 /// A control code is always set whole.

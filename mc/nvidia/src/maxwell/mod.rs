@@ -74,6 +74,6 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
 pub(crate) static IDIOMS: Idioms = Idioms {
     architecture: &ARCHITECTURE,
     begins_indirect_call: |inst| inst.id == table::inst::PRET,
-    may_set_return_address: |_| false,
+    sets_return_address: None,
 };
 static CUBINS: cubin::Lister = cubin::Lister(&[&IDIOMS]);

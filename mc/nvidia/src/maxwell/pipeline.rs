@@ -19,8 +19,11 @@ pub const FILES: &[File] = &[
     File::new("predicates", class::PRED, |_| TRUE),
 ];
 
-pub static PIPELINE: Pipeline =
-    Pipeline { syntax: Some(syntax::SASS), ..Pipeline::new(FILES, behaviour, cubin::entries, occupancy) };
+pub static PIPELINE: Pipeline = Pipeline {
+    syntax: Some(syntax::SASS),
+    control_code: bundle::CONTROL_CODE,
+    ..Pipeline::new(FILES, behaviour, cubin::entries, occupancy)
+};
 
 fn occupancy(chip: &Chip, needs: &Needs) -> u32 {
     let sm = chip.get(property::SM);

@@ -7,18 +7,18 @@ use crate::cubin::stage::Stage::{self, Compute, Fragment, Geometry, TessControl,
 use crate::cubin::stage::{Ability, BEFORE_RASTER, GRAPHICS};
 use crate::cubin::usage::{Usage, is_set};
 
-pub fn note(usage: &mut Usage, offset: u32, instruction: &Inst) {
-    if let Some(ability) =
-        ability(instruction).filter(|ability| usage.abilities.iter().all(|known| known.0 != *ability))
-    {
+pub fn note(usage: &mut Usage, offset: u32, instruction: &Inst) -> bool {
+    let ability = ability(instruction);
+    if let Some(ability) = ability.filter(|ability| usage.abilities.iter().all(|known| known.0 != *ability)) {
         usage.abilities.push((ability, offset));
     }
     match (instruction.id, instruction.operand(name::A), instruction.operand(name::B)) {
         (inst::EXIT, ..) => usage.exits.push(offset),
         (inst::BAR, Some(barrier), _) => usage.note_barrier(barrier),
         (inst::S2R, _, Some(special)) => usage.note_special(Some(offset), special),
-        _ => {}
+        _ => return ability.is_some(),
     }
+    true
 }
 
 fn ability(instruction: &Inst) -> Option<Ability> {

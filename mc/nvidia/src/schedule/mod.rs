@@ -35,15 +35,16 @@ use crate::sass::{ZERO, tag};
 pub fn run(program: &Program, outputs: u32, report: &mut Report) {
     let (machine, architecture) = (program.selection.machine, Architecture::of(&program.selection.machine));
     // Only SASS steps over a control word that no `sched` line stands for.
-    let has_implied_words = program.instructions.iter().any(|placed| placed.mode.automatic);
+    let has_implied_words = program.placed().any(|placed| placed.mode.automatic);
     let machine = if has_implied_words { Machine { syntax: architecture.sass, ..machine } } else { machine };
     let mut emits_vertices = false;
-    let graph = Graph::of_program(&architecture.selection(machine), program.object, program.instructions, |inst| {
+    let graph = Program { selection: &architecture.selection(machine), ..*program }.graph(|inst| {
         let facts = (architecture.facts)(&machine, inst);
         emits_vertices |= facts.emits_vertex;
         facts
     });
     // A geometry shader leaves its last output handle in R0.
+    report.needs_whole = emits_vertices;
     let mut code = Code::new(architecture, program, &graph, outputs.max(emits_vertices.into()) as u16);
     let hazards =
         if report.takes_edits && program.instructions.iter().any(|placed| placed.is_open || placed.mode.sets_reuse) {

@@ -1,7 +1,7 @@
 //! One assembly: places instructions, and joins the cubin to the assembler.
 
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Selection};
-use gpuas_mc::hazard::{Program, Report};
+use gpuas_mc::hazard::Check;
 use gpuas_mc::isa::Word;
 use gpuas_mc::{Arguments, Context, Encoded, Finished, Kernel, Labels, Options, Output, Parameter, SymbolRef};
 use gpuas_objfmt::Object;
@@ -112,7 +112,7 @@ impl Backend for Volta {
         false
     }
 
-    fn hazards(&mut self, program: &Program, report: &mut Report) {
-        crate::schedule::run(program, 0, report);
+    fn hazards(&self) -> Check {
+        Box::new(|program, report| crate::schedule::run(program, 0, report))
     }
 }

@@ -75,5 +75,5 @@ pub(crate) static IDIOMS: Idioms = Idioms {
     begins_indirect_call: |inst| {
         inst.id == table::inst::CALL && inst.has(table::tag::INDIRECT) && !inst.has(table::tag::ABSOLUTE)
     },
-    may_set_return_address: |inst| inst.id == table::inst::MOV,
+    sets_return_address: Some(table::inst::MOV),
 };

@@ -31,6 +31,7 @@ const FILES: &[File] = &[
 
 pub static PIPELINE: Pipeline = Pipeline {
     reserved: |_, class, _| if class == class::GPR { ARCHITECTURE.reserved_registers } else { 0 },
+    control_code: word::CONTROL_CODE,
     ..Pipeline::new(FILES, behaviour, cubin::entries, occupancy)
 };
 

@@ -6,14 +6,15 @@ use super::table::{generation, inst, name};
 use crate::cubin::info::{self, Record};
 use crate::cubin::usage::Usage;
 
-pub fn note(usage: &mut Usage, offset: u32, instruction: &Inst) {
+pub fn note(usage: &mut Usage, offset: u32, instruction: &Inst) -> bool {
     match (instruction.id, instruction.operand(name::A), instruction.operand(name::B)) {
         (inst::EXIT, ..) => usage.exits.push(offset),
         (inst::BAR, Some(barrier), _) => usage.note_barrier(barrier),
         (inst::S2R | inst::S2UR, _, Some(special)) => usage.note_special(None, special),
         (inst::USETMAXREG, ..) => usage.takes_more_registers = true,
-        _ => {}
+        _ => return false,
     }
+    true
 }
 
 /// As ptxas 12.9 writes them.

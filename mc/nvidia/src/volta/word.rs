@@ -15,6 +15,7 @@ pub const BYTES: u64 = 16;
 /// Code is fetched in blocks of this size.
 pub const CODE_BLOCK: u64 = 128;
 const HAS_CONTROL_CODE: Word = Word::bit(constant::HAS_CONTROL_CODE as u8);
+pub const CONTROL_CODE: Word = OWN_CONTROL.union(HAS_CONTROL_CODE);
 
 /// As the tables decode it.
 pub fn at(code: &[u8], offset: usize) -> Option<Word> {
@@ -32,7 +33,7 @@ pub fn reuse_of(word: Word) -> u8 {
 
 pub fn control_bits(control: Control) -> Pattern {
     let value = Word::placed(control.bits().into(), OWN_CONTROL.first());
-    Pattern { value: value | HAS_CONTROL_CODE, mask: OWN_CONTROL | HAS_CONTROL_CODE }
+    Pattern { value: value | HAS_CONTROL_CODE, mask: CONTROL_CODE }
 }
 
 /// It is the same on every chip of a generation.

@@ -103,7 +103,10 @@ fn find_branches(idioms: &Idioms, machine: Machine, object: &Object) -> FxHashMa
     for (id, section) in object.each_section().filter(|(_, section)| elf::registers_of(section).is_some()) {
         // The places of the numbers that have been moved to registers since the last transfer of control.
         let (mut moved, mut may_call) = (FxHashMap::default(), false);
-        usage::each_instruction(machine, section.bytes(), |offset, instruction| {
+        let matters = |id, tags| {
+            tags & (tag::CALL | tag::BRANCH | tag::RETURNS | tag::PUSH) != 0 || Some(id) == idioms.sets_return_address
+        };
+        usage::each_wanted(machine, section.bytes(), matters, |offset, instruction| {
             let begins_call = (idioms.begins_indirect_call)(instruction);
             may_call |= begins_call;
             if cancelling_field(machine, instruction, offset).is_some() {
@@ -114,7 +117,7 @@ fn find_branches(idioms: &Idioms, machine: Machine, object: &Object) -> FxHashMa
             if origin_field(machine, instruction, offset).is_some() {
                 all.entry(id).or_default().origins.push(offset);
             }
-            if (idioms.may_set_return_address)(instruction) {
+            if Some(instruction.id) == idioms.sets_return_address {
                 moved.extend(immediate(machine, instruction).map(|(value, _)| (value, offset)));
             }
             if instruction.has(tag::CALL) && !instruction.has(tag::ABSOLUTE) {

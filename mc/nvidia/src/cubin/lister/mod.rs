@@ -14,7 +14,7 @@ use gpuas_objfmt::elf::{shf, sht, stb, stt};
 use gpuas_objfmt::{Class, Contents, Link, Object, Relocation, Section, SectionId};
 use rustc_hash::FxHashSet;
 
-use super::usage::Usage;
+use super::usage::Usages;
 use super::{elf, info, relocation, verbatim};
 use crate::Architecture;
 use crate::sass::property;
@@ -33,8 +33,10 @@ pub fn is_real(relocation: &Relocation) -> bool {
 /// How ptxas writes calls for an architecture.
 pub struct Idioms {
     pub architecture: &'static Architecture,
+    /// It has the tag `push` or `call`.
     pub begins_indirect_call: fn(&Inst) -> bool,
-    pub may_set_return_address: fn(&Inst) -> bool,
+    /// The instruction that puts a return address in a register, where a call does not do that itself.
+    pub sets_return_address: Option<u16>,
 }
 
 pub struct Lister(pub &'static [&'static Idioms]);
@@ -165,13 +167,17 @@ fn barriers_of(section: &Section) -> u32 {
     ((section.flags & elf::BARRIERS) >> elf::BARRIERS_SHIFT) as u32
 }
 
+fn usages<'a>(listing: &'a Listing) -> &'a Usages {
+    listing.analysis(|| Usages::of(listing.selection.machine, listing.object))
+}
+
 fn counts_suffice(listing: &Listing) -> bool {
     let mut functions =
         listing.object.each_section().filter(|(_, section)| elf::registers_of(section).is_some()).peekable();
     let counts = info::register_counts(listing.object);
     let suffice = |(id, section): (SectionId, &Section)| {
         let declared = (counts.get(&id).copied().unwrap_or(0), barriers_of(section));
-        Usage::of(listing.selection.machine, section.bytes()).raise(declared.0, declared.1) == declared
+        usages(listing).get(id).raise(declared.0, declared.1) == declared
     };
     functions.peek().is_some() && functions.all(suffice)
 }

@@ -85,7 +85,7 @@ fn record(listing: &mut Listing, section: SectionId, attribute: Attribute, value
         name => name.into(),
     };
     let function = values.first().and_then(|&index| symbol_at(object, index)).map(|symbol| object.symbol(symbol).place);
-    let automatic = info::automatic(listing.selection.machine, object, attribute, code, function);
+    let automatic = info::automatic(super::usages(listing), object, attribute, code, function);
     let given = usize::from(attribute == info::REGCOUNT);
     let is_automatic = automatic.is_some_and(|automatic| values.get(given..) == Some(&automatic));
 
