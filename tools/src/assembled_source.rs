@@ -1,4 +1,4 @@
-//! `--format source`: the source as it was assembled. It is the object's listing, with the source's comments put back.
+//! `--format source`: prints the source as it was assembled, which is the object's listing plus the source's comments.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -8,7 +8,7 @@ use gpuas_mc::{Assembly, ListingRow};
 use crate::families::LISTERS;
 use crate::{Error, Object};
 
-/// Its lines without their marks, so that any syntax can take them after `//`.
+/// The lines of a comment without its delimiters, so that they can follow `//` in any syntax.
 fn lines(comment: &str) -> impl Iterator<Item = String> {
     let block = [("/*", "*/"), ("/+", "+/")]
         .into_iter()
@@ -18,17 +18,17 @@ fn lines(comment: &str) -> impl Iterator<Item = String> {
     text.lines().map(|line| line.trim_end().to_owned())
 }
 
-/// Gives each comment to the bytes of the statement that it trails, or else to the next bytes.
+/// Attaches each comment to the bytes of the statement that it follows on its line, or else to the next bytes emitted.
 #[derive(Default)]
 struct Placer {
     placed: Vec<(usize, Remarks)>,
     pending: Remarks,
-    /// Those of scheduled instructions, from where they are written until they are placed.
+    /// The comments of scheduled instructions, held from their source position until the instruction is emitted.
     held: HashMap<gpuas_syntax::Span, VecDeque<Remarks>>,
 }
 
 impl Placer {
-    /// Gives the comments that no bytes follow.
+    /// Returns the trailing comments, after which no bytes are emitted.
     fn run(&mut self, assembly: &Assembly) -> Vec<String> {
         let scheduled: HashSet<_> =
             assembly.instructions.iter().filter(|placed| placed.mode.is_scheduled).map(|placed| placed.span).collect();
@@ -49,7 +49,7 @@ impl Placer {
                 (true, _) => self
                     .placed
                     .extend(self.held.get_mut(&row.span).and_then(VecDeque::pop_front).map(|remarks| (index, remarks))),
-                // What the assembler adds to a section by itself is often a directive of the listing's, and takes no comment.
+                // Bytes that the assembler adds by itself are often listed as a directive, so they get no comment.
                 _ if is_written(assembly, row) => self.placed.push((index, std::mem::take(&mut self.pending))),
                 _ => self.pending.above.append(&mut self.pending.beside),
             }

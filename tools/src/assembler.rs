@@ -1,4 +1,4 @@
-//! From text to an object.
+//! The assembler's API, which turns source text into an object.
 
 use gpuas_mc::isa::Machine;
 use gpuas_mc::{Assembly, Options};
@@ -9,7 +9,7 @@ use crate::{Diagnostic, Error, Format, Includes, Object, Severity, Target};
 
 const OUTPUT_NAME: Group = Group { name: "output-name", by_default: true };
 
-/// The settings of an assembly. It holds no other state, so one can serve many sources and threads.
+/// The assembler's settings. It holds no other state, so it can be reused for many sources and shared between threads.
 ///
 /// ```
 /// use gpuas::{Assembler, Format, Target};
@@ -32,14 +32,14 @@ impl Assembler {
         Self { options: Options { target: target.0, ..Options::default() }, ..Self::default() }
     }
 
-    /// Chooses what [`Object::to_bytes`] gives. Otherwise that is ELF, or a DKSH file if the source says `.dksh`.
+    /// Sets the format that [`Object::to_bytes`] returns. The default is ELF, or DKSH if the source has `.dksh`.
     #[must_use]
     pub fn format(mut self, format: Format) -> Self {
         self.format = Some(format);
         self
     }
 
-    /// Chooses the section that [`Format::BIN`] gives.
+    /// Selects the section that [`Format::BIN`] outputs.
     #[must_use]
     pub fn section(mut self, name: &str) -> Self {
         self.section = Some(name.into());
@@ -53,7 +53,7 @@ impl Assembler {
         self
     }
 
-    /// Asks for an object to link, from a target that would otherwise make one to load.
+    /// Requests a relocatable object from a target whose default output is a loadable one.
     #[must_use]
     pub fn relocatable(mut self, relocatable: bool) -> Self {
         self.options.relocatable = relocatable;
@@ -75,7 +75,7 @@ impl Assembler {
         self
     }
 
-    /// Keeps the text, for [`Object::statements`].
+    /// Keeps the source text, which [`Object::statements`] needs.
     #[must_use]
     pub fn statements(mut self, keep: bool) -> Self {
         (self.options.listing, self.options.definitions) = (keep, keep);
@@ -104,7 +104,7 @@ impl Assembler {
         self.assemble_with(name, source, &mut |_: &str| None)
     }
 
-    /// Assembles a source, taking the files that it names from `includes`.
+    /// Assembles a source, reading included files from `includes`.
     pub fn assemble_with(
         &self,
         name: &str,
@@ -115,20 +115,21 @@ impl Assembler {
         self.finish(name, gpuas_mc::assemble(name, source.into(), &self.options(), &mut read))
     }
 
-    /// Keeps where each instruction came from, so that [`Object::report`] names lines and labels.
+    /// Records each instruction's source location, so that [`Object::report`] can name lines and labels.
     #[must_use]
     pub fn keep_instructions(mut self) -> Self {
         (self.options.instructions, self.options.labels) = (true, true);
         self
     }
 
-    /// Finds a fault in the defines before there is a source.
+    /// Checks the defines for errors without assembling a source.
     #[doc(hidden)]
     pub fn check_defines(&self) -> Result<(), Error> {
         gpuas_mc::check_defines(&self.options()).map_err(|found| Error::new(found.code, found.message.clone()))
     }
 
-    /// A warning about the name of the output, unless its group is off. Under `-Werror` it is the error.
+    /// Builds a warning about the output file's name, unless its group is off. Under `-Werror` it is returned as an
+    /// error.
     #[doc(hidden)]
     pub fn output_name_warning(&self, code: &'static str, message: String) -> Result<Option<Diagnostic>, Error> {
         let warnings = &self.options.warnings;
@@ -158,7 +159,7 @@ impl Assembler {
             return Err(Error::from_diagnostics(located));
         }
         if !self.options.listing && !self.options.instructions && assembly.listing.is_empty() {
-            // The text is the largest part, and writing the file needs the room.
+            // Free the source text: it is the largest allocation, and writing the file needs the memory.
             assembly.sources = Default::default();
         }
         Ok(Object {

@@ -1,4 +1,4 @@
-//! From an object file to text.
+//! Disassembles object files.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use gpuas_mc::object_listing::{self, Options, Part};
 use crate::families::LISTERS;
 use crate::{Diagnostic, Disassembler, Error, Severity, Target};
 
-/// One loss often brings many more, and the first ones name the cause.
+/// One difference between a file and its reassembled listing often causes many more, and the first ones show the cause.
 const MOST_LOSSES: usize = 10;
 
 /// An object file to disassemble: an AMD object or `.hsaco`, a cubin, or an object of gpuas's.
@@ -33,13 +33,14 @@ pub(crate) fn unreadable(why: String) -> Error {
     Error::new("E1006", why)
 }
 
-/// A warning about a binary, which has no lines to point at.
+/// A warning about a binary file. It has no source location.
 pub fn warning(code: &'static str, message: String) -> Diagnostic {
     Diagnostic::unplaced(Severity::Warning, code, message)
 }
 
 impl Binary {
-    /// A file names its own target. `target` may choose the syntax; whatever else it says must agree with the file.
+    /// Reads an object file, which names its own target. `target` may choose the syntax; its other settings must agree
+    /// with the file.
     pub fn read(file: &[u8], target: &Target) -> Result<Self, Error> {
         let object = LISTERS.read(file).map_err(unreadable)?;
         let syntax = target.0.syntax.clone();
@@ -65,20 +66,20 @@ impl Binary {
         Ok(Self { file: file.into(), object, selection, options: Options { syntax, modes, ..Options::default() } })
     }
 
-    /// Narrows the view to one symbol. One with no size reaches to the next symbol.
+    /// Restricts the output to one symbol. A symbol with no size extends to the next symbol.
     #[must_use]
     pub fn symbol(self, name: &str) -> Self {
         self.part(Part::Symbol(name.into()))
     }
 
-    /// Narrows the view to one section.
+    /// Restricts the output to one section.
     #[must_use]
     pub fn section(self, name: &str) -> Self {
         self.part(Part::Section(name.into()))
     }
 
-    /// Narrows the view to some addresses, which in a relocatable object are offsets: within the
-    /// [`section`](Self::section) chosen before, or else the first section of code that they touch.
+    /// Restricts the output to a range of addresses (offsets, in a relocatable object). The range applies to the
+    /// [`section`](Self::section) chosen before, or else to the first code section that it overlaps.
     #[must_use]
     pub fn range(self, range: Range<u64>) -> Self {
         let section = if let Part::Section(name) = &self.options.part { Some(name.clone()) } else { None };
@@ -97,14 +98,14 @@ impl Binary {
         self
     }
 
-    /// The view as source. That of a whole file assembles to the same object, as far as a source can describe that,
-    /// and can be edited first.
+    /// Returns the selected part as source. The listing of a whole file can be edited, and assembles to the same object
+    /// as far as source can describe it.
     pub fn into_listing(self) -> Result<String, Error> {
         LISTERS.list(self.object, &self.options).map_err(unreadable)
     }
 
-    /// The same, with a warning for each thing that the listing of a whole file would not give back. It is assembled
-    /// to find those.
+    /// Like [`into_listing`](Self::into_listing), but also reassembles the listing of a whole file, and returns a
+    /// warning for each part of the file that is not reproduced.
     pub fn into_checked_listing(self) -> Result<(String, Vec<Diagnostic>), Error> {
         let (text, mut losses) = LISTERS.list_checked(self.object, &self.options, &self.file).map_err(unreadable)?;
         if losses.len() > MOST_LOSSES {
@@ -114,12 +115,12 @@ impl Binary {
         Ok((text, losses.iter().map(|loss| warning("W1020", format!("the listing {loss}"))).collect()))
     }
 
-    /// Decodes this file's [`code`](Self::code).
+    /// Returns a disassembler for this file's [`code`](Self::code).
     pub fn disassembler(&self) -> Disassembler {
         Disassembler(self.selection)
     }
 
-    /// The sections of code in the view.
+    /// The code sections in the selected part of the file.
     pub fn code(&self) -> Result<Vec<Code<'_>>, Error> {
         let ranges = object_listing::code_ranges(&self.object, &self.options.part).map_err(unreadable)?;
         let describe = |(id, range): (_, Range<u64>)| {
@@ -155,7 +156,7 @@ impl<'a> Code<'a> {
         self.bytes
     }
 
-    /// The part of it that is in the view.
+    /// The selected range of the section.
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
     }

@@ -1,4 +1,4 @@
-//! From a compiler's forms and values to an object.
+//! The builder API, with which a compiler makes an object from instruction forms and typed operands.
 
 use std::fmt;
 
@@ -9,11 +9,11 @@ use crate::diagnostic::SETTING;
 use crate::streamer::unwrapped;
 use crate::{Assembler, Error, Form, Object, Operand, Reference, Value};
 
-/// Takes instructions as [`Form`]s with typed operands, and makes and parses no text for them.
+/// Builds an object from [`Form`]s and typed operands, without generating or parsing text.
 ///
-/// A call that fails changes nothing, and the builder can go on. What only the whole program shows, such as a missing
-/// label or wait, comes from [`finish`](Self::finish). Messages point into a transcript that has a line for each
-/// instruction, label and directive that was taken; it is written only if there is a message.
+/// A failed call changes nothing, and the builder stays usable. Errors that need the whole program, such as a missing
+/// label or wait, come from [`finish`](Self::finish). Messages point into a transcript with one line for each accepted
+/// instruction, label and directive. The transcript is generated only if there is a message.
 ///
 /// ```
 /// use gpuas::{Assembler, Format, Target};
@@ -35,12 +35,12 @@ pub struct Builder {
     inner: gpuas_mc::Builder,
     assembler: Assembler,
     name: String,
-    /// Those of the last instruction, kept for their memory.
+    /// The last instruction's operands, kept to reuse the allocation.
     values: Vec<Given>,
 }
 
 impl Assembler {
-    /// Starts an object that is built from forms. The target must name a cpu. Messages call the transcript `name`.
+    /// Starts an object that is built from forms. The target must name a cpu. `name` is the file name in messages.
     pub fn builder(&self, name: &str) -> Result<Builder, Error> {
         let inner = gpuas_mc::Builder::new(name, &self.options()).map_err(|why| Error::new(SETTING, why))?;
         Ok(Builder { inner, assembler: self.clone(), name: name.into(), values: Vec::new() })
@@ -58,18 +58,18 @@ impl Builder {
         Ok(self.inner.instruction(&form.0, &mut self.values)?)
     }
 
-    /// A label with no name, which may be used before it is [defined](Self::define).
+    /// Creates an anonymous label, which may be used before it is [defined](Self::define).
     pub fn new_label(&mut self) -> Reference {
         Reference(self.inner.new_label())
     }
 
-    /// A symbol of this object or another, with a relocation specifier such as `@rel32@lo` or `32@hi` and a number to
-    /// add. The name of a parameter or of `.shared` memory stands for what it does in a source.
+    /// Refers to a local or external symbol, with an addend and an optional relocation specifier such as `@rel32@lo` or
+    /// `32@hi`. The name of a parameter or of `.shared` memory has the same value as in a source.
     pub fn symbol(&mut self, name: &str, specifier: Option<&str>, addend: i64) -> Result<Reference, Error> {
         Ok(Reference(self.inner.symbol(name, specifier, addend)?))
     }
 
-    /// Puts a label here, or a symbol that has no specifier and no addend.
+    /// Defines a label at the current position. A symbol is accepted too if it has no specifier and no addend.
     pub fn define(&mut self, label: Reference) -> Result<(), Error> {
         Ok(self.inner.label(label.0)?)
     }
@@ -79,7 +79,7 @@ impl Builder {
         Ok(self.inner.directive(".kernel", &[Argument::Word(name)])?)
     }
 
-    /// Declares a parameter of a type such as `u32`, `f32` or `ptr`. Gives its offset, or on G13 its register.
+    /// Declares a parameter of a type such as `u32`, `f32` or `ptr`. Returns its offset, or on G13 its register.
     pub fn parameter(&mut self, name: &str, kind: &str) -> Result<Value, Error> {
         self.inner.directive(".param", &[Argument::Word(name), Argument::Word(kind)])?;
         let value = self.inner.value_of(name).map(|value| Value::of(value, 0));
@@ -91,7 +91,8 @@ impl Builder {
         Ok(self.inner.directive(".endkernel", &[])?)
     }
 
-    /// From here on gpuas writes the waits and control codes, as after `.hazards auto`, or only checks them.
+    /// Turns automatic mode on or off, like `.hazards`. When it is on, gpuas writes the waits and control codes. When
+    /// it is off, gpuas only checks them.
     pub fn automatic(&mut self, is_on: bool) -> Result<(), Error> {
         Ok(self.inner.directive(".hazards", &[Argument::Word(if is_on { "auto" } else { "manual" })])?)
     }
@@ -124,7 +125,7 @@ impl Builder {
         }?)
     }
 
-    /// Any directive that stands on one line, such as `.section`, `.globl`, `.shared` or `.workgroup_size`.
+    /// Adds any single-line directive, such as `.section`, `.globl`, `.shared` or `.workgroup_size`.
     pub fn directive(&mut self, name: &str, arguments: &[Operand]) -> Result<(), Error> {
         Ok(unwrapped(arguments, |arguments| self.inner.directive(name, arguments))?)
     }

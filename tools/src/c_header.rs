@@ -98,12 +98,12 @@ impl Header {
     }
 }
 
-/// Compilers' `.L` labels, and envy's local ones.
+/// Whether a label is local: a compiler's `.L` label, or a local label in envy syntax.
 fn is_private(label: &str) -> bool {
     label.starts_with(".L") || label.starts_with("__")
 }
 
-/// Nothing else of the source reaches the header, so no name can end a comment or start a directive.
+/// Makes a C identifier. No other source text reaches the header, so no name can end a comment or start a directive.
 fn identifier(name: &str) -> String {
     name.trim_start_matches('.').chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }

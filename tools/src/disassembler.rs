@@ -1,4 +1,4 @@
-//! From bare code to text.
+//! Disassembles raw machine code that is not in an object file.
 
 use std::fmt;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use gpuas_mc::isa::{self, Inst, Mode, OperandValue, Slot, Symbols};
 use crate::diagnostic::SETTING;
 use crate::{Error, Target};
 
-/// Decodes bare code. For object files, see [`Binary`](crate::Binary).
+/// Decodes raw machine code. For object files, see [`Binary`](crate::Binary).
 ///
 /// ```
 /// use gpuas::{Disassembler, Target};
@@ -39,15 +39,16 @@ impl Disassembler {
         Ok(Self(selection))
     }
 
-    /// A source that names its target, has labels for branch targets, and assembles to the same bytes, whatever
-    /// they are.
+    /// Returns a source that names its target, has labels for branch targets, and assembles to the same bytes for any
+    /// input.
     pub fn listing(&self, code: &[u8]) -> String {
         let mut text = disassemble::raw(self.0.for_listing().machine, code, false);
         text.insert_str(0, &self.header());
         text
     }
 
-    /// One instruction a line, as the target's reference tool spells it. Like that tool's, this text may lose bits.
+    /// Returns one instruction per line, as the target's reference tool prints it. Like that tool's output, the text
+    /// may not preserve every bit.
     pub fn plain(&self, code: &[u8]) -> String {
         disassemble::raw(self.0.machine, code, true)
     }
@@ -58,13 +59,14 @@ impl Disassembler {
         self.0.for_listing().header()
     }
 
-    /// The bytes in the shortest instruction.
+    /// The size of the shortest instruction, in bytes.
     #[doc(hidden)]
     pub fn unit(&self) -> usize {
         self.0.machine.isa.unit.into()
     }
 
-    /// Passes on each line of the [`plain`](Self::plain) text, or else of the listing, from the offset `start` on.
+    /// Calls `sink` with each line of the [`plain`](Self::plain) text, or else of the listing, starting at offset
+    /// `start`.
     #[doc(hidden)]
     pub fn lines(&self, code: &[u8], start: usize, plain: bool, mut sink: impl FnMut(Line)) {
         let selection = if plain { self.0 } else { self.0.for_listing() };
@@ -75,8 +77,8 @@ impl Disassembler {
         });
     }
 
-    /// What stands at `offset`, or `None` at the end. `code` is the whole program, since Maxwell's control words and
-    /// the targets of branches are counted from its start.
+    /// Decodes the item at `offset`, or returns `None` at the end. `code` must be the whole program, since Maxwell's
+    /// control words and branch targets are located relative to its start.
     pub fn decode<'a>(&self, code: &'a [u8], offset: usize) -> Option<Instruction<'a>> {
         let rest = code.get(offset..).filter(|rest| !rest.is_empty())?;
         let machine = self.0.machine;
@@ -99,7 +101,7 @@ impl Disassembler {
         Some(instruction)
     }
 
-    /// Decodes from the start to the end. Every byte is in one of the items.
+    /// Decodes all of `code`. Every byte belongs to one of the items.
     pub fn instructions<'a>(&self, code: &'a [u8]) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
         let this = self.clone();
         std::iter::successors(self.decode(code, 0), move |last| this.decode(code, last.range().end))
@@ -120,13 +122,13 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    /// The bytes of the code that it stands for.
+    /// The byte range of the code that this line represents.
     #[inline]
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
     }
 
-    /// Whether it is a label, which stands for no bytes.
+    /// Whether this line is a label, which covers no bytes.
     #[inline]
     pub fn is_label(&self) -> bool {
         self.range.is_empty()
@@ -139,7 +141,7 @@ impl<'a> Line<'a> {
     }
 }
 
-/// An instruction, or bytes that are not one.
+/// A decoded instruction, or bytes that do not decode.
 #[derive(Clone)]
 pub struct Instruction<'a> {
     pub(crate) selection: Selection,
@@ -166,8 +168,8 @@ impl<'a> Instruction<'a> {
         self.bytes
     }
 
-    /// The text as in [`Disassembler::plain`], or `None` if these bytes are no instruction. It is empty for a control
-    /// word in SASS, whose parts are shown with the instructions that they belong to.
+    /// The text as in [`Disassembler::plain`], or `None` if the bytes do not decode. It is empty for a control word in
+    /// SASS, because each control code is printed with its own instruction.
     pub fn text(&self) -> Option<&str> {
         self.text.as_deref()
     }
@@ -186,13 +188,13 @@ impl<'a> Instruction<'a> {
         self.print(Mode::Listing, &isa::NoSymbols).map(|(_, text)| text)
     }
 
-    /// The offset in the code that it branches to or refers to, if it holds one. That may lie outside the code.
+    /// The code offset that the instruction branches or refers to, if any. It may lie outside the code.
     pub fn branch_target(&self) -> Option<u64> {
         self.decoded()?.target(self.selection.machine.isa, self.offset as u64)
     }
 
-    /// The fields that its operands and modifiers are stored in. The other bits say which instruction it is.
-    /// The names are for people, and may change.
+    /// The fields that encode the operands and modifiers. The remaining bits identify the instruction. Field names are
+    /// meant for display, and may change.
     pub fn fields(&self) -> Vec<Field> {
         let isa = self.selection.machine.isa;
         let field = |operand: &isa::Operand| {
@@ -247,7 +249,7 @@ impl Symbols for TargetLabel<'_> {
     }
 }
 
-/// Some bits of an [`Instruction`], and what they mean.
+/// A bit field of an [`Instruction`], with its name and value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
     name: String,

@@ -1,10 +1,10 @@
-//! The families that are built in. The lists are apart, so that a program links only those that it uses.
+//! The built-in families. Each list is separate, so that a program links only the lists that it uses.
 
 use gpuas_mc::backend::Targets;
 use gpuas_mc::emulate::Model;
 use gpuas_mc::object_listing::Listers;
 
-/// What assembles.
+/// The targets that can be assembled.
 pub static TARGETS: Targets = Targets(&[
     #[cfg(feature = "amd")]
     &gpuas_amd::TARGET,
@@ -18,7 +18,7 @@ pub static TARGETS: Targets = Targets(&[
     &gpuas_apple::TARGET,
 ]);
 
-/// What prints objects as source.
+/// The listers, which print objects as source.
 pub static LISTERS: Listers = Listers {
     targets: TARGETS,
     families: &[
@@ -50,7 +50,7 @@ pub(crate) static EMULATORS: &[&Model] = &[
     &gpuas_apple::EMULATOR,
 ];
 
-/// The explanations of their message codes.
+/// The explanations of the families' message codes.
 pub(crate) static CODES: &[&[&str]] = &[
     #[cfg(feature = "amd")]
     gpuas_amd::CODES,

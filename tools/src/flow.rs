@@ -1,4 +1,4 @@
-//! The control flow of bare code.
+//! The control-flow graph of raw machine code.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use gpuas_mc::flow::{self, EdgeKind};
 
 use crate::Disassembler;
 
-/// Instructions that are entered only at the first and left only at the last.
+/// A basic block: instructions that are entered only at the first and left only at the last.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
     range: Range<usize>,
@@ -17,7 +17,7 @@ pub struct Block {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Edge {
-    /// By running on, also after a call has returned.
+    /// By falling through, including after a call returns.
     Next,
     /// By a branch, or by popping an address that an earlier instruction pushed.
     Jump,
@@ -31,8 +31,7 @@ impl Block {
         self.range.clone()
     }
 
-    /// The blocks that can follow, each as its place in [`Disassembler::blocks`]. Returns and jumps through a
-    /// register have none.
+    /// The successor blocks, as indexes into [`Disassembler::blocks`]. Returns and indirect jumps have no successors.
     pub fn successors(&self) -> impl Iterator<Item = (usize, Edge)> {
         self.successors.iter().copied()
     }
@@ -44,7 +43,7 @@ impl Disassembler {
         self.blocks_from(code, 0)
     }
 
-    /// The same for the code from the instruction at `start` on.
+    /// Like [`blocks`](Self::blocks), but starts from the instruction at offset `start`.
     #[doc(hidden)]
     pub fn blocks_from(&self, code: &[u8], start: usize) -> Vec<Block> {
         let edge = |edge: flow::Edge| match edge.kind {

@@ -1,4 +1,4 @@
-//! Instructions with holes, and the typed values that fill them.
+//! Instruction templates with `?` placeholders, and the typed values that fill them.
 
 use std::fmt;
 use std::sync::Arc;
@@ -11,28 +11,28 @@ use crate::{Assembler, Error, Register};
 
 /// An instruction in the target's syntax, with `?` for each operand that is given later.
 ///
-/// It is parsed once. After that it serves any number of [`Builder`](crate::Builder)s and threads, and a clone is cheap.
-/// The encoding is chosen for each set of operands, as it is for a line of a source.
+/// A form is parsed once. It can then be shared by any number of [`Builder`](crate::Builder)s and threads, and is cheap
+/// to clone. The encoding is chosen for each set of operands, as it is for a line of source.
 #[derive(Clone)]
 pub struct Form(pub(crate) Arc<isa::Form>);
 
-/// What fills a `?` of a [`Form`].
+/// An operand value for a `?` of a [`Form`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
-    /// A register or a run of them.
+    /// A register or a range of consecutive registers.
     Register(Register),
-    /// A whole number. Where the instruction takes a float, these are its bits.
+    /// An integer. If the instruction takes a float, this is the float's bit pattern.
     Int(i64),
-    /// It is rounded to the width that the instruction takes.
+    /// A float, which is rounded to the operand's width.
     Float(f64),
     /// A label or a symbol, for a [`Builder`](crate::Builder).
     Reference(Reference),
-    /// Where a decoded instruction branches to, as an offset in its code. It is for [`Form::encode`].
+    /// The branch target of a decoded instruction, as an offset in its code, for use with [`Form::encode`].
     Target(u64),
 }
 
-/// A label or a symbol. It is only for the [`Builder`](crate::Builder) that it came from.
+/// A label or a symbol. It is valid only for the [`Builder`](crate::Builder) that created it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reference(#[doc(hidden)] pub u64);
 
@@ -71,7 +71,7 @@ impl Value {
         }
     }
 
-    /// A value that waits is taken to be a branch to `target`.
+    /// Converts an operand. An unresolved value is treated as a branch to `target`.
     pub(crate) fn of(given: Given, target: u64) -> Self {
         match given {
             Given::Register(reg) => Self::Register(Register(reg)),
@@ -83,12 +83,12 @@ impl Value {
 }
 
 impl Assembler {
-    /// Looks an instruction up, such as `v_add_f32 ?, ?, ?` or `@!? LDG.E ?, [?+?]`. The target must name a cpu.
+    /// Parses an instruction template, such as `v_add_f32 ?, ?, ?` or `@!? LDG.E ?, [?+?]`. The target must name a cpu.
     pub fn form(&self, template: &str) -> Result<Form, Error> {
         Form::new(self.machine()?, template)
     }
 
-    /// The register that the syntax spells as one word, such as `v0`, `vcc`, `$r0d` or `P0`.
+    /// Looks up a register whose name is a single word, such as `v0`, `vcc`, `$r0d` or `P0`.
     pub fn register(&self, name: &str) -> Result<Register, Error> {
         let machine = self.machine()?;
         let found = machine.register(name.as_bytes()).filter(|&reg| machine.has_register(reg));
@@ -108,15 +108,15 @@ impl Form {
         Ok(Self(Arc::new(form.map_err(|error| Refused::in_line("form", 1, (template.into(), error)))?)))
     }
 
-    /// The instruction with its holes.
+    /// The instruction's text, with its `?` placeholders.
     pub fn template(&self) -> &str {
         self.0.template()
     }
 
-    /// Writes the instruction over the one at `offset`, which must be as long. `code` is the whole program, as for
-    /// [`Disassembler::decode`](crate::Disassembler::decode), and after an error it is as it was.
+    /// Overwrites the instruction at `offset`, which must have the same length. `code` is the whole program, as for
+    /// [`Disassembler::decode`](crate::Disassembler::decode), and is unchanged after an error.
     ///
-    /// Nothing else follows the change: not the waits, and not the register counts of a kernel.
+    /// Nothing else is updated: waits and a kernel's register counts stay as they were.
     pub fn encode(&self, operands: &[Value], code: &mut [u8], offset: usize) -> Result<(), Error> {
         let refuse = |why: &str| Error::new(SETTING, format!("cannot encode at offset {offset:#x}: {why}"));
         if operands.iter().any(|operand| matches!(operand, Value::Reference(_))) {

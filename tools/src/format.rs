@@ -1,4 +1,4 @@
-//! The kinds of output.
+//! The output formats.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,10 +8,10 @@ use gpuas_mc::{Options, Output};
 use crate::families::TARGETS;
 use crate::{Error, Object, c_header};
 
-/// What [`Object::to_bytes`] gives. It is chosen before assembling, since it decides which references may be
+/// The output format of [`Object::to_bytes`]. It is chosen before assembling, since it decides which references may be
 /// left to a loader.
 ///
-/// Formats that belong to one target go by name: `"dksh".parse::<Format>()`.
+/// Target-specific formats are selected by name: `"dksh".parse::<Format>()`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Format {
     name: &'static str,
@@ -21,7 +21,7 @@ pub struct Format {
 impl Format {
     /// The ELF file that the target's own tools expect.
     pub const ELF: Self = Self { name: "elf", summary: "The ELF file that the target's own tools expect" };
-    /// Bare bytes. A reference that would need a relocation is an error.
+    /// Raw bytes. A reference that would need a relocation is an error.
     pub const BIN: Self = Self { name: "bin", summary: "Bare bytes" };
     /// A C header with the sections as arrays, label offsets and kernel facts. Its names start with the stem of
     /// the source's name.
@@ -31,7 +31,7 @@ impl Format {
     /// Every loaded section back to back, each with its references resolved as if it were loaded alone.
     pub const SECTIONS: Self = Self { name: "sections", summary: "The bytes of every loaded section, back to back" };
 
-    /// Only the programs have it.
+    /// This format is available only from the command-line programs.
     #[cfg(feature = "cli")]
     const SOURCE: Self =
         Self { name: "source", summary: "The source as assembled, with waits and registers filled in" };
@@ -57,7 +57,7 @@ impl Format {
         self.name
     }
 
-    /// A line about it.
+    /// A one-line description.
     pub fn summary(&self) -> &'static str {
         self.summary
     }

@@ -1,4 +1,4 @@
-//! An object as it lies in GPU memory.
+//! The image of an object in GPU memory, with its relocations applied.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,7 @@ pub struct Image {
 }
 
 impl Image {
-    /// What to copy.
+    /// The bytes to copy to GPU memory.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
     }

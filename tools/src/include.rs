@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-/// Supplies the files that a source names. The library reads none by itself.
+/// Supplies the files that a source names. The library reads no files by itself.
 ///
-/// A closure from a name to its contents will do:
+/// A closure that maps a name to the file's contents also works:
 ///
 /// ```
 /// use gpuas::{Assembler, Target};
@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 /// # Ok::<(), gpuas::Error>(())
 /// ```
 pub trait Includes {
-    /// Finds `name`, which the file called `from` asks for. Gives the name that messages should use, and the contents.
+    /// Finds the file `name`, which the file `from` includes. Returns the name to use in messages, and the contents.
     fn read(&mut self, name: &str, from: &str) -> io::Result<(String, Vec<u8>)>;
 }
 
@@ -64,7 +64,7 @@ impl Includes for FileIncludes {
     }
 }
 
-/// A device or a pipe could block for ever, or never end.
+/// Reads only regular files, because a device or a pipe could block for ever or never end.
 fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
     let metadata = path.metadata()?;
     if !metadata.is_file() {

@@ -1,4 +1,4 @@
-//! What a decoded instruction is made of, and what it does.
+//! Queries on a decoded instruction: its operands, the registers that it uses, and its control flow.
 
 use gpuas_mc::disassemble::{Destination, Kind, Lister, Names};
 use gpuas_mc::flow::Transfer;
@@ -10,9 +10,10 @@ use crate::{Disassembler, Form, Instruction, Register, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Flow {
-    /// To the next instruction. One that only pushes an address on the hardware's stack has a branch target too.
+    /// To the next instruction. An instruction that only pushes an address on the hardware stack has this flow, but
+    /// also has a branch target.
     Next,
-    /// To the branch target. With none, to an address in a register or on the hardware's stack.
+    /// To the branch target or, if there is none, to an address in a register or on the hardware stack.
     Branch,
     /// Into a subroutine, and back to the next instruction.
     Call,
@@ -31,7 +32,7 @@ impl Names for AnyLabel {
 }
 
 impl Instruction<'_> {
-    /// The word that names the operation in its [`text`](Self::text), with no dotted modifiers.
+    /// The mnemonic in the instruction's [`text`](Self::text), without dotted modifiers.
     pub fn mnemonic(&self) -> Option<&str> {
         let (machine, id) = (self.selection.machine, self.decoded()?.id);
         let words = || self.text().into_iter().flat_map(|text| text.split([' ', '\t', '.', ';']));
@@ -41,8 +42,9 @@ impl Instruction<'_> {
         own.or_else(|| words().find(|word| readers(word).len() > 0))
     }
 
-    /// Its operands from left to right, and the form that takes them back: [`Form::encode`] gives the same bytes for
-    /// them, or a changed instruction for others. Modifiers and a control code are a part of the form.
+    /// Splits the instruction into its form and its operands, from left to right. [`Form::encode`] reproduces the same
+    /// bytes from these operands, or a modified instruction from others. Modifiers and the control code belong to the
+    /// form.
     ///
     /// ```
     /// use gpuas::{Disassembler, Target};
@@ -66,12 +68,12 @@ impl Instruction<'_> {
         Some((form, operands.iter().map(|operand| Value::of(operand.value, target)).collect()))
     }
 
-    /// The registers that it reads, with those that its text leaves out. Constants such as `RZ` are not among them.
+    /// The registers that the instruction reads, including implicit ones. Constants such as `RZ` are left out.
     pub fn reads(&self) -> Vec<Register> {
         self.registers(|used| used.reads)
     }
 
-    /// The registers that it writes, likewise.
+    /// The registers that the instruction writes, including implicit ones.
     pub fn writes(&self) -> Vec<Register> {
         self.registers(|used| used.writes)
     }
@@ -86,7 +88,7 @@ impl Instruction<'_> {
         registers
     }
 
-    /// Where control goes. For bytes that are no instruction, that is [`Flow::Next`].
+    /// Where control goes after the instruction. Bytes that do not decode give [`Flow::Next`].
     pub fn flow(&self) -> Flow {
         match self.transfer().transfer {
             Transfer::None | Transfer::Push(_) => Flow::Next,
@@ -97,7 +99,7 @@ impl Instruction<'_> {
         }
     }
 
-    /// Whether a branch, call, return or end may not happen, so that the next instruction runs instead.
+    /// Whether a branch, call, return or end is conditional, and so may fall through to the next instruction.
     pub fn is_conditional(&self) -> bool {
         self.flow() != Flow::Next && self.transfer().conditional
     }

@@ -13,7 +13,7 @@
 //! # Ok::<(), gpuas::Error>(())
 //! ```
 //!
-//! A failure holds every mistake in the source:
+//! An error holds the diagnostics for every mistake in the source:
 //!
 //! ```
 //! let error = gpuas::Assembler::default().assemble("k.s", ".cpu gfx600\nv_ad_f32 v0, v1, v2").unwrap_err();
@@ -76,7 +76,7 @@ pub use report::ReportStyle;
 pub use streamer::{Operand, Operands, Streamer};
 pub use target::Target;
 
-/// What only this package's programs need. It changes without notice, as does all else that the documentation hides.
+/// Internals for this package's own programs. Like all hidden items, they may change without notice.
 #[doc(hidden)]
 pub mod programs {
     pub use crate::binary::warning;

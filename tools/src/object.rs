@@ -15,22 +15,23 @@ pub struct Object {
     pub(crate) name: String,
     pub(crate) has_base: bool,
     pub(crate) warnings: Vec<Diagnostic>,
-    /// What it was opened from.
+    /// The bytes of the file, if the object was opened from one.
     pub(crate) file: Option<Vec<u8>>,
 }
 
 impl Object {
-    /// That of [`to_bytes`](Self::to_bytes).
+    /// The format that [`to_bytes`](Self::to_bytes) returns.
     pub fn format(&self) -> Format {
         self.format
     }
 
-    /// The file that `gpuas` would write, in the [`Format`] that the assembler was given, or the one that was opened.
+    /// The file that `gpuas` would write, in the assembler's [`Format`]. For an opened object, this is the original
+    /// file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
         self.file.clone().map_or_else(|| self.format.write(self), Ok)
     }
 
-    /// The target, with every part that the source or a default supplied.
+    /// The target, including the parts that came from the source or from defaults.
     pub fn target(&self) -> Target {
         self.assembly.selection.as_ref().map(Target::of).unwrap_or_default()
     }
@@ -110,7 +111,7 @@ impl<'a> Section<'a> {
         self.object.assembly.object.section(self.id)
     }
 
-    /// Its place in [`Object::sections`].
+    /// Its index in [`Object::sections`].
     pub fn index(&self) -> usize {
         self.id.0 as usize
     }
@@ -150,7 +151,7 @@ impl<'a> Section<'a> {
         self.inner().flags & shf::WRITE != 0
     }
 
-    /// The places in it that still need an address.
+    /// The section's relocations.
     pub fn relocations(&self) -> impl ExactSizeIterator<Item = Relocation<'a>> + use<'a> {
         let object = self.object;
         self.inner().relocations.iter().map(move |relocation| Relocation { object, relocation })
@@ -169,12 +170,12 @@ impl<'a> Symbol<'a> {
         self.object.assembly.object.symbol(self.id)
     }
 
-    /// Its place in [`Object::symbols`].
+    /// Its index in [`Object::symbols`].
     pub fn index(&self) -> usize {
         self.id.0 as usize
     }
 
-    /// The name. A symbol that stands for a section has that section's.
+    /// The name. A section symbol has the name of its section.
     pub fn name(&self) -> &'a str {
         self.object.assembly.object.symbol_name(self.id)
     }
@@ -346,7 +347,7 @@ pub struct Statement<'a> {
 }
 
 impl<'a> Statement<'a> {
-    /// The text, with macro arguments put in.
+    /// The text, with macro arguments substituted.
     pub fn text(&self) -> &'a str {
         self.row.added.as_deref().unwrap_or_else(|| self.object.assembly.sources.text(self.row.span))
     }
@@ -358,25 +359,25 @@ impl<'a> Statement<'a> {
         Some((file, line as usize))
     }
 
-    /// Whether it comes from a macro or from the assembler itself, and so is not the text of its line.
+    /// Whether the statement comes from a macro or from the assembler itself, and so differs from the text of its line.
     pub fn is_generated(&self) -> bool {
         let sources = &self.object.assembly.sources;
         self.row.added.is_some() || sources.outermost_call(self.row.span) != sources.place(self.row.span)
     }
 
-    /// The section and the offset in it, unless the statement has no place.
+    /// The section and the offset in it, if the statement has a position.
     pub fn place(&self) -> Option<(Section<'a>, u64)> {
         Some((self.object.section_at(self.row.section?), self.row.offset))
     }
 
-    /// The bytes that it made.
+    /// The bytes that the statement emitted.
     pub fn bytes(&self) -> &'a [u8] {
         let range = self.row.offset as usize..(self.row.offset + self.row.length) as usize;
         self.place().and_then(|(section, _)| section.bytes().get(range)).unwrap_or_default()
     }
 }
 
-/// A view shows its own values, not the whole object that it borrows.
+/// `Debug` prints a view's own values, not the whole object that it borrows.
 macro_rules! debug_views {
     ($($view:ident { $($method:ident),* })*) => {$(
         impl fmt::Debug for $view<'_> {

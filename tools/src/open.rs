@@ -1,4 +1,4 @@
-//! Objects that are read from a file's bytes, and the ways from any object to its code.
+//! Opens an object from a file's bytes, and disassembles or lists any object.
 
 use std::collections::HashMap;
 
@@ -12,7 +12,8 @@ use crate::{Assembler, Binary, Disassembler, Error, Format, Object, Target};
 impl Object {
     /// Reads an AMD object or `.hsaco`, a cubin, or an object of gpuas's. `target` is as for [`Binary::read`].
     ///
-    /// A kernel may have fewer facts than its source gave it. A parameter that the file does not name goes by its number.
+    /// A kernel may have fewer facts than it had in its source. A parameter with no name in the file is named by its
+    /// index.
     pub fn open(file: &[u8], target: &Target) -> Result<Self, Error> {
         let binary = Binary::read(file, target)?;
         let kernels = if binary.selection.target.pipeline.reads_entries { recorded(&binary) } else { listed(&binary) };
@@ -27,7 +28,7 @@ impl Object {
         })
     }
 
-    /// Decodes the bytes of its sections of code.
+    /// Returns a disassembler for the object's code sections.
     pub fn disassembler(&self) -> Result<Disassembler, Error> {
         Disassembler::new(&self.target())
     }
@@ -59,7 +60,7 @@ fn recorded(Binary { object, selection, .. }: &Binary) -> Vec<Kernel> {
     kernels
 }
 
-/// The `.kernel` blocks of its listing.
+/// Recovers the kernels by assembling the binary's listing and taking its `.kernel` blocks.
 fn listed(binary: &Binary) -> Vec<Kernel> {
     let again = binary.clone().into_listing().and_then(|listing| Assembler::default().assemble("the listing", listing));
     let Ok(Object { assembly, .. }) = again else { return Vec::new() };

@@ -2,7 +2,7 @@
 
 use gpuas_mc::isa::Reg;
 
-/// A register or a run of them. It is only for the target that it came from.
+/// A register or a range of consecutive registers. It is valid only for the target that it came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Register(pub(crate) Reg);
 
@@ -13,19 +13,19 @@ impl Register {
         Self(Reg { index, ..self.0 })
     }
 
-    /// The run of `count` registers that starts here.
+    /// The range of `count` registers that starts at this register.
     #[must_use]
     pub fn with_count(self, count: u8) -> Self {
         Self(Reg { count, ..self.0 })
     }
 
-    /// A number that is the same for the registers of one file. Halves that have names of their own count as a file.
-    /// It may differ in another version of gpuas.
+    /// Identifies the register file. Register halves that have their own names count as a separate file. The number may
+    /// change between versions of gpuas.
     pub fn kind(self) -> u8 {
         self.0.class
     }
 
-    /// The number of its first register in that file.
+    /// The index of the first register in its register file.
     pub fn index(self) -> u16 {
         self.0.index
     }

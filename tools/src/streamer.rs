@@ -1,4 +1,4 @@
-//! From a compiler's calls to an object, with no text to parse.
+//! The streamer API, with which a compiler makes an object call by call, without parsing text.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use gpuas_mc::Operand as Inner;
 use crate::diagnostic::SETTING;
 use crate::{Assembler, Error, Object, Register};
 
-/// Takes instructions, labels and data one call at a time. They are checked and laid out as a source's are.
+/// Takes instructions, labels and data one call at a time. They are checked and laid out as in a source.
 ///
 /// Mistakes are reported by [`finish`](Self::finish), against a transcript with a line for each call. A
 /// [`Builder`](crate::Builder) is faster, and reports them at once.
@@ -39,17 +39,17 @@ impl Assembler {
 }
 
 impl Streamer {
-    /// The register that the syntax spells as one word, such as `v0`, `vcc`, `$r0d` or `P0`.
+    /// Looks up a register whose name is a single word, such as `v0`, `vcc`, `$r0d` or `P0`.
     pub fn register(&self, name: &str) -> Option<Register> {
         self.inner.register(name).map(Register)
     }
 
-    /// `mnemonic` has its dotted modifiers, in a syntax that has such.
+    /// Adds an instruction. `mnemonic` includes the dotted modifiers, if the syntax has them.
     pub fn instruction(&mut self, mnemonic: &str, operands: &[Operand]) {
         unwrapped(operands, |operands| self.inner.instruction(mnemonic, operands));
     }
 
-    /// An instruction with something before its mnemonic, such as a guard or a control code.
+    /// Adds an instruction with a prefix before its mnemonic, such as a guard or a control code.
     pub fn prefixed(&mut self, prefix: &[Operand], mnemonic: &str, operands: &[Operand]) {
         unwrapped(prefix, |prefix| unwrapped(operands, |operands| self.inner.prefixed(prefix, mnemonic, operands)));
     }
@@ -59,7 +59,7 @@ impl Streamer {
         self.inner.label(name);
     }
 
-    /// Any directive that stands on one line, such as `.long`, `.section` or `.kernel`.
+    /// Adds any single-line directive, such as `.long`, `.section` or `.kernel`.
     pub fn directive(&mut self, name: &str, arguments: &[Operand]) {
         unwrapped(arguments, |arguments| self.inner.directive(name, arguments));
     }
@@ -69,7 +69,7 @@ impl Streamer {
         self.inner.bytes(bytes);
     }
 
-    /// Lays out the code. Messages call the transcript `name`.
+    /// Lays out the code. `name` is the transcript's file name in messages.
     pub fn finish(self, name: &str) -> Result<Object, Error> {
         self.assembler.finish(name, self.inner.finish(name))
     }
@@ -81,7 +81,7 @@ impl fmt::Debug for Streamer {
     }
 }
 
-/// Copies on the stack, unless there are more operands than any instruction has.
+/// Unwraps the operands into a stack buffer, unless there are more than any instruction takes.
 pub(crate) fn unwrapped<T>(operands: &[Operand], take: impl FnOnce(&[Inner]) -> T) -> T {
     let mut buffer = [Inner::Discard; 16];
     match buffer.get_mut(..operands.len()) {
@@ -111,12 +111,12 @@ impl<'a> Operand<'a> {
     /// envy's `#`, for a result that is not wanted.
     pub const DISCARD: Self = Self(Inner::Discard);
 
-    /// A whole number.
+    /// An integer.
     pub fn int(value: i64) -> Self {
         Self(Inner::Int(value))
     }
 
-    /// A number with a point.
+    /// A floating-point number.
     pub fn float(value: f64) -> Self {
         Self(Inner::Float(value))
     }
@@ -201,7 +201,8 @@ impl<'a> Operand<'a> {
         Self(Inner::Index(&self.0, &index.0))
     }
 
-    /// Gathers parts for the four forms that follow.
+    /// Collects the parts for [`call`](Self::call), [`brackets`](Self::brackets), [`braces`](Self::braces) or
+    /// [`phrase`](Self::phrase).
     pub fn list<const N: usize>(parts: [Self; N]) -> Operands<'a, N> {
         Operands(parts.map(|part| part.0))
     }

@@ -57,7 +57,7 @@ impl Target {
         if self.0.cpu.is_some() {
             return self.resolve().map(drop);
         }
-        // With no cpu yet, some target has to suit the rest.
+        // No cpu is set yet, so check that some target accepts the other settings.
         let on = |cpu: &str| self.clone().cpu(cpu).resolve();
         let cpus = || TARGETS.iter().filter_map(|target| target.cpus().next());
         if cpus().any(|cpu| on(cpu).is_ok()) {

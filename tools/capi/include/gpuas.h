@@ -28,7 +28,7 @@ typedef enum gpuas_status {
     GPUAS_FAILED = 1,       /* The messages say why. */
     GPUAS_BAD_ARGUMENT = 2, /* A NULL pointer, or a name that is not UTF-8. */
     GPUAS_NOT_FOUND = 3,    /* An index past the end, or a name that is not there. */
-    GPUAS_INTERNAL = 4      /* A fault in the library. */
+    GPUAS_INTERNAL = 4      /* A bug in the library. */
 } gpuas_status;
 
 typedef struct gpuas_assembler gpuas_assembler;
@@ -43,7 +43,7 @@ typedef struct gpuas_object gpuas_object;
 /* Stands for "no section" or "no symbol" in place of an index. */
 #define GPUAS_NONE SIZE_MAX
 
-/* Such as "0.1.0". */
+/* The library's version, such as "0.1.0". */
 const char *gpuas_version(void);
 
 /* ---- Buffers ---- */
@@ -58,19 +58,19 @@ void gpuas_buffer_free(gpuas_buffer *buffer);
 typedef struct gpuas_message {
     bool is_error;
     const char *code; /* Stable, such as "E0101". */
-    const char *text; /* The headline. */
-    const char *file; /* Empty, with line 0, if no place in the source is at fault. */
+    const char *text; /* The main message. */
+    const char *file; /* Empty, with line 0, if the message has no source location. */
     size_t line, column, end_column; /* From 1, in characters. */
 } gpuas_message;
 
 gpuas_status gpuas_messages_get(const gpuas_messages *messages, size_t index, gpuas_message *message);
-/* All of them with their source lines, as the gpuas program prints them. Empty for NULL. */
+/* All messages with their source lines, as the gpuas program prints them. Empty for NULL. */
 const char *gpuas_messages_text(const gpuas_messages *messages);
 void gpuas_messages_free(gpuas_messages *messages);
 
 /* ---- Assembling ---- */
 
-/* The names that the command line takes. Any may be NULL, which leaves it to the source. */
+/* The names that the command line takes. A NULL member is taken from the source's directives. */
 typedef struct gpuas_target {
     const char *cpu;    /* "gfx600", "g80", "sm_50", "g13", ... */
     const char *syntax; /* "llvm", "envy", "cudasm", "sass", "applegpu" */
@@ -81,7 +81,7 @@ typedef struct gpuas_target {
 gpuas_status gpuas_assembler_new(const gpuas_target *target, gpuas_assembler **out, gpuas_messages **messages);
 void gpuas_assembler_free(gpuas_assembler *assembler);
 
-/* Changes a setting. After a failure the assembler is as it was.
+/* Changes a setting. After a failure the assembler is unchanged.
  *
  *   "format"       what gpuas_object_write gives: "elf" (the default), "bin", "c", "shared", ...
  *   "section"      the section that "bin" gives
@@ -125,7 +125,7 @@ typedef struct gpuas_relocation {
     uint32_t type; /* As in ELF. */
     size_t symbol; /* Or GPUAS_NONE. */
     int64_t addend;
-    bool has_addend; /* Otherwise it is in the section's data. */
+    bool has_addend; /* If false, the addend is in the section's data. */
 } gpuas_relocation;
 
 typedef struct gpuas_kernel {
@@ -161,7 +161,7 @@ gpuas_status gpuas_object_listing(const gpuas_object *object, gpuas_buffer **out
 gpuas_status gpuas_object_report(const gpuas_object *object, const char *style, gpuas_buffer **out,
                                  gpuas_messages **messages);
 
-/* The file that the gpuas program would write, or the one that was opened. */
+/* The file that the gpuas program would write. For an opened object, this is the original file. */
 gpuas_status gpuas_object_write(const gpuas_object *object, gpuas_buffer **out, gpuas_messages **messages);
 void gpuas_object_free(gpuas_object *object);
 
@@ -169,7 +169,7 @@ void gpuas_object_free(gpuas_object *object);
 
 typedef struct gpuas_form gpuas_form;
 
-/* A register or a run of them. `kind` is the same for those of one file, and may differ in another version. */
+/* A register or a range of registers. `kind` identifies the register file, and may change between versions. */
 typedef struct gpuas_register {
     uint8_t kind, count;
     uint16_t index;
@@ -177,9 +177,9 @@ typedef struct gpuas_register {
 
 typedef enum gpuas_value_kind {
     GPUAS_REGISTER = 1,
-    GPUAS_INT = 2,       /* Where the instruction takes a float, these are its bits. */
+    GPUAS_INT = 2,       /* If the instruction takes a float, this is the float's bit pattern. */
     GPUAS_FLOAT = 3,     /* Rounded to the width that the instruction takes. */
-    GPUAS_REFERENCE = 4, /* A label or a symbol, only for the builder that gave it. */
+    GPUAS_REFERENCE = 4, /* A label or a symbol, valid only for the builder that created it. */
     GPUAS_TARGET = 5,    /* Where a decoded instruction branches to, as an offset in its code. */
     GPUAS_WORD = 6,      /* For a directive: a name or another word. */
     GPUAS_STRING = 7     /* For a directive. */
@@ -212,7 +212,7 @@ static inline gpuas_value gpuas_float(double real)
     return value;
 }
 
-/* The run of `count` registers from `index`, in the file of `reg`. */
+/* The range of `count` registers from `index`, in the register file of `reg`. */
 static inline gpuas_value gpuas_registers(gpuas_register reg, uint16_t index, uint8_t count)
 {
     gpuas_value value;
@@ -223,7 +223,7 @@ static inline gpuas_value gpuas_registers(gpuas_register reg, uint16_t index, ui
     return value;
 }
 
-/* The register that the syntax spells as one word, such as "v0", "vcc" or "P0". The target needs a cpu. */
+/* Looks up a register whose name is a single word, such as "v0", "vcc" or "P0". The target needs a cpu. */
 gpuas_status gpuas_assembler_register(const gpuas_assembler *assembler, const char *name, gpuas_register *reg,
                                       gpuas_messages **messages);
 
@@ -231,17 +231,17 @@ gpuas_status gpuas_assembler_register(const gpuas_assembler *assembler, const ch
  * "v_add_f32 ?, ?, ?", or "@!? LDG.E ?, [?+?]". One form serves any number of builders and threads. */
 gpuas_status gpuas_form_new(const gpuas_assembler *assembler, const char *text, gpuas_form **out,
                             gpuas_messages **messages);
-/* Its text. Empty for NULL. */
+/* The form's text. Empty for NULL. */
 const char *gpuas_form_text(const gpuas_form *form);
-/* Writes the instruction over the one at `offset`, which must be as long. After a failure the code is as it was.
- * Waits and a kernel's register counts do not follow the change. `operands` may be NULL if `count` is 0. */
+/* Overwrites the instruction at `offset`, which must have the same length. After a failure the code is unchanged.
+ * Waits and a kernel's register counts are not updated. `operands` may be NULL if `count` is 0. */
 gpuas_status gpuas_form_encode(const gpuas_form *form, const gpuas_value *operands, size_t count, void *code,
                                size_t size, size_t offset, gpuas_messages **messages);
 void gpuas_form_free(gpuas_form *form);
 
 /* ---- Building ----
- * A call that fails changes nothing, and the builder can go on. Messages point into a transcript with a line for
- * each instruction, label and directive that was taken. */
+ * A failed call changes nothing, and the builder stays usable. Messages point into a transcript with a line for
+ * each instruction, label and directive that was accepted. */
 
 typedef struct gpuas_builder gpuas_builder;
 
@@ -252,27 +252,27 @@ gpuas_status gpuas_builder_new(const gpuas_assembler *assembler, const char *nam
 gpuas_status gpuas_builder_emit(gpuas_builder *builder, const gpuas_form *form, const gpuas_value *operands,
                                 size_t count, gpuas_messages **messages);
 
-/* A label with no name, which may be used before it is defined. */
+/* Creates an anonymous label, which may be used before it is defined. */
 gpuas_status gpuas_builder_label(gpuas_builder *builder, gpuas_value *label);
-/* A symbol of this object or another. `specifier` is NULL, or such as "@rel32@lo" or "32@hi". */
+/* Refers to a local or external symbol. `specifier` is NULL or a relocation specifier, like "@rel32@lo" or "32@hi". */
 gpuas_status gpuas_builder_symbol(gpuas_builder *builder, const char *name, const char *specifier, int64_t addend,
                                   gpuas_value *symbol, gpuas_messages **messages);
-/* Puts a label here, or a symbol that has no specifier and no addend. */
+/* Defines a label at the current position. A symbol is accepted too if it has no specifier and no addend. */
 gpuas_status gpuas_builder_define(gpuas_builder *builder, gpuas_value label, gpuas_messages **messages);
 
-/* As .kernel, .param and .endkernel. `type` is such as "u32", "f32" or "ptr", and `value` receives the parameter's
- * offset, or on G13 its register. */
+/* These act as .kernel, .param and .endkernel. `type` is a name like "u32", "f32" or "ptr", and `value` receives the
+ * parameter's offset, or on G13 its register. */
 gpuas_status gpuas_builder_begin_kernel(gpuas_builder *builder, const char *name, gpuas_messages **messages);
 gpuas_status gpuas_builder_parameter(gpuas_builder *builder, const char *name, const char *type, gpuas_value *value,
                                      gpuas_messages **messages);
 gpuas_status gpuas_builder_end_kernel(gpuas_builder *builder, gpuas_messages **messages);
-/* From here on gpuas writes the waits and control codes, or only checks them. */
+/* Turns automatic mode on or off. When on, gpuas writes the waits and control codes; when off, it only checks them. */
 gpuas_status gpuas_builder_automatic(gpuas_builder *builder, bool is_on, gpuas_messages **messages);
 
 gpuas_status gpuas_builder_bytes(gpuas_builder *builder, const void *bytes, size_t size, gpuas_messages **messages);
 /* Adds a number or an address as data of 1, 2, 4 or 8 bytes. */
 gpuas_status gpuas_builder_data(gpuas_builder *builder, gpuas_value value, size_t size, gpuas_messages **messages);
-/* Any directive of one line, such as ".section" or ".workgroup_size". A symbol is given by its name, as a word. */
+/* Adds a single-line directive, such as ".section" or ".workgroup_size". A symbol is given by its name, as a word. */
 gpuas_status gpuas_builder_directive(gpuas_builder *builder, const char *name, const gpuas_value *arguments,
                                      size_t count, gpuas_messages **messages);
 
@@ -288,14 +288,14 @@ typedef struct gpuas_argument {
     bool is_buffer; /* The kernel gets the address of a copy, which is copied back after a run with no fault. */
 } gpuas_argument;
 
-/* Whatever is 0 or NULL has its default. Buffers must not overlap. */
+/* A member that is 0 or NULL takes its default. Buffers must not overlap. */
 typedef struct gpuas_launch {
-    const char *kernel; /* The only one. */
-    uint32_t grid[3];   /* In threads. One threadgroup. */
+    const char *kernel; /* Defaults to the object's only kernel. */
+    uint32_t grid[3];   /* Counted in threads. Defaults to one threadgroup. */
     uint32_t threadgroup[3];
     uint32_t shared_bytes; /* Added to what the kernel declares. */
-    uint64_t step_limit;   /* The instructions that one SIMD group may run. */
-    bool skips_checks;     /* Those for races, unwritten values and missing waits. */
+    uint64_t step_limit;   /* The most instructions that one SIMD group may run. */
+    bool skips_checks;     /* Skips the checks for data races, uninitialised values and missing waits. */
     const gpuas_argument *arguments;
     size_t argument_count;
 } gpuas_launch;
@@ -314,7 +314,7 @@ typedef bool (*gpuas_resolve_fn)(void *user, const char *name, uint64_t *value);
  * `user` may be NULL. The image does not borrow from the object. */
 gpuas_status gpuas_object_relocate(const gpuas_object *object, uint64_t address, gpuas_resolve_fn resolve, void *user,
                                    gpuas_image **out, gpuas_messages **messages);
-/* What to copy to GPU memory. NULL and 0 for a NULL image. */
+/* The bytes to copy to GPU memory. NULL and 0 for a NULL image. */
 const uint8_t *gpuas_image_data(const gpuas_image *image);
 size_t gpuas_image_size(const gpuas_image *image);
 /* The bytes of local data share that an AMD object's LDS symbols take. */
@@ -326,13 +326,13 @@ void gpuas_image_free(gpuas_image *image);
 
 /* The target needs a cpu. */
 gpuas_status gpuas_disassembler_new(const gpuas_target *target, gpuas_disassembler **out, gpuas_messages **messages);
-/* For the sections of code of an object. */
+/* Creates a disassembler for an object's code sections. */
 gpuas_status gpuas_object_disassembler(const gpuas_object *object, gpuas_disassembler **out, gpuas_messages **messages);
 void gpuas_disassembler_free(gpuas_disassembler *disassembler);
 
 typedef struct gpuas_instruction {
     size_t size; /* Never 0: the next instruction is at offset + size. */
-    bool is_known; /* Otherwise the text is empty. */
+    bool is_known; /* If false, the bytes do not decode and the text is empty. */
     bool is_branch;
     uint64_t branch_target; /* An offset in the code. */
     char text[512];
@@ -344,22 +344,22 @@ gpuas_status gpuas_decode(const gpuas_disassembler *disassembler, const void *co
                           gpuas_instruction *instruction);
 
 typedef enum gpuas_flow {
-    GPUAS_NEXT = 0,   /* One that only pushes an address on the hardware's stack has a target too. */
-    GPUAS_BRANCH = 1, /* With no target, to an address in a register or on that stack. */
+    GPUAS_NEXT = 0,   /* Also for an instruction that only pushes its target on the hardware stack. */
+    GPUAS_BRANCH = 1, /* If there is no target, the address is in a register or on that stack. */
     GPUAS_CALL = 2,
     GPUAS_RETURN = 3,
     GPUAS_END = 4
 } gpuas_flow;
 
-/* Only the library makes these, so a later version may add members. */
+/* Only the library allocates this struct, so a later version may add members. */
 typedef struct gpuas_details {
     size_t size;          /* As in gpuas_instruction. */
-    const char *mnemonic; /* With no dotted modifiers. Empty if these bytes are no instruction. */
-    /* With its operands, from left to right, it encodes the instruction again. Modifiers and a control code are a
-     * part of it. NULL if no text gives these bytes. */
+    const char *mnemonic; /* Without dotted modifiers. Empty if the bytes do not decode. */
+    /* Encoding this form with `operands`, which go from left to right, reproduces the instruction. Modifiers and the
+     * control code belong to the form. NULL if no text assembles to these bytes. */
     const gpuas_form *form;
     const gpuas_value *operands;
-    const gpuas_register *reads, *writes; /* With those that the text leaves out. */
+    const gpuas_register *reads, *writes; /* These include implicit registers. */
     size_t operand_count, read_count, write_count;
     gpuas_flow flow;
     bool is_conditional; /* The next instruction may run instead. */
@@ -374,10 +374,10 @@ void gpuas_details_free(gpuas_details *details);
 
 gpuas_status gpuas_register_name(const gpuas_disassembler *disassembler, gpuas_register reg, gpuas_buffer **out);
 
-/* A basic block, and the offsets of those that can follow it. */
+/* Receives a basic block and the offsets of its successors. */
 typedef void (*gpuas_block_fn)(void *user, size_t start, size_t end, const size_t *successors, size_t count);
 
-/* Calls `block` for each, in order. It also follows the addresses on the hardware's stack. `user` may be NULL. */
+/* Calls `block` for each basic block in order, with edges through the hardware stack too. `user` may be NULL. */
 gpuas_status gpuas_blocks(const gpuas_disassembler *disassembler, const void *code, size_t size, gpuas_block_fn block,
                           void *user);
 

@@ -1,11 +1,11 @@
-//! Errors and warnings that own everything needed to show them.
+//! Errors and warnings, which own all the data needed to display them.
 
 mod locate;
 mod render;
 
 use std::fmt;
 
-/// The code for a fault in what the caller asked for, and not in the source.
+/// The code for an error in the caller's settings rather than in the source.
 pub(crate) const SETTING: &str = "E1000";
 
 /// How serious a [`Diagnostic`] is.
@@ -43,7 +43,7 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    /// A message with no place in the source.
+    /// A message with no source location.
     pub(crate) fn unplaced(severity: Severity, code: &'static str, message: String) -> Self {
         Self { severity, code, group: None, message, spans: Vec::new(), notes: Vec::new(), fix: None }
     }
@@ -72,13 +72,13 @@ impl Diagnostic {
         self.group
     }
 
-    /// The headline.
+    /// The main message, without spans or notes.
     pub fn message(&self) -> &str {
         &self.message
     }
 
-    /// The primary span, then the macro calls and includes that led to it, then related places.
-    /// Empty when no place in the source is at fault.
+    /// The primary span, then the macro calls and includes that led to it, then related locations. Empty if the
+    /// diagnostic has no source location.
     pub fn spans(&self) -> &[Span] {
         &self.spans
     }
@@ -109,7 +109,7 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-/// A stretch of one source line. Lines and columns count from 1, and columns count characters.
+/// A range within one source line. Lines and columns count from 1, and columns count characters.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Span {
     file: String,
@@ -118,7 +118,7 @@ pub struct Span {
     end_column: usize,
     primary: bool,
     label: String,
-    /// The line, or of a very long one the part from `excerpt_column` on.
+    /// The source line. A very long line is cut, and starts at `excerpt_column`.
     excerpt: String,
     excerpt_column: usize,
 }
@@ -144,7 +144,7 @@ impl Span {
         self.end_column
     }
 
-    /// Whether this is the place at fault, and not a related one.
+    /// Whether this is the location of the problem rather than a related location.
     pub fn is_primary(&self) -> bool {
         self.primary
     }
@@ -183,7 +183,7 @@ pub struct Error {
 }
 
 impl Error {
-    /// An error with no place in a source, for programs that report their own faults in the same form.
+    /// Creates an error with no source location, so that programs can report their own errors in the same form.
     #[doc(hidden)]
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self { diagnostics: vec![Diagnostic::unplaced(Severity::Error, code, message.into())] }
@@ -193,7 +193,7 @@ impl Error {
         Self { diagnostics }
     }
 
-    /// For a name that is none of the `known` ones.
+    /// The error for a name that is not among the `known` names.
     pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
         const MOST_LISTED: usize = 24;
         let known: Vec<&str> = known.collect();
@@ -215,7 +215,7 @@ impl Error {
         self
     }
 
-    /// Everything that was found, in source order.
+    /// All errors and warnings, in source order.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }

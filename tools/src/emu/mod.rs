@@ -1,4 +1,4 @@
-//! Running a shader with no GPU.
+//! The emulator's API, which runs a kernel without a GPU.
 
 mod debug_lines;
 mod places;
@@ -22,7 +22,8 @@ use crate::{Error, Object, Target};
 
 /// Runs a compute kernel over a grid of threads: for AMD, Maxwell to Hopper, or Apple G13.
 ///
-/// A parameter goes by its name, or by its number from `"0"`. Code that declares none gets one for each next number that is set.
+/// A parameter is identified by its name, or by its index from `"0"`. If the code declares no parameters, setting the
+/// next index declares one.
 ///
 /// ```
 /// use gpuas::{Assembler, Emulator};
@@ -51,7 +52,7 @@ pub struct Emulator<'a> {
     end: Option<Registers>,
     grid: Option<[u32; 3]>,
     threadgroup: Option<[u32; 3]>,
-    /// What the caller has added to the kernel's.
+    /// The threadgroup memory that the caller has added to the kernel's own.
     added_threadgroup_bytes: u32,
     step_limit: u64,
     memory_limit: u64,
@@ -60,9 +61,9 @@ pub struct Emulator<'a> {
 }
 
 impl<'a> Emulator<'a> {
-    /// The instructions that one SIMD group may run, unless [`Emulator::set_step_limit`] says otherwise.
+    /// The default number of instructions that one SIMD group may run. See [`Emulator::set_step_limit`].
     pub const STEP_LIMIT: u64 = 100_000_000;
-    /// The bytes of the host that a run may take, unless [`Emulator::set_memory_limit`] says otherwise.
+    /// The default amount of host memory that a run may use, in bytes. See [`Emulator::set_memory_limit`].
     pub const MEMORY_LIMIT: u64 = 4 << 30;
 
     /// Runs the kernel or label `entry`; or else the only kernel; or else the code from its start. Faults and traces
@@ -80,7 +81,7 @@ impl<'a> Emulator<'a> {
         Shader::elf(target, file, entry).map(Self::with)
     }
 
-    /// Runs bare code from its first byte.
+    /// Runs raw machine code from its first byte.
     pub fn from_code(target: &Target, code: &[u8]) -> Result<Self, Error> {
         Shader::bare(target.resolve()?, code.to_vec()).map(Self::with)
     }
@@ -114,17 +115,18 @@ impl<'a> Emulator<'a> {
         self.threadgroup = Some(threads);
     }
 
-    /// The instructions that one SIMD group may run.
+    /// Sets the maximum number of instructions that one SIMD group may run.
     pub fn set_step_limit(&mut self, steps: u64) {
         self.step_limit = steps;
     }
 
-    /// A run that would take more bytes than this is refused.
+    /// Sets the limit on host memory, in bytes. A run that would need more is refused.
     pub fn set_memory_limit(&mut self, bytes: u64) {
         self.memory_limit = bytes;
     }
 
-    /// Looks for races, values that were never written, and results that are used before their wait. It is off at first.
+    /// Enables checks for data races, uninitialised values, and results used before their wait. They are off by
+    /// default.
     pub fn set_checks(&mut self, checks: bool) {
         self.checks = checks;
     }
@@ -134,7 +136,7 @@ impl<'a> Emulator<'a> {
         self.host_threads = Some(threads);
     }
 
-    /// Adds to the threadgroup memory that the kernel declares, and gives the address of the new part.
+    /// Adds to the threadgroup memory that the kernel declares, and returns the address of the new part.
     pub fn add_threadgroup_memory(&mut self, bytes: u32) -> Result<u32, Error> {
         let (most, declared) = (self.shader.max_threadgroup_bytes(), self.declared_threadgroup_bytes().unwrap_or(0));
         let start = (declared + self.added_threadgroup_bytes).next_multiple_of(16);
@@ -228,8 +230,8 @@ impl<'a> Emulator<'a> {
         }
     }
 
-    /// Takes registers, uniforms, memory and active lanes from JSON, for G13. The default grid is then one SIMD group,
-    /// and there are no checks.
+    /// Loads registers, uniforms, memory and active lanes from JSON, on G13. The default grid is then one SIMD group,
+    /// and the checks are off.
     pub fn load_state(&mut self, json: &[u8]) -> Result<(), Error> {
         let invalid = |why| Error::new(UNRUNNABLE, format!("the state is not valid: {why}"));
         self.start = Some(
@@ -244,12 +246,12 @@ impl<'a> Emulator<'a> {
         state::write(self.shader.model, self.end.as_ref()?, &self.memory)
     }
 
-    /// Runs the grid. Gives the number of instructions run, each counted once for its SIMD group.
+    /// Runs the grid. Returns the number of instructions executed, counted per SIMD group and not per lane.
     pub fn run(&mut self) -> Result<u64, Error> {
         self.debug(Debugging::default())
     }
 
-    /// As [`Emulator::run`], and gives `show` the lines for each instruction until it returns false.
+    /// Like [`Emulator::run`], but calls `show` with each instruction's trace until it returns false.
     pub fn trace(&mut self, mut show: impl FnMut(&str) -> bool) -> Result<u64, Error> {
         self.debug(Debugging { trace: true, show: Some(&mut show), ..Debugging::default() })
     }
@@ -272,7 +274,7 @@ impl<'a> Emulator<'a> {
 
     fn launch(&mut self, grid: Grid, debugging: Debugging) -> Result<u64, Error> {
         let (shader, parameters) = (&self.shader, self.memory.uniforms[..self.parameter_bytes()].to_vec());
-        // A kernel gets what it declares, and other code all that there is.
+        // A kernel gets the threadgroup memory that it declares. Other code gets the maximum.
         let declared = self.declared_threadgroup_bytes().map(|bytes| bytes + self.added_threadgroup_bytes);
         let launch = Launch {
             machine: shader.machine,

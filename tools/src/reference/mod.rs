@@ -30,7 +30,7 @@ pub fn describe(target: &Target, mnemonic: &str) -> Result<String, Error> {
                 None => target.0.syntax.as_ref().is_none_or(|name| name == syntax.name),
             };
             if wanted {
-                // An instruction that only other generations have is shown as they have it.
+                // An instruction that this generation lacks is described as the other generations define it.
                 let own = chosen.map(|chosen| Catalog::of_generation(chosen.machine)).filter(|own| own.has(mnemonic));
                 let catalog = own.unwrap_or_else(|| Catalog::whole(family.isa, index));
                 catalogs.push((format!("{}, {} syntax", family.name, syntax.name), catalog));
@@ -54,7 +54,7 @@ pub fn describe(target: &Target, mnemonic: &str) -> Result<String, Error> {
             return Ok(format!("{entries}{advice}{}\n", text::LEGEND));
         }
     }
-    // A name from another generation is no slip.
+    // A mnemonic from another generation is not a typo, so no similar names are suggested.
     let error = match chosen.and_then(|chosen| (chosen.target.missing)(chosen.machine.chip, mnemonic)) {
         Some(missing) => Error::unknown("instruction", mnemonic, std::iter::empty()).note(missing.why),
         None => {

@@ -27,7 +27,7 @@ pub(crate) struct Report<'a> {
     pub assembly: &'a Assembly,
     pub selection: Selection,
     pub kernels: Vec<KernelReport>,
-    /// False if the source is a listing that nobody sees.
+    /// False if the source is an internal listing, whose line numbers mean nothing to the user.
     has_lines: bool,
 }
 
@@ -36,13 +36,13 @@ impl<'a> Report<'a> {
         Some(Self { assembly, selection: assembly.selection?, kernels: gpuas_mc::report::report(assembly), has_lines })
     }
 
-    /// In the source, or of the macro call there that led to it.
+    /// The line number in the source, or that of the outermost macro call.
     fn line_number(&self, line: &Line) -> Option<u32> {
         let sources = &self.assembly.sources;
         Some(sources.line(&sources.outermost_call(line.span).filter(|_| self.has_lines)?).1)
     }
 
-    /// The label at its start, which may stand before a control word.
+    /// The label at the start of a loop. It may come before a control word.
     pub fn label(&self, kernel: &KernelReport, own: &Loop) -> Option<&'a Label> {
         let (first, before) =
             (&kernel.lines[own.lines.start], own.lines.start.checked_sub(1).map(|index| &kernel.lines[index]));
@@ -53,7 +53,7 @@ impl<'a> Report<'a> {
         label.filter(|label| self.has_lines || !label.name.starts_with(".L"))
     }
 
-    /// As the JSON names it, and as a sentence counts it.
+    /// A resource's name in JSON, and its name after a count in a sentence.
     fn resource(&self, limit: &Limit) -> (&'static str, &'static str) {
         let pipeline = self.selection.target.pipeline;
         match limit.resource {
@@ -63,7 +63,7 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// "49 VGPRs; 48 would give 5"
+    /// Describes a limit, as in "49 VGPRs; 48 would give 5".
     fn advice(&self, limit: &Limit) -> String {
         let gain = limit.gain.map(|(amount, waves)| format!("; {amount} would give {waves}"));
         format!("{} {}{}", limit.amount, self.resource(limit).1, gain.unwrap_or_default())

@@ -27,7 +27,7 @@ class Listing:
 class Instruction:
     """One instruction of an object.
 
-    `text`, `operands` and `control` can be set. The other attributes say how it was before any change.
+    `text`, `operands` and `control` can be set. The other attributes describe the original instruction.
     """
 
     def __init__(self, listing: Listing, row: _native.Row) -> None:
@@ -50,12 +50,12 @@ class Instruction:
 
     @property
     def mnemonic(self) -> str:
-        """With no dotted modifiers."""
+        """The mnemonic, without dotted modifiers."""
         return self._row["mnemonic"]
 
     @property
     def reads(self) -> tuple[str, ...]:
-        """Registers and runs of them, with those that the text leaves out."""
+        """The registers and register ranges that the instruction reads, including implicit ones."""
         return tuple(self._row["reads"])
 
     @property
@@ -78,7 +78,7 @@ class Instruction:
 
     @property
     def text(self) -> str:
-        """Its line of the listing. Any number of lines may take its place, and what follows them moves."""
+        """The instruction's line in the listing. It can be set to any number of lines, which moves the later code."""
         return self._listing.lines[self._row["line"]].strip()
 
     @text.setter

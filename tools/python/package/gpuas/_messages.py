@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from . import _native
 
-# As the command line prints it, and as JSON.
+# A message as the command line prints it, and as JSON.
 RawMessage = tuple[str, str]
 
 
@@ -73,7 +73,7 @@ Error.__module__ = Warning.__module__ = "gpuas"
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """Around a call of the native part."""
+    """Wraps a call to the native module, and raises its failure as `Error`."""
     try:
         yield
     except _native.Failure as failure:
@@ -81,7 +81,7 @@ def reported() -> Iterator[None]:
 
 
 def warn(messages: Iterable[RawMessage]) -> None:
-    """Blames the first caller outside this package."""
+    """Issues Python warnings, attributed to the first caller outside this package."""
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1

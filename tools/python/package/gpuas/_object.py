@@ -20,7 +20,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Kernel:
-    """An entry point. Its facts are such as `vgprs`, `registers` and `shared_bytes`."""
+    """An entry point. Its facts are named numbers, such as `vgprs`, `registers` and `shared_bytes`."""
 
     name: str
     section: str
@@ -31,16 +31,16 @@ class Kernel:
 
 
 class Object:
-    """What `assemble` and `load` give. `bytes(object)` is its file."""
+    """The result of `assemble` and `load`. `bytes(object)` returns its file."""
 
     def __init__(self, native: _native.Object) -> None:
         self._native = native
         self._listing: Listing | None = None
-        # What the listing does not give back, which matters only once it is changed.
+        # The parts of the file that the listing does not reproduce. They matter only after an edit.
         self._losses: list[tuple[str, str]] = []
 
     def _current(self) -> _native.Object:
-        """With the changes to its instructions, which are checked as a source is."""
+        """The native object with the edits to its instructions applied. Edits are checked like any source."""
         if self._listing is not None and self._listing.is_changed:
             source = "\n".join(self._listing.lines)
             with reported():
@@ -56,11 +56,11 @@ class Object:
 
     @property
     def sections(self) -> tuple[str, ...]:
-        """Their names."""
+        """The names of the sections."""
         return tuple(self._current().sections())
 
     def section(self, name: str) -> bytes:
-        """Its contents before relocation. Raises KeyError if there is no such section."""
+        """A section's contents before relocation. Raises KeyError if there is no such section."""
         contents = self._current().section(name)
         if contents is None:
             raise KeyError(f"there is no section `{name}`, only {', '.join(self.sections)}")
@@ -82,7 +82,7 @@ class Object:
 
     @property
     def instructions(self) -> tuple[Instruction, ...]:
-        """Those of every section of an ELF file. A change to one shows in whatever the object is asked afterwards."""
+        """The instructions of every section of an ELF file. Later calls on the object see any edit to them."""
         if self._listing is None:
             if self._native.format() != "elf":
                 raise ValueError(f"only the format `elf` has instructions to change, not `{self._native.format()}`")
@@ -113,7 +113,7 @@ class Object:
         checks: bool = True,
         step_limit: int | None = None,
     ) -> None:
-        """Runs a kernel in the emulator, and changes the arrays among `args` in place. After a fault they are as before.
+        """Runs a kernel in the emulator, and changes the arrays among `args` in place. After a fault they are unchanged.
 
         `grid` and `threadgroup` count threads. `checks` looks for races, unwritten values and missing waits.
         """

@@ -1,4 +1,4 @@
-"""From NumPy's arrays and scalars to a kernel's arguments, and back."""
+"""Converts NumPy arrays and scalars to kernel arguments, and stores the results back."""
 
 import operator
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Shared:
-    """For a parameter that takes the address of so many bytes of shared memory, as OpenCL's `__local` does."""
+    """An argument that allocates some bytes of shared memory and passes their address, like OpenCL's `__local`."""
 
     size: int
 
@@ -80,7 +80,7 @@ def packed(index: int, value: Argument, signature: Sequence[Parameter]) -> tuple
 
 
 def store(arguments: Sequence[Argument], results: Sequence[bytes | None]) -> None:
-    """Changes every array that the kernel wrote, or none."""
+    """Updates every array that the kernel wrote. If one cannot be updated, none is."""
     arrays = {index: array for index, array in enumerate(arguments) if isinstance(array, np.ndarray)}
     written = {index: result for index, result in enumerate(results) if result is not None}
     for index in written:

@@ -1,4 +1,4 @@
-"""What the native part is told about an assembly."""
+"""The assembler settings that are passed to the native module."""
 
 import os
 from dataclasses import dataclass, field
