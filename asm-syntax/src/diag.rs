@@ -1,4 +1,4 @@
-//! Errors and warnings as values. Rendering them is the business of the programs.
+//! Errors and warnings as values. The programs render them.
 
 use crate::Span;
 
@@ -30,14 +30,14 @@ pub struct Fix {
     pub replacement: String,
 }
 
-/// Boxed, so that a `Result` with it stays small on the path where nothing fails.
+/// The details are boxed, so that a `Result` that holds a diagnostic stays small on the success path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic(Box<Details>);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Details {
     pub severity: Severity,
-    /// Stable, and explained in the `codes.md` beside the code that raises it.
+    /// A stable code, explained in the `codes.md` beside the source that raises it.
     pub code: &'static str,
     pub group: Option<Group>,
     pub message: String,
@@ -45,7 +45,7 @@ pub struct Details {
     pub secondary: Vec<Label>,
     pub notes: Vec<String>,
     pub fix: Option<Fix>,
-    /// The fix comes from spelling alone, and has yet to pass [`Diagnostic::settle_guess`].
+    /// Whether the fix is based on spelling alone, and must still be confirmed by [`Diagnostic::settle_guess`].
     pub fix_is_guess: bool,
 }
 
@@ -79,7 +79,7 @@ impl Diagnostic {
         self
     }
 
-    /// Points at a second place.
+    /// Adds a secondary span with a label.
     pub fn also(mut self, span: Span, text: impl Into<String>) -> Self {
         self.secondary.push(Label { span, text: text.into() });
         self
@@ -105,7 +105,7 @@ impl Diagnostic {
         guessed
     }
 
-    /// Keeps a guess as a fix only if `written`, the text of the primary span, can be nothing but a slip for it.
+    /// Keeps a guessed fix only if `written`, the text of the primary span, is clearly a typo for the replacement.
     pub fn settle_guess(&mut self, written: &str) {
         let is_guess = std::mem::take(&mut self.fix_is_guess);
         self.0.fix.take_if(|fix| is_guess && !crate::suggest::is_slip(written, &fix.replacement));

@@ -1,4 +1,4 @@
-//! The conventions that a source can be written in. Each dialect is a row of properties, and only those are ever tested.
+//! The source dialects. A dialect is a set of properties, and code tests those properties, never the dialect's name.
 
 use crate::lex::{Scanner, lexers, scan};
 
@@ -7,10 +7,10 @@ pub struct Dialect {
     pub(crate) scan: Scanner,
 
     // Tokens
-    /// A dot cuts a word, as in `FADD.FTZ`.
+    /// A dot splits a word, as in `FADD.FTZ`.
     pub suffixes: bool,
     pub hash: Hash,
-    /// As the lexer has it: `;` starts a comment.
+    /// Whether `;` starts a comment. This must match the dialect's lexer.
     pub semicolon_comments: bool,
     pub(crate) leading_zero: LeadingZero,
     /// What may follow a float: the `f` of `1.0f`.
@@ -20,27 +20,28 @@ pub struct Dialect {
     // Statements
     /// Lines may hold the markup of another assembler, which the host rewrites.
     pub(crate) has_markup: bool,
-    /// A word that starts with this is a directive, as one that starts with a dot is.
+    /// A word with this prefix is a directive, like a word that starts with a dot.
     pub(crate) directive_prefix: Option<&'static str>,
     pub(crate) mnemonic: Mnemonic,
-    /// Blanks alone separate items, so that `a -b` is two and `(` opens a group.
+    /// Whitespace alone separates items, so `a -b` is two items and `(` opens a group.
     pub blanks_separate: bool,
     /// A comma may follow the last operand.
     pub(crate) spare_comma: bool,
     pub(crate) indexing: Indexing,
-    /// In the argument of a macro only parentheses nest, and the blanks outside them are dropped.
+    /// In a macro argument only parentheses nest, and whitespace outside them is dropped.
     pub(crate) terse_macro_arguments: bool,
 
     // Expressions
-    /// C's precedence and `uint64_t`, where true is 1. Otherwise GNU as's precedence and `int64_t`, where true is -1.
+    /// Expressions use C's precedence and `uint64_t`, where true is 1. Otherwise they use GNU as's precedence and
+    /// `int64_t`, where true is -1.
     pub c_arithmetic: bool,
-    /// A float stands for the bits of its double.
+    /// A float evaluates to its bit pattern as a double.
     pub floats_are_bits: bool,
     /// A second name for `.`.
     pub program_counter: Option<&'static str>,
 
     // Symbols and sections
-    /// A label that starts with `_` belongs to the last one that does not.
+    /// A label that starts with `_` is local to the last label that does not.
     pub underscore_locals: bool,
     /// A name that is never defined is external.
     pub implicit_externs: bool,
@@ -50,9 +51,9 @@ pub struct Dialect {
     pub common_alignment_is_exponent: bool,
     /// `.text` is there even if it is empty.
     pub starts_in_text: bool,
-    /// It has `.b32` and its kin, and `.section` takes an address.
+    /// The dialect has `.b32` and similar directives, and its `.section` takes an address.
     pub raw_image_directives: bool,
-    /// An instruction at an odd offset is only warned of.
+    /// A misaligned instruction is a warning rather than an error.
     pub takes_misaligned_code: bool,
     pub bare_bytes: BareBytes,
 }
@@ -70,7 +71,7 @@ pub enum Hash {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum LeadingZero {
     Octal,
-    /// With a warning, since other tools read ten.
+    /// Octal, with a warning, since other tools read it as decimal.
     DoubtfulOctal,
     Decimal,
 }
@@ -79,7 +80,7 @@ pub(crate) enum LeadingZero {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Braces {
     Brackets,
-    /// They stand around two instructions that issue together, which their control codes say as well.
+    /// They enclose two instructions that are dual-issued, which their control codes also say.
     DualIssue,
     Directives,
 }
@@ -102,7 +103,7 @@ pub(crate) enum Indexing {
     TouchingOrChained,
 }
 
-/// The sections that make up a file of bare bytes.
+/// Which sections go into raw binary output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BareBytes {
     /// `.text`, or else the one kernel.
@@ -111,7 +112,7 @@ pub enum BareBytes {
     AllSections,
 }
 
-/// llvm-mc's for AMD's GPUs.
+/// The dialect of llvm-mc for AMD's GPUs.
 pub static LLVM: Dialect = Dialect {
     scan: scan::<lexers::Llvm>,
     suffixes: false,
@@ -129,7 +130,7 @@ pub static LLVM: Dialect = Dialect {
     ..USUAL
 };
 
-/// That of envytools.
+/// The dialect of envytools.
 pub static ENVY: Dialect = Dialect {
     scan: scan::<lexers::Envy>,
     suffixes: false,
@@ -143,7 +144,7 @@ pub static ENVY: Dialect = Dialect {
     ..USUAL
 };
 
-/// nvdisasm's and maxas's.
+/// The dialect of nvdisasm and maxas.
 pub static SASS: Dialect = Dialect {
     scan: scan::<lexers::Sass>,
     leading_zero: LeadingZero::DoubtfulOctal,

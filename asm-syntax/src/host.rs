@@ -1,4 +1,4 @@
-//! What the reader hands to its user, and what it asks in return.
+//! The interface between the reader and its host: the statements that it delivers and the callbacks that it needs.
 
 use crate::diag::{Diagnostic, Result};
 use crate::read::Macros;
@@ -17,7 +17,8 @@ pub enum Statement<'a> {
     },
     Directive(Directive<'a>),
     Instruction(Instruction),
-    /// An instruction that did not parse. It has been reported; it is passed on so that it can keep its place.
+    /// An instruction that did not parse. The error has been reported; the host gets it so that it can reserve its
+    /// space.
     BrokenInstruction(Span),
     /// An assignment to this name that did not parse. It has been reported.
     BrokenAssignment(Span),
@@ -56,18 +57,18 @@ pub enum Flow {
     Stop,
 }
 
-/// Something that the reader dealt with by itself, for listings and editors.
+/// An event for a construct that the reader handled itself. Listings and editors use these.
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
     /// `.macro` to `.endm`.
     MacroDefinition { name: Span, whole: Span },
-    /// A parameter of a macro or a repetition, with the whole of that.
+    /// A parameter of a macro or repetition. `whole` spans that macro or repetition.
     Parameter { name: Span, whole: Span },
     /// `definition` is the name in the `.macro` line. The expansion is read next.
     MacroCall { name: Span, whole: Span, definition: Span },
     /// The file is read next.
     Include { name: Span, file: FileId },
-    /// Only for a host that keeps them. One that trails a statement comes after it.
+    /// Sent only to a host that keeps comments. A trailing comment comes after its statement.
     Comment { span: Span, is_trailing: bool },
 }
 
@@ -111,7 +112,7 @@ pub trait Host {
     /// Finds the file that `.include` names at `span`, and gives its path and contents.
     fn include(&mut self, sources: &SourceMap, name: &str, span: Span) -> Result<(String, Vec<u8>)>;
 
-    /// Takes an error of the reader's, and says whether to read on.
+    /// Receives an error from the reader, and returns whether to keep reading.
     fn report(&mut self, diagnostic: Diagnostic) -> bool;
 
     /// A repetition, from its directive to its `.endr`. Its body is read next.
@@ -121,8 +122,8 @@ pub trait Host {
         false
     }
 
-    /// Sees each line of a dialect with markup before it is lexed. `rest` begins with that line. The result is what to
-    /// put in place of some of its pieces, in order.
+    /// In a dialect with markup, this is called before each line is lexed. `rest` starts at that line. Returns the
+    /// spans to replace and their new text, in order.
     fn rewrite(&mut self, _rest: Text) -> Vec<(Span, String)> {
         Vec::new()
     }

@@ -1,4 +1,4 @@
-//! From source text to generic syntax trees. Knows no mnemonic, register or target.
+//! Turns source text into generic syntax trees. This crate knows no mnemonics, registers or targets.
 //!
 //! [`read`] walks the files of a [`SourceMap`], expands macros and hands statements to a [`Host`].
 //! [`Parser`] parses one line by itself.

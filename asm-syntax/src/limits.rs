@@ -1,4 +1,4 @@
-//! Bounds on the input. Past each comes a located error.
+//! Limits on the input. Exceeding one gives an error with a source location.
 
 /// Bytes of text in one run: files and expansions together.
 pub const SOURCE_BYTES: usize = 1 << 30;

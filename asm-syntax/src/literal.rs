@@ -12,7 +12,7 @@ pub(crate) enum BadInteger {
     Digit,
 }
 
-/// The value of the usual integers: short, with no suffix. [`read_integer`] takes the others.
+/// The fast path for short integers with no suffix. [`read_integer`] handles the rest.
 #[inline]
 pub(crate) fn short_integer(text: &[u8]) -> Option<u64> {
     match text {

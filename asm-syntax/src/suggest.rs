@@ -1,6 +1,6 @@
-//! "Did you mean".
+//! Spelling suggestions for "did you mean" messages.
 
-/// The candidate nearest to `word`, if one is near enough to be a slip of the hand.
+/// The candidate nearest to `word`, if it is near enough for `word` to be a typo.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_WORD: usize = 64;
     if word.len() > LONGEST_WORD {
@@ -14,13 +14,13 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .filter(|&candidate| candidate != word && candidate.len().abs_diff(word.len()) <= limit)
         .map(|candidate| (strsim::osa_distance(&folded, &candidate.to_ascii_lowercase()), candidate))
         .filter(|&(distance, _)| distance <= limit && distance < word.len())
-        // Among equals, swapped letters are the likeliest slip.
+        // Among equally near candidates, swapped letters are the likeliest typo.
         .min_by_key(|&(distance, candidate)| (distance, letters(candidate) != letters(word)))
         .map(|(_, candidate)| candidate)
 }
 
-/// Whether `written` is `meant` with a slip of the hand: in case, two characters swapped, one doubled, or a letter left
-/// out. A letter that is changed or added often makes another real name, as in `v_fmac_f32`.
+/// Whether `written` is a typo for `meant`: wrong case, two characters swapped, one doubled, or a letter left out. A
+/// changed or added letter does not count, since it often makes another real name, as in `v_fmac_f32`.
 pub fn is_slip(written: &str, meant: &str) -> bool {
     let (written, meant) = (written.to_ascii_lowercase().into_bytes(), meant.to_ascii_lowercase().into_bytes());
     let same = written.iter().zip(&meant).take_while(|(a, b)| a == b).count();

@@ -9,7 +9,7 @@ impl NodeId {
     const NONE: Self = Self(u32::MAX);
 }
 
-/// Nodes that stand side by side, linked through the nodes themselves.
+/// A list of sibling nodes, linked through the nodes themselves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct List {
     first: NodeId,
@@ -178,7 +178,7 @@ impl Tree {
         List { first: list.first, last: item }
     }
 
-    /// Neither list is empty.
+    /// Neither list may be empty.
     pub(crate) fn concatenate(&mut self, front: List, back: List) -> List {
         self.nodes[front.last.0 as usize].next = back.first;
         List { first: front.first, last: back.last }
@@ -239,7 +239,7 @@ impl<'a> Text<'a> {
     /// Empty for a span from another buffer.
     #[inline]
     pub fn at(self, span: Span) -> &'a str {
-        // A third cheaper than `str::get`.
+        // This is a third cheaper than `str::get`.
         if let Some((before_end, _)) = self.text.split_at_checked(self.offset(span.end))
             && let Some((_, inside)) = before_end.split_at_checked(self.offset(span.start))
         {

@@ -1,6 +1,6 @@
-//! One lexer for each dialect: the common rules, and then its own.
+//! One lexer for each dialect, made of the common rules followed by the dialect's own.
 //!
-//! Any rule may `stop`. Those for frequent tokens `keep` instead, which is faster but takes more code.
+//! Any rule may call `stop`. Rules for frequent tokens call `keep` instead, which is faster but generates more code.
 
 use logos::Logos;
 
@@ -18,13 +18,13 @@ macro_rules! lexer {
         #[derive(Logos)]
         #[logos(utf8 = false, extras = Sink)]
         #[logos(subpattern blank = r"[ \t\x0b\x0c]")]
-        // One blank alone is spared the loop.
+        // A single space has its own rule, which avoids the loop.
         #[logos(skip r"(?&blank)")]
         #[logos(skip r"(?&blank){2,}")]
         #[logos(subpattern tail = r"[0-9A-Za-z_$]")]
         #[logos(subpattern exponent = r"[eE][+-]?[0-9]+")]
         #[logos(subpattern decimal = r"([0-9]*\.[0-9]+(?&exponent)?|[0-9]+\.?(?&exponent))")]
-        // Sass's control prefix. Loose, so that the target can say what is wrong with a near miss.
+        // The SASS control prefix. The pattern is loose, so that the target can explain a near miss.
         #[logos(subpattern control = r"(--?|[0-9a-fA-F]{1,3})(:[0-9A-Za-z-]{1,2}){3,5}")]
         pub enum $name {
             #[token("\n", |lex| stop(lex, End))]
@@ -116,7 +116,7 @@ lexer! { Sass:
     #[regex(r"(INF|QNAN|SNAN) ", |lex| keep_spaced(lex, MaybeFloat), priority = 9)]
     #[regex(r"`\([0-9A-Za-z_$.]+\)", |lex| stop(lex, Atom(Symbol)))]
     #[regex(r"(?&control)", |lex| keep(lex, Atom(Raw)), priority = 9)]
-    // CuAssembler's.
+    // This is CuAssembler's syntax.
     #[regex(r"\[B[0-9-]+(:[0-9A-Za-z-]{1,4}){3,5}\]", |lex| stop(lex, Atom(Raw)))]
     #[regex(r"(?&control) ", |lex| keep_spaced(lex, Atom(Raw)), priority = 9)]
 }

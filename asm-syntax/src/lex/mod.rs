@@ -1,4 +1,4 @@
-//! Cuts text into statements, and a statement into tokens.
+//! Splits text into statements, and a statement into tokens.
 
 pub mod lexers;
 mod sink;
@@ -15,7 +15,7 @@ use crate::{Dialect, Span, limits};
 
 /// Replaces `tokens` with those of the statement at `offset`, and moves past it, also on an error.
 ///
-/// A fault in a token is no error yet, since the statement may be skipped or be part of a macro.
+/// A malformed token is not an error yet, since the statement may be skipped or be part of a macro.
 #[inline]
 pub fn statement(dialect: &'static Dialect, text: Text, offset: &mut usize, tokens: &mut Vec<Token>) -> Result<()> {
     tokens.clear();
@@ -57,7 +57,8 @@ where
     result
 }
 
-/// Finishes what the lexer only starts: gives the token, unless it is a comment, and how much of `rest` belongs to it.
+/// Completes a token whose start the lexer matched. Returns the token, unless it is a comment, and how many bytes of
+/// `rest` it takes.
 fn complete(
     dialect: &'static Dialect,
     start: Token,
@@ -90,7 +91,7 @@ fn complete(
 }
 
 fn marks_dual_issue(kind: TokenKind, before: &[Token]) -> bool {
-    /// More tokens than a set of barriers has.
+    /// An upper bound on the number of tokens in a set of barriers.
     const LONGEST_SET: usize = 32;
     const OPEN: TokenKind = TokenKind::Open(Bracket::Curly);
     match kind {

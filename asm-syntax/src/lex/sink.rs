@@ -1,14 +1,14 @@
 //! The actions of the lexers' rules.
 //!
-//! A lexer stores the common tokens itself and goes straight on, so that a usual statement takes one call. It returns
-//! nothing but the fact that it stopped: with any larger result, the calls between its states would not become jumps.
+//! A lexer stores the common tokens itself and continues, so a typical statement takes one call. It returns only the
+//! fact that it stopped, because with a larger result the calls between its states would not compile to jumps.
 
 use logos::{Filter, Lexer, Logos};
 
 use super::{Token, TokenKind};
 use crate::Span;
 
-/// The most tokens that a lexer stores itself. Without optimisation, each takes some stack.
+/// The most tokens that a lexer stores in one call. In an unoptimised build, each token uses some stack.
 const MOST_KEPT: usize = 32;
 
 pub struct Sink {
@@ -32,15 +32,15 @@ pub fn keep<'a, L: Logos<'a, Extras = Sink>>(lexer: &mut Lexer<'a, L>, kind: Tok
     keep_or_stop(lexer, kind, 0)
 }
 
-/// For a second rule that takes the space after a token, which is cheaper than skipping it.
+/// The action of a second rule that also matches the space after a token, which is cheaper than skipping the space.
 ///
-/// Its match is the longer, so a rule that outranks the first, such as that for `INF`, needs a second as well.
+/// Such a rule matches more text, so any rule that outranks the plain rule (as `INF` does) needs a spaced rule too.
 #[inline]
 pub fn keep_spaced<'a, L: Logos<'a, Extras = Sink>>(lexer: &mut Lexer<'a, L>, kind: TokenKind) -> Filter<()> {
     keep_or_stop(lexer, kind, 1)
 }
 
-/// Never grows the vector, since a state that can call anything must save registers.
+/// Never grows the vector, because a lexer state that contains a call has to save registers.
 #[inline]
 fn keep_or_stop<'a, L: Logos<'a, Extras = Sink>>(lexer: &mut Lexer<'a, L>, kind: TokenKind, spaces: u8) -> Filter<()> {
     let span = span(lexer, spaces);

@@ -48,7 +48,7 @@ pub enum Fault {
     Bits,
 }
 
-/// The first three need no role in an instruction, and stand together so that one comparison finds them.
+/// The first three variants need no role in an instruction. They are adjacent so that one comparison tests for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum TokenKind {
@@ -67,7 +67,7 @@ pub enum TokenKind {
     /// A float, unless it is a suffix such as the `.64` of `LDS.64`, or cudasm's label `1f`.
     MaybeFloat,
 
-    // These are roles, and no lexer makes them.
+    // These kinds are assigned as roles; no lexer produces them.
     /// What a label or an assignment starts with, perhaps in quotes.
     Name,
     /// The number of a label.
@@ -85,7 +85,7 @@ pub enum TokenKind {
     Part,
     /// A comma after a comma.
     Gap,
-    /// Now part of the next token.
+    /// A token that has been merged into the next one.
     Absorbed,
 
     /// An error, if the statement is ever parsed.

@@ -73,7 +73,7 @@ impl TreeBuilder<'_, '_> {
         node
     }
 
-    /// The usual literals, kept apart so that they save no registers.
+    /// Handles the common literals in a separate function, so that they need not save registers.
     #[inline(never)]
     fn literal(&mut self, node: NodeId, token: &Token) {
         match token.kind {

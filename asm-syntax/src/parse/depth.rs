@@ -1,11 +1,11 @@
-//! Keeps the parser's recursion, and that of whoever walks its trees, within the stack.
+//! Limits nesting depth, so that neither the parser nor code that walks its trees overflows the stack.
 
 use crate::diag::{Diagnostic, Result};
 use crate::lex::{Token, TokenKind};
 use crate::limits;
 use crate::tree::{Kind, List, Tree};
 
-/// Before parsing.
+/// Checks the nesting depth before parsing.
 #[cold]
 pub fn check_nesting(tokens: &[Token]) -> Result<()> {
     // For each open bracket, the depth inside it before any prefix operator.
@@ -32,7 +32,7 @@ pub fn check_nesting(tokens: &[Token]) -> Result<()> {
     Ok(())
 }
 
-/// After parsing: a long chain of operators makes a deep tree with no nesting.
+/// Checks the tree's height after parsing, since a long chain of operators makes a deep tree without any nesting.
 #[cold]
 pub fn check_height(tree: &Tree, list: List) -> Result<()> {
     let mut pending: Vec<_> = tree.items(list).map(|item| (item, 1)).collect();

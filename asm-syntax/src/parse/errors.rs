@@ -1,4 +1,4 @@
-//! Says in the user's terms why a statement did not parse.
+//! Turns a parse failure into an error message in the user's terms.
 
 use crate::Span;
 use crate::diag::Diagnostic;
@@ -15,7 +15,7 @@ pub fn explain(text: Text, tokens: &[Token], stuck: Option<u32>) -> Diagnostic {
     if let Some(error) = tokens.iter().find_map(|&token| fault(text, token)) {
         return error;
     }
-    // It is well formed, or it would have been a fault.
+    // Ignore a trailing `@bits(...)`. It is well formed, or the check above would have returned.
     let tokens = tokens.split(|token| token.kind == TokenKind::Bits).next().unwrap_or_default();
     let index = stuck.map_or(tokens.len(), |at| tokens.partition_point(|token| token.span.start < at));
     let previous = tokens[..index].last().copied().filter(|token| token.span.start != token.span.end);
@@ -44,7 +44,7 @@ pub fn explain(text: Text, tokens: &[Token], stuck: Option<u32>) -> Diagnostic {
     }
 }
 
-/// "Expected this, found that". `end` is blamed if nothing was found.
+/// Builds an "expected X, found Y" error. It points at `end` if no token was found.
 #[cold]
 pub fn expected(text: Text, found: Option<Token>, wanted: &str, end: Span) -> Diagnostic {
     let Some(token) = found else {
@@ -159,7 +159,7 @@ pub fn bad_number(written: &str, span: Span) -> Diagnostic {
     Diagnostic::error("E0002", span, format!("invalid number {}", quoted(written))).label(why)
 }
 
-/// What word processors and PDF files put in place of ASCII.
+/// The Unicode look-alikes that word processors and PDF files substitute for ASCII characters.
 fn look_alike(character: char) -> Option<(&'static str, &'static str)> {
     Some(match character {
         '\u{a0}' => ("no-break space", " "),

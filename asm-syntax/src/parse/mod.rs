@@ -1,4 +1,4 @@
-//! From the tokens of one statement to its tree.
+//! Parses the tokens of one statement into a tree.
 
 mod build;
 mod depth;
@@ -124,7 +124,7 @@ fn arguments(dialect: &'static Dialect, text: Text, tokens: &[Token], tree: &mut
     }
 }
 
-/// `before` is blamed if there are no tokens.
+/// The error points at `before` if there are no tokens.
 pub(crate) fn expression(
     dialect: &'static Dialect,
     text: Text,

@@ -1,4 +1,4 @@
-//! What the first tokens of a statement are. The reader needs that too, to find its own directives in raw text.
+//! Classifies a statement by its first tokens. The reader also uses this to find its own directives in unparsed text.
 
 use crate::dialect::Braces;
 use crate::lex::{self, Atom, Token, TokenKind};
@@ -40,7 +40,7 @@ pub enum Opening {
 }
 
 impl Opening {
-    /// There is a token.
+    /// `tokens` must not be empty.
     #[inline(always)]
     pub fn of(dialect: &Dialect, text: Text, tokens: &[Token]) -> Self {
         let (word, first) = (Name::bare(dialect, text, tokens), Name { span: tokens[0].span, tokens: 1 });
@@ -65,8 +65,8 @@ impl Opening {
         }
     }
 
-    /// Makes one token of the name, with the role that the grammar knows it by.
-    /// Gives the tokens from that one on, and how many of them come before the first item.
+    /// Merges the name into one token, with the kind that the grammar expects. Returns the tokens from that token on,
+    /// and how many of them precede the first item.
     #[inline(always)]
     pub(super) fn mark(self, tokens: &mut [Token]) -> (&mut [Token], usize) {
         let (name, kind, head) = match self {

@@ -1,6 +1,7 @@
-//! Settles the tokens whose role depends on their neighbours, so that one grammar without conflicts serves every dialect.
+//! Disambiguates tokens whose role depends on their neighbours, so that one conflict-free grammar serves every dialect.
 //!
-//! Most of it comes down to whether a value has just ended: if so `-` subtracts, `|` closes or ors, and `[` may index.
+//! The main question is whether a value has just ended. If so, `-` is subtraction, `|` is a closing bar or a bitwise
+//! OR, and `[` may start an index.
 
 use super::build::{is_local_label, scale_factor};
 use crate::Dialect;
@@ -101,7 +102,7 @@ impl Line<'_> {
                 self.bars &= !1;
                 CloseBar
             }
-            // With no comma before it, as in `v0 |v1|, v2`.
+            // An opening bar with no comma before it, as in `v0 |v1|, v2`.
             Binary(BinaryOp::Or) if glued.is_none() && next_bar_ends_item(&tokens[index + 1..]) => {
                 self.bars |= 1;
                 OpenBar
@@ -163,7 +164,7 @@ impl Line<'_> {
         kind
     }
 
-    /// Settles the word after an `@`. `glued` is the value that touches the `@`.
+    /// Assigns a role to the word after an `@`. `glued` is the value directly before the `@`.
     #[cold]
     fn at_word(&mut self, tokens: &mut [Token], index: usize, glued: Option<TokenKind>) {
         let word = index + 1;
@@ -200,7 +201,7 @@ impl Line<'_> {
         }
     }
 
-    /// Where `1f` is a float, it is a label still if the instruction's type is `.label`.
+    /// In a dialect where `1f` is a float, it is still a label if the instruction's type is `.label`.
     #[cold]
     fn names_a_label(&self, tokens: &[Token], float: Token) -> bool {
         let mut head = tokens.iter().take(self.operands.min(8));
@@ -233,7 +234,7 @@ fn head_length(dialect: &'static Dialect, text: Text, tokens: &[Token]) -> usize
     if is(length, At) {
         length += 1 + usize::from(is(length + 1, Binary(BinaryOp::OrNot)));
         length += name_length(text, &tokens[length..]);
-        // The guard may be a part of a run, as in `@P[i]`.
+        // The guard may be an element of a register range, as in `@P[i]`.
         if is(length, Open(Bracket::Square)) {
             length +=
                 tokens[length..].iter().position(|token| token.kind == Close(Bracket::Square)).map_or(0, |end| end + 1);

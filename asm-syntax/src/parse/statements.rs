@@ -50,7 +50,7 @@ impl TreeBuilder<'_, '_> {
         }
     }
 
-    /// Refuses the names that a dialect's words allow and a symbol's do not.
+    /// Rejects a name that is a valid word in the dialect but not a valid symbol name.
     fn symbol_name(&self, &token: &Token) -> Result<Span> {
         let (span, written) = (token.span, self.text.at(token.span));
         match written.as_bytes() {
@@ -62,7 +62,7 @@ impl TreeBuilder<'_, '_> {
     }
 }
 
-/// `before` is blamed if there is none.
+/// Returns the only item. The error points at `before` if there is none.
 pub fn only_value(text: Text, tree: &Tree, items: List, before: Span) -> Result<NodeId> {
     let first = items.first().ok_or_else(|| errors::expected(text, None, "a value", before))?;
     let Some(extra) = tree.next(first) else { return Ok(first) };

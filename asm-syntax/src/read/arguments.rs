@@ -1,4 +1,4 @@
-//! Cuts the rest of a statement into the arguments of a macro.
+//! Splits the rest of a statement into macro arguments.
 
 use std::fmt::Write;
 

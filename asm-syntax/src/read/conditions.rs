@@ -1,4 +1,4 @@
-//! `.if` and its kin.
+//! Conditional assembly: `.if` and the related directives.
 
 use super::Reader;
 use super::cursor::Cursor;

@@ -1,4 +1,4 @@
-//! A place in the text being read, and the ways past text that is not parsed.
+//! The reader's position in the text, with methods that skip text without parsing it.
 
 use super::keyword::Keyword;
 use crate::diag::{Diagnostic, Result};
@@ -32,13 +32,13 @@ impl<'a> Cursor<'a> {
         lex::statement(self.dialect, self.text, &mut self.offset, tokens)
     }
 
-    /// Spares a scan of the empty statement after a closing `;`.
+    /// Skips the newline after a closing `;`, to avoid scanning an empty statement.
     #[inline]
     pub fn pass_line_end(&mut self) {
         self.offset += usize::from(self.text.text.as_bytes().get(self.offset) == Some(&b'\n'));
     }
 
-    /// Moves past the lines that can hold no directive, line marker or comment, for text that is not obeyed.
+    /// In text that is being skipped, moves past the lines that cannot hold a directive, line marker or comment.
     pub fn pass_plain_lines(&mut self) {
         let bytes = self.text.text.as_bytes();
         let mut rest = &bytes[self.offset..];
@@ -63,7 +63,8 @@ impl<'a> Cursor<'a> {
         self.word(tokens).or_else(|| Name::quoted(tokens))
     }
 
-    /// The reader's own directive in a statement that is not being obeyed, its span, and the index of the token after it.
+    /// Finds a reader directive in a statement that is being skipped. Returns it with its span and the next token's
+    /// index.
     pub fn keyword(&self, tokens: &[Token]) -> Option<(Keyword, Span, usize)> {
         let mut start = 0;
         while start < tokens.len()

@@ -40,7 +40,8 @@ impl<H: Host> Reader<'_, H> {
         self.frames.truncate(index);
     }
 
-    /// Does what had to wait until the text was no longer borrowed. An error abandons all frames but the first.
+    /// Applies an action that was deferred until the text was no longer borrowed. An error drops all frames but the
+    /// first.
     pub(super) fn apply(&mut self, sources: &mut SourceMap, action: Action) -> Result<()> {
         match action {
             Action::Continue => {}

@@ -34,18 +34,18 @@ pub struct Macro {
     defaults: String,
     /// A copy, so that a call need not search the source map.
     body: Box<str>,
-    /// Cut in the style of the last call.
+    /// The body's template, cached for the style of the last call.
     template: Cell<Option<Box<Template>>>,
     body_start: u32,
     calls: Cell<u64>,
-    /// The `.macro` line had an error, so calls are passed over in silence.
+    /// The `.macro` line had an error, so calls are skipped without further errors.
     broken: bool,
 }
 
 #[derive(Default)]
 pub struct Macros {
     by_name: FxHashMap<Box<str>, Rc<Macro>>,
-    /// The [`name_bit`] of every name so far, which spares most instructions the search.
+    /// The [`name_bit`] of every macro name so far. This filter lets most instructions skip the lookup.
     bits: u64,
 }
 

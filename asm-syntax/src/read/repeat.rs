@@ -22,7 +22,7 @@ pub struct Repetition {
     counters: Counters,
 }
 
-/// What a repetition's parameter stands for in each turn.
+/// What a repetition's parameter stands for in each iteration.
 enum Values {
     List(Vec<Argument>),
     /// The first number, and the step.
@@ -45,7 +45,7 @@ impl Repetition {
         self.counters.turn == self.turns
     }
 
-    /// Writes the next turn to `out`, unless the body can be read where it stands. False if the budget runs out.
+    /// Writes the next iteration to `out`, unless the body can be read in place. Returns false if the budget runs out.
     pub fn next_turn(&mut self, body: Text, budget: &mut u64, out: &mut Expansion) -> bool {
         let counters = self.counters;
         self.counters.turn += 1;
@@ -122,7 +122,7 @@ impl<H: Host> Reader<'_, H> {
         Ok(cursor.text.at(name.span))
     }
 
-    /// An empty value counts, unless only empty ones follow.
+    /// An empty value gets an iteration, but trailing empty values do not.
     fn values(&mut self, cursor: &Cursor, mut list: &[Token]) -> Result<Vec<Argument>> {
         let mut values = Vec::new();
         let mut turns = 0;

@@ -1,4 +1,4 @@
-//! Text that is changed before it is read: `\(expression)` in a body, and the markup of other assemblers.
+//! Rewrites text before it is read: `\(expression)` in a body, and the markup of other assemblers.
 
 use super::cursor::Cursor;
 use super::frames::FrameKind;
@@ -9,11 +9,11 @@ use crate::source::{Origin, Substitution};
 use crate::tree::Bracket;
 use crate::{Host, Span};
 
-/// What each rewriting counts against the limit on expansions, besides its text.
+/// The cost of each rewrite against the expansion limit, in addition to the length of its text.
 const COST: u64 = 64;
 
 impl<H: Host> Reader<'_, H> {
-    /// Has `whole` read with other text in place of some pieces, which are in order.
+    /// Makes the reader read `whole` with the given pieces replaced. The pieces must be in order.
     fn rewritten(&mut self, cursor: &Cursor, whole: Span, pieces: &[(Span, String)]) -> Action {
         let (out, mut copied) = (&mut self.expansion, whole.start);
         out.text.clear();

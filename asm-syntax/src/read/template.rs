@@ -101,7 +101,7 @@ impl Template {
         self.holes.is_empty()
     }
 
-    /// What an expansion counts against the limit, in bytes, before the text of its arguments.
+    /// The cost of one expansion against the limit, in bytes, not counting the text of its arguments.
     pub fn cost(&self) -> u64 {
         const FOR_EXPANSION: usize = 64;
         const FOR_LINE_OR_HOLE: usize = 16;

@@ -1,10 +1,10 @@
-//! From the bytes that editors save to UTF-8 with `\n` line ends.
+//! Decodes a source file's bytes to UTF-8 with `\n` line endings.
 
 use std::borrow::Cow;
 
 use encoding_rs::UTF_8;
 
-/// A byte that is not UTF-8 is kept as this code point plus its value, so that a string can give it back.
+/// A byte that is invalid UTF-8 is stored as this code point plus its value, so that a string literal can restore it.
 const STRAY_BYTES: u32 = 0x10_ff00;
 
 /// The byte that `character` stands for, if the file did not hold valid UTF-8 there.

@@ -1,4 +1,4 @@
-//! Files and macro expansions, laid end to end in one space of positions.
+//! The source map, which lays files and macro expansions end to end in one space of positions.
 
 mod decode;
 mod resolve;
@@ -25,7 +25,7 @@ pub struct File {
     markers: Vec<Marker>,
 }
 
-/// A cpp line marker: what the line after it is called.
+/// A cpp line marker, which gives the file name and number of the next line.
 #[derive(Debug)]
 struct Marker {
     offset: usize,
@@ -81,7 +81,7 @@ pub(crate) struct Substitution {
 }
 
 impl Substitution {
-    /// In place of an argument, for text such as that of `\@`.
+    /// Used instead of an argument index for computed text, such as that of `\@`.
     pub const COMPUTED: u32 = u32::MAX;
 }
 
@@ -202,7 +202,7 @@ impl SourceMap {
         let Some(&Buffer { base, contents: Contents::File(id) }) = self.buffer_at(position) else { return };
         let file = &mut self.files[id.0 as usize];
         let offset = (position - base) as usize;
-        // A repetition passes its markers again.
+        // A repetition reads the same markers again, so skip those already recorded.
         if file.markers.last().is_none_or(|last| last.offset < offset) {
             let earlier = || file.markers.last().map_or_else(|| file.name.as_str().into(), |last| last.name.clone());
             let name = name.map_or_else(earlier, Arc::from);

@@ -1,4 +1,4 @@
-//! From a span back to the text that someone wrote.
+//! Maps a span back through macro expansions to the source text that the user wrote.
 
 use std::ops::Range;
 
@@ -12,7 +12,8 @@ pub struct Place {
     pub range: Range<usize>,
 }
 
-/// A place as people name it, after cpp line markers. Lines and columns count from 1, columns in characters.
+/// A source location as shown to users, after applying cpp line markers. Lines and columns count from 1, and columns
+/// count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position<'a> {
     pub file: &'a str,
@@ -74,7 +75,7 @@ impl SourceMap {
                 step(kind, parent);
             }
         }
-        // Recursion passes the same places again and again.
+        // Recursive macros repeat the same locations, so remove the duplicates.
         let mut seen = rustc_hash::FxHashSet::from_iter([place.clone()]);
         trail.retain(|step| seen.insert(step.place.clone()));
         let verbatim = self.file(place.file).text.get(place.range.clone()) == Some(self.text(span));
@@ -143,7 +144,7 @@ impl SourceMap {
         std::iter::successors(parent(span), move |&(_, span)| parent(span))
     }
 
-    /// Each turn moves to an earlier buffer, so this ends.
+    /// Each iteration moves to an earlier buffer, so the loop terminates.
     fn trace(&self, mut span: Span, step: &mut dyn FnMut(StepKind, Span)) -> Option<Place> {
         loop {
             let Buffer { base, contents } = self.buffer_at(span.start)?;
