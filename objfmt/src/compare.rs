@@ -1,4 +1,4 @@
-//! How a copy of an object differs from it. Each finding completes a sentence such as "the copy ...".
+//! Compares an object with a copy of it. Each finding completes a sentence such as "the copy ...".
 
 use std::fmt::{self, Display};
 use std::hash::Hash;
@@ -12,11 +12,11 @@ use crate::{Contents, Extent, Link, Object, Place, Relocation, Section, SectionI
 pub struct Comparison<'a> {
     original: &'a Object,
     copy: &'a Object,
-    /// For each section of the original, the copy's.
+    /// For each section of the original, the matching section of the copy.
     twins: Vec<Option<SectionId>>,
 }
 
-/// A name from a file, in backquotes. Any number of findings may repeat it, so it is cut short.
+/// A name from a file, shown in backquotes. It is truncated, since any number of findings may repeat it.
 pub struct Name<'a>(pub &'a str);
 
 impl Display for Name<'_> {
@@ -70,7 +70,7 @@ fn changes<const N: usize>(owner: impl Display, fields: [(&str, u64, u64); N]) -
     changed.map(|(field, old, new)| format!("changes the {field} of {owner} from {old:#x} to {new:#x}")).collect()
 }
 
-/// A symbol with its place in terms of the copy. `None` is a section that the copy lacks.
+/// A symbol with its section mapped to the copy's numbering. `None` means that the copy lacks the section.
 type Placed<'a> = (&'a Symbol, Option<Place>);
 
 /// What a relocation or a link refers to, in terms of the copy.
@@ -90,7 +90,7 @@ enum Side {
 
 impl<'a> Comparison<'a> {
     pub fn new(original: &'a Object, copy: &'a Object) -> Self {
-        // Groups all have one name.
+        // All group sections have the same name, so they are told apart by their signature symbol.
         let keys = |object: &'a Object| {
             object.sections.iter().map(|section| match (&section.contents, section.info) {
                 (Contents::Group { .. }, Link::Symbol { symbol, .. }) => (&*section.name, object.symbol_name(symbol)),
@@ -101,7 +101,7 @@ impl<'a> Comparison<'a> {
         Self { original, copy, twins: twins.collect() }
     }
 
-    /// Every difference but those of order and of place in the file.
+    /// All differences except those in ordering and file offsets.
     pub fn meaning(&self) -> Vec<String> {
         [self.headers(), self.contents(), self.relocations(), self.symbols(), self.segments()].concat()
     }
@@ -125,7 +125,7 @@ impl<'a> Comparison<'a> {
         twins.filter_map(|(section, twin)| Some((section, self.copy.section((*twin)?))))
     }
 
-    /// The file's header, which sections there are, and their headers.
+    /// Compares the ELF headers, the sets of sections, and the section headers.
     pub fn headers(&self) -> Vec<String> {
         let (old, new) = (self.original.header, self.copy.header);
         let mut found = changes(
@@ -188,7 +188,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// What the sections of both hold.
+    /// Compares the contents of the sections that both objects have.
     pub fn contents(&self) -> Vec<String> {
         let mut found = Vec::new();
         for (old, new) in self.pairs() {
@@ -204,7 +204,7 @@ impl<'a> Comparison<'a> {
         found
     }
 
-    /// Of a group or a list of symbols, in no order.
+    /// The entries of a group or symbol-list section, unordered.
     fn entries(&self, side: Side, section: &Section) -> rustc_hash::FxHashSet<Referent<'a>> {
         match &section.contents {
             Contents::Group { flags, members } => {
@@ -218,7 +218,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// The first that differs in each section.
+    /// Reports the first relocation that differs in each section.
     pub fn relocations(&self) -> Vec<String> {
         let difference = |(old, new): (&'a Section, &'a Section)| {
             let meanings = |side, section: &Section| -> Vec<_> {
@@ -273,7 +273,7 @@ impl<'a> Comparison<'a> {
         symbols.map(|symbol| (symbol, place(symbol.place))).collect()
     }
 
-    /// Without those of sections, which only serve relocations.
+    /// Compares the symbols, apart from section symbols, which exist only for relocations.
     pub fn symbols(&self) -> Vec<String> {
         let (mut lost, mut added) = (self.placed(Side::Original), self.placed(Side::Copy));
         let attributes =
@@ -312,7 +312,7 @@ impl<'a> Comparison<'a> {
         pairs.extend(take_pairs(&mut lost, &mut added, |(_, segment)| segment.kind));
         let mut found: Vec<_> = lost.iter().map(|segment| format!("loses {}", name(segment))).collect();
         found.extend(added.iter().map(|segment| format!("adds {}", name(segment))));
-        // Segments follow the sections in them.
+        // A segment moves with its sections, so its extent is compared only if no section has moved.
         let is_in_place = self.moves().is_none();
         for (numbered @ (_, old), (_, new)) in pairs {
             let kind = [("flags", old.flags.into(), new.flags.into()), ("alignment", old.align, new.align)];

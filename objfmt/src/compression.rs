@@ -1,10 +1,10 @@
-//! The compression in debugging sections and fatbins. Only listing needs it, so the C library does not link it.
+//! Decompresses debug sections and fatbins. Only listing needs this, so the C library does not link it.
 
 use miniz_oxide::inflate::decompress_slice_iter_to_slice;
 
 use crate::Error;
 
-/// What one file may unpack to. A few bytes can claim any size.
+/// The limit on one file's decompressed size, since a few bytes of input can claim any size.
 pub const MOST_UNPACKED: u64 = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,5 @@
-//! Files that hold GPU objects for several chips: bundles of a family's own format, and the host files and archives
-//! that those are put in.
+//! Containers of GPU objects for several chips: a family's own bundle format, and the host files and archives that
+//! embed such bundles.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,7 @@ const MOST_GROWTH: u64 = 256;
 /// A family's format for several objects in one.
 pub struct Bundle {
     pub magics: &'static [&'static [u8]],
-    /// Where a host file keeps them.
+    /// The sections in which a host file stores these bundles.
     pub sections: &'static [&'static str],
     pub read: for<'a> fn(&'a [u8], &mut Vec<Member<'a>>) -> Result<(), Error>,
     pub profile: Profile,
@@ -29,7 +29,7 @@ pub struct Member<'a> {
     pub kind: Kind,
     /// As `--cpu` would name it.
     pub chip: String,
-    /// Once it is unpacked.
+    /// The size after decompression.
     pub size: u64,
     pub stored: &'a [u8],
     pub packing: Option<Packing>,
@@ -39,7 +39,7 @@ pub struct Member<'a> {
 #[derive(Clone, Copy)]
 pub struct Packing {
     pub compression: Compression,
-    /// The size of everything that unpacks with it, and where in that it starts.
+    /// The decompressed size of the whole stream that holds the member. `start` is the member's offset in it.
     pub whole: u64,
     pub start: u64,
 }
@@ -47,7 +47,7 @@ pub struct Packing {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Object,
-    /// What a driver or a linker has yet to compile, by its name.
+    /// Code that a driver or linker must still compile, with the name of its format.
     Other(&'static str),
 }
 
@@ -67,7 +67,7 @@ impl<'a> Member<'a> {
     }
 }
 
-/// In the order of the file. Empty if it is no container, or holds nothing for a GPU.
+/// Lists the members in file order. The list is empty if the file is not a container, or holds no GPU code.
 pub fn members<'a>(file: &'a [u8], bundles: &[&Bundle]) -> Result<Vec<Member<'a>>, Error> {
     let mut members = Vec::new();
     let mut add_all = |file| bundles.iter().try_for_each(|bundle| add(bundle, file, &mut members));
@@ -94,7 +94,7 @@ pub fn check_growth(total: u64, stored: usize) -> Result<(), Error> {
     Ok(())
 }
 
-/// Those of a bundle, or of the bundles in a host's object, library or program.
+/// Adds the members of a bundle, or of the bundles embedded in a host object, library or executable.
 fn add<'a>(bundle: &Bundle, file: &'a [u8], members: &mut Vec<Member<'a>>) -> Result<(), Error> {
     if bundle.magics.iter().any(|magic| file.starts_with(magic)) {
         return (bundle.read)(file, members);

@@ -47,7 +47,7 @@ pub enum SegmentSizes {
     /// From the start of the first section to the end of the last, as ELF means them.
     #[default]
     Spanned,
-    /// The file's share takes in the padding before reserved sections, which are laid out from 0 after it.
+    /// The file size includes the padding before reserved sections, which are laid out from offset 0 after it.
     Padded,
     /// The sum of the sections in the file, with no padding. In memory, the largest reserved section is added.
     Summed,
@@ -59,8 +59,8 @@ pub enum Position {
     BeforeSections,
     #[default]
     AfterSections,
-    /// Before the first section that has a higher offset in [`Layout::offsets`], and here unless an earlier one has
-    /// grown past.
+    /// At this offset, unless an earlier section has grown past it. The table precedes the first section that has a
+    /// higher offset in [`Layout::offsets`].
     At(u64),
 }
 

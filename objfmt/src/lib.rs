@@ -1,4 +1,4 @@
-//! Object files. Knows no instruction and no span.
+//! Reads and writes object files. This crate knows nothing of instructions or source spans.
 
 pub mod compare;
 pub mod compression;

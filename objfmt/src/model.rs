@@ -1,4 +1,4 @@
-//! What an object file holds, apart from how ELF spells it.
+//! The in-memory model of an object file, independent of its ELF encoding.
 //!
 //! The symbol table, the string tables and the relocation sections are not among [`Object::sections`]: the writer makes
 //! them. [`Layout`] says where they go, for files that must come out byte for byte.

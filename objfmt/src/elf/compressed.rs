@@ -7,7 +7,7 @@ use super::{et, shf};
 use crate::compression::{Compression, MOST_UNPACKED};
 use crate::{Class, Contents, Error, Object, Section};
 
-/// Gives each compressed section its plain contents, which its symbols and relocations count in.
+/// Decompresses each compressed section. Its symbols and relocations use offsets into the decompressed contents.
 pub fn decompress_sections(mut object: Object) -> Result<Object, Error> {
     let mut total = 0;
     for section in object.sections.iter_mut().filter(|section| section.flags & shf::COMPRESSED != 0) {

@@ -1,4 +1,4 @@
-//! The numbers of the `object` crate as plain integers, which a `match` and a source's own numbers can use.
+//! The `object` crate's ELF constants as plain integers, for use in `match` patterns and with numbers from a source.
 
 macro_rules! plain {
     ($($module:ident: $kind:ty { $($name:ident = $own:ident),* })*) => {

@@ -34,7 +34,7 @@ pub mod tag {
     pub const GNU_HASH: i64 = 0x6fff_fef5;
     pub const RELACOUNT: i64 = 0x6fff_fff9;
 
-    /// Those that give the address or the size of a section.
+    /// The tags that give the address or the size of a section.
     pub const OF_SECTIONS: [i64; 11] =
         [HASH, GNU_HASH, STRTAB, STRSZ, SYMTAB, RELA, RELASZ, INIT_ARRAY, INIT_ARRAYSZ, FINI_ARRAY, FINI_ARRAYSZ];
 }
@@ -157,7 +157,7 @@ impl<'a> Strings<'a> {
 pub struct Entry<'a> {
     pub tag: i64,
     pub value: u64,
-    /// The name that the value stands for, if it does.
+    /// The string that the value refers to, for tags whose value is a name.
     pub name: Option<&'a str>,
 }
 

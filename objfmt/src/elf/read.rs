@@ -1,4 +1,5 @@
-//! Bytes to [`Object`]. Every index and range is checked, and memory stays in proportion to the file's size.
+//! Parses an ELF file into an [`Object`]. Every index and range is checked, and memory use is proportional to the
+//! file's size.
 
 use std::cell::Cell;
 
@@ -16,7 +17,7 @@ use crate::{
     Slot, Symbol, SymbolId, TableHeader,
 };
 
-/// Names may share their bytes, so they may add up to more than the file; but not to this many times more.
+/// Names may share bytes, so their total length may exceed the file's size. This is the largest factor allowed.
 pub(super) const MOST_NAME_SHARING: usize = 32;
 
 macro_rules! refuse {
@@ -31,12 +32,13 @@ pub struct Profile {
     pub reserved_types: &'static [u32],
     /// In files of this class, sections ignore their alignment.
     pub packed_class: Option<Class>,
-    /// `sh_info` is a section's index even without `SHF_INFO_LINK`, and for code these bits of it are a symbol's.
+    /// If set, `sh_info` is a section index even without `SHF_INFO_LINK`, and in a code section these bits of it hold a
+    /// symbol index.
     pub info_symbol_bits: Option<u32>,
 }
 
 /// Sections and symbols keep the file's order. The layout is recorded too, so [`super::write`] gives the same bytes.
-/// Of the profiles, that of the file's machine is used.
+/// The profile that matches the file's machine is used.
 pub fn read(bytes: &[u8], profiles: &[Profile]) -> Result<Object, Error> {
     if !is_elf(bytes) {
         refuse!("not an ELF file: it does not begin with 7f 45 4c 46");
@@ -237,7 +239,7 @@ impl<'a> ElfReader<'a> {
         self.slots.iter().position(|&entry| entry == Some(slot))
     }
 
-    /// Tells the sections that the model holds from those that the writer makes.
+    /// Separates the sections that the model stores from those that the writer generates.
     fn assign_slots(&mut self, names_index: usize) -> Result<(), Error> {
         let mut tables = (1..self.headers.len()).filter(|&index| self.headers[index].sh_type.0 == sht::SYMTAB);
         let symbols = tables.next();
@@ -442,7 +444,8 @@ impl<'a> ElfReader<'a> {
             };
             for Rel { r_offset: offset, r_sym, r_type, r_addend } in entries {
                 let section = self.object.section(id);
-                // Those of a compressed section count in its contents, and `decompress_sections` checks them.
+                // A compressed section's relocation offsets refer to its decompressed contents, so
+                // `decompress_sections` checks them.
                 let is_compressed = section.flags & shf::COMPRESSED != 0;
                 if self.object.header.kind == et::REL && offset >= section.size() && !is_compressed {
                     let (name, size) = (section.name.escape_debug(), section.size());
@@ -484,7 +487,8 @@ impl<'a> ElfReader<'a> {
         Ok(())
     }
 
-    /// Keeps the gaps that hold more than zeros, and whatever ends the file. `tables` are offsets with sizes.
+    /// Records the gaps that hold non-zero bytes, and any bytes at the end of the file. `tables` are (offset, size)
+    /// pairs.
     fn record_filler(&mut self, tables: [(u64, u64); 3]) {
         let sections = self.headers.iter().skip(1).filter(|header| !self.is_reserved(header));
         let mut taken: Vec<_> = sections.map(|header| (header.sh_offset, header.sh_size)).chain(tables).collect();

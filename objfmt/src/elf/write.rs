@@ -1,5 +1,5 @@
-//! [`Object`] to bytes. The `object` crate encodes each record; where the records go is decided in [`place`], since
-//! cubins need orders that its `Writer` does not offer.
+//! Writes an [`Object`] as ELF. The `object` crate encodes each record, but [`place`] decides where the records go,
+//! since cubins need orders that the crate's `Writer` does not support.
 
 mod place;
 
@@ -17,7 +17,7 @@ use crate::{
     TableHeader,
 };
 
-/// One section on its way into the file.
+/// A section that is ready to be written.
 struct Piece<'a> {
     header: SectionHeader,
     /// `None` for a section that takes no room in the file.
@@ -56,7 +56,7 @@ pub(super) fn usual_header(object: &Object, slot: Slot) -> Option<TableHeader> {
     Some(TableHeader { name, flags, align, entry_size })
 }
 
-/// The one check of ids, so that the rest can index freely.
+/// Validates all section and symbol ids once, so that the rest of the writer can index without checks.
 fn check_references(object: &Object) -> Result<(), Error> {
     let has_section = |id: &SectionId| (id.0 as usize) < object.sections.len();
     let has_symbol = |id: &SymbolId| (id.0 as usize) < object.symbols.len();

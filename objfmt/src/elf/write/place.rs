@@ -21,7 +21,7 @@ impl Piece<'_> {
     }
 }
 
-/// The table of section headers or of program headers, until it has its place.
+/// The section header table or the program header table, before it is given a file offset.
 struct HeaderTable<'a> {
     position: Position,
     size: u64,
@@ -132,7 +132,7 @@ impl Writer<'_> {
         self.numbering.slots.iter().filter_map(|slot| if let Slot::Section(id) = slot { Some(*id) } else { None })
     }
 
-    /// The layout without the offsets that would be chosen anyway. The pieces must have their places.
+    /// Returns the layout without the offsets that the writer would choose anyway. The pieces must already be placed.
     fn fewest_offsets(&self, pieces: &mut [Piece]) -> Layout {
         let (mut layout, usual) = (self.object.layout.clone(), self.in_usual_places(pieces));
         let mut offsets_with = |layout: &Layout| {
@@ -166,7 +166,7 @@ impl Writer<'_> {
         usual
     }
 
-    /// An extent that follows the sections, and has the same bounds for now.
+    /// Finds an extent that is defined by sections rather than numbers, and currently gives the same bounds.
     fn general_extent(&self, extent: Extent, sizes: SegmentSizes, pieces: &[Piece], file: &FileHeaderLayout) -> Extent {
         let wanted @ (start, file_size, _) = self.bounds(extent, sizes, pieces, file);
         let piece = |id| &pieces[self.numbering.section(id) as usize - 1];
