@@ -1,4 +1,4 @@
-//! A description as it was written.
+//! The syntax tree of an `.isa` description.
 
 use gpuas_tables::Access;
 
@@ -14,7 +14,7 @@ pub enum Expr {
     Range(Place, Box<Expr>, Box<Expr>),
     List(Place, Vec<Expr>),
     Slice(Place, Box<Expr>, Box<Expr>),
-    /// A value from each of these generations on, or none.
+    /// A value for each listed generation and those after it. `None` means that the value is absent there.
     Columns(Place, Vec<(String, Option<Expr>)>),
 }
 
@@ -138,7 +138,7 @@ pub struct Naming {
 pub enum NamingKind {
     /// It is printed, and the earlier names are still read.
     As,
-    /// The earlier names are gone.
+    /// It replaces the earlier names, which are no longer read.
     Only,
     /// It is read and not printed.
     Also,
@@ -165,7 +165,7 @@ pub struct Class {
     pub size: Expr,
     pub noun: String,
     pub step: u8,
-    /// Of the first register of a run.
+    /// The alignment of the first register of a range.
     pub align: Option<Expr>,
 }
 
@@ -180,7 +180,7 @@ pub struct Chip {
     pub modes: Vec<String>,
 }
 
-/// A way to run some chips that changes their instructions. Each such chip gets a copy in which it is on.
+/// A mode in which some chips run with different instructions. Each such chip gets a copy with the mode on.
 #[derive(Debug)]
 pub struct Mode {
     pub setting: String,
@@ -193,12 +193,12 @@ pub struct Mode {
 pub struct Declarations {
     /// Oldest first.
     pub generations: Vec<String>,
-    /// Those that branch off, each with the one that it follows.
+    /// The generations that branch off, each with its parent.
     pub branches: Vec<(String, String)>,
-    /// Those with a mode on come last.
+    /// The copies that have a mode on come last.
     pub chips: Vec<Chip>,
     pub modes: Vec<Mode>,
-    /// Each with its value for the chips that give none.
+    /// Each property, with its default for the chips that do not set it.
     pub properties: Vec<(String, Option<Expr>)>,
     pub tags: Vec<String>,
     /// The names of fields that are numbered first.

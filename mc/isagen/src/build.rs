@@ -1,11 +1,12 @@
-//! The whole of a family's build script.
+//! The entry point for a family's build script.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use crate::{Source, compile};
 
-/// Compiles the `.isa` files of `folders`, in that order, to `NAME.rs` in Cargo's output folder. Faults become Cargo's errors.
+/// Compiles the `.isa` files of `folders`, in that order, to `NAME.rs` in Cargo's output folder. Errors are reported
+/// through Cargo.
 pub fn build(name: &str, folders: &[&str]) -> io::Result<()> {
     let variable = |name| env::var(name).map_err(io::Error::other);
     if (variable("CARGO_CFG_TARGET_ENDIAN")? == "big") != cfg!(target_endian = "big") {

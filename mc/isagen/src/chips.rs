@@ -1,4 +1,4 @@
-//! Each chip as a row of data, and the checks on what a description declares once.
+//! Builds the table of chips, and checks a description's top-level declarations.
 
 use std::slice::from_ref;
 
@@ -31,7 +31,7 @@ impl Declarations {
         }
     }
 
-    /// A bit for each that is on.
+    /// A bit for each mode that is on.
     pub fn modes_of(&self, chip: &ast::Chip) -> u8 {
         (0..).zip(&self.modes).map(|(bit, mode)| u8::from(chip.modes.contains(&mode.on)) << bit).sum()
     }

@@ -1,4 +1,4 @@
-//! From the checked model to flat tables: one set to read, one to print, one to decode.
+//! Compiles the checked model to flat tables: one set each for parsing, printing and decoding.
 
 use gpuas_tables::{
     Argument, CodecUse, FieldKind, FieldSpec, Op, Radix, Row, Rule, Run, Str, TableSpec, Variants, Word, usage,
@@ -36,7 +36,7 @@ pub struct Tables {
     pub readers: Vec<Run>,
     pub printers: Vec<Run>,
     pub decoder: Run,
-    /// A limit of the engine that some row passes.
+    /// The error for an engine limit that some row exceeds.
     pub fault: Option<String>,
 }
 
@@ -85,7 +85,7 @@ impl Tables {
         self.tables.add(table)
     }
 
-    /// Whether a step can take no atom.
+    /// Whether a step can match without consuming an atom.
     fn is_nullable(&self, op: Op) -> bool {
         match op {
             Op::Table(table) => self.rows_of(table).iter().any(Row::is_nullable),
@@ -117,7 +117,7 @@ impl Tables {
         self.variants.items[usize::from(row.variants)]
     }
 
-    /// For a row that nothing can fit.
+    /// Disables a row that nothing can match.
     pub fn disabled(&mut self, row: Row) -> Row {
         Row { variants: self.variants.add(Variants::EMPTY), ..row }
     }
@@ -193,7 +193,7 @@ struct Compiler<'a> {
 
 const EVERY_USE: u8 = usage::READ | usage::PRINTED;
 
-/// With the high bits that all legal registers of a field share, so that most rows are ruled out before they are entered.
+/// Adds to the pattern the high bits that all legal registers of a field share, so that most rows are ruled out early.
 fn with_register_bits(pattern: Pattern, row: &model::Row) -> Pattern {
     let registers = row.fields.iter().map(|field| field.spec).filter(|spec| spec.kind == FieldKind::Register);
     registers.fold(pattern, |pattern, spec| {
@@ -407,7 +407,7 @@ impl<'a> Compiler<'a> {
 
     fn text(&mut self, text: &str, literal: bool, direction: Direction) -> Vec<Op> {
         let Direction::Read(syntax) = direction else {
-            // A blank at the start may follow another; those inside never do.
+            // A leading blank may follow another blank, so it gets its own step. Blanks inside the text never do.
             let trimmed = text.trim_start();
             let Str(start, length) = self.out.string(trimmed);
             let blank = (trimmed.len() < text.len()).then_some(Op::Blank);
@@ -431,7 +431,7 @@ impl<'a> Compiler<'a> {
     }
 }
 
-/// Cuts a template's text as the lexer and the lowering cut a source line.
+/// Splits a template's text in the same way as the lexer and lowering split a source line.
 fn tokens<'t>(mut text: &'t str, syntax: &Syntax) -> Vec<&'t str> {
     let continues = |character: char| is_word_character(character) || character == '.' && !syntax.dotted;
     let mut tokens = Vec::new();

@@ -66,9 +66,9 @@ fn constants(scope: Scope<'_>) -> Vec<(&str, Value)> {
 struct Elaborator<'a> {
     model: Model<'a>,
     generation: &'a Generation,
-    /// Operands that already stand on some bits, by name and arguments.
+    /// The operands already placed on bits, by name and arguments.
     placed: FxHashMap<(String, Bindings), usize>,
-    /// Faults that do not stop a row from being built.
+    /// Errors that do not stop a row from being built.
     errors: Vec<Error>,
     nesting: usize,
 }
@@ -79,9 +79,9 @@ struct Draft<'a> {
     row: Row,
     /// What owns which bits.
     claims: Vec<(Place, String, Word)>,
-    /// Items that may name fields that come later, with the rank that settles which spellings count.
+    /// Items that may refer to later fields, each with the rank that decides which spellings apply.
     late: Vec<(Place, &'a Item, Bindings, usize)>,
-    /// Each is unused if nothing claims any bit of it.
+    /// Each of these bit groups is unused if nothing claims any of its bits.
     idle: Vec<Word>,
     /// Each of these bits is unused if nothing claims it.
     ignored: Word,
@@ -199,7 +199,7 @@ impl<'a> Elaborator<'a> {
         Ok(drafts)
     }
 
-    /// `draft` with each row of a format.
+    /// Returns a copy of `draft` combined with each row of a format.
     fn copy(
         &mut self,
         place: Place,
@@ -416,7 +416,7 @@ impl<'a> Elaborator<'a> {
     }
 }
 
-/// Those that an instruction has in this generation, as a template lists alternatives.
+/// The mnemonics that an instruction has in this generation, written as a template's alternatives.
 fn mnemonics(instruction: &ast::Instruction, scope: Scope) -> Result<String> {
     let mut names = vec![instruction.name.as_str()];
     for naming in &instruction.namings {

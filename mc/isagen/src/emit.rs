@@ -20,7 +20,7 @@ use crate::scope::Value;
 /// Files for one folder. `NAME.rs` is the module.
 pub type Output = Vec<(String, Vec<u8>)>;
 
-/// The expression that gives a value.
+/// The Rust expression for a value.
 fn literal(value: &impl Bake) -> String {
     value.bake(&CrateEnv::default()).to_string()
 }
@@ -53,7 +53,7 @@ impl Arrays<'_> {
     fn add<T: IntoBytes + Immutable>(&mut self, kind: &str, items: &[T]) -> String {
         let (array, count) = (format!("ARRAY_{}", self.files.len()), items.len());
         let file = format!("{}.{array}", self.name);
-        // A transmute of bytes to bytes is still the way that every array is read.
+        // Every array is read through a transmute, even an array of bytes.
         self.statics += "#[allow(clippy::useless_transmute)]\n";
         self.statics += &format!("static {array}: [{kind}; {count}] = zerocopy::include_value!(\"{file}\");\n");
         self.files.push((file, items.as_bytes().into()));
@@ -101,7 +101,7 @@ fn all_constants(model: &Model) -> String {
     .concat()
 }
 
-/// In the order of the rows, each with the variants on which it holds.
+/// Emits the notes in row order, each with the variants that it applies to.
 fn notes(model: &Model, tables: &mut Tables) -> String {
     let mut notes: Vec<(u16, Variants, &str)> = Vec::new();
     for (row, text) in model.rows.iter().flat_map(|row| row.notes.iter().map(move |text| (row, text))) {
@@ -118,7 +118,7 @@ fn notes(model: &Model, tables: &mut Tables) -> String {
     )
 }
 
-/// A module for each, with the names of its first list.
+/// Emits a module for each choice, with a constant for each name in its first list.
 fn choices(model: &Model) -> String {
     let module = |(name, definition): (&String, &Definition)| {
         let Definition::Choice(choice) = definition else { return None };
@@ -186,7 +186,7 @@ fn syntax(syntax: &Syntax, readers: Run, printers: Run, tree: u32, mnemonics: St
     structure("isa::Syntax", members)
 }
 
-/// A name that begins another, as `v_add_f32` does `v_add_f32_e64`, shares its text.
+/// A name that is a prefix of another, as `v_add_f32` is of `v_add_f32_e64`, shares its text.
 fn place_names<'a>(names: BTreeSet<&'a str>, tables: &mut Tables) -> BTreeMap<&'a str, Str> {
     let mut placed = BTreeMap::<&str, Str>::new();
     for name in names.into_iter().rev() {
@@ -197,7 +197,7 @@ fn place_names<'a>(names: BTreeSet<&'a str>, tables: &mut Tables) -> BTreeMap<&'
     placed
 }
 
-/// The members that hold text. They add it to the one string, after all that a row points into.
+/// Emits the fields that hold text. Their text goes into the shared string after all the text that rows refer to.
 fn texts(model: &Model, tables: &mut Tables) -> [(&'static str, String); 7] {
     let notes = notes(model, tables);
     let clashes =

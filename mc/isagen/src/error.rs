@@ -1,4 +1,4 @@
-//! Faults in a description, and where they are.
+//! Errors in a description, with their source locations.
 
 /// One `.isa` file.
 pub struct Source {
@@ -22,7 +22,7 @@ impl Place {
         Error { place: self, message: message.into(), context: String::new(), is_absence: false }
     }
 
-    /// For a value that this generation lacks. It leaves a row out, and is a fault anywhere else.
+    /// The error for a value that this generation lacks. Inside a row it drops the row; anywhere else it is reported.
     pub fn absence(self) -> Error {
         Error { is_absence: true, ..self.error("this has no value in some generation") }
     }
@@ -45,7 +45,7 @@ impl Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// None for what this generation lacks.
+/// Turns the error for a value that this generation lacks into `None`.
 pub fn if_present<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.is_absence => Ok(None),

@@ -1,4 +1,4 @@
-//! Generations: which one a description is being read for, and how the rows of several become one list.
+//! Tracks which generation a description is being evaluated for, and merges the rows of all generations into one list.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -9,8 +9,8 @@ use crate::ast::Declarations;
 use crate::error::{Place, Result};
 use crate::model::Row;
 
-/// The generation for which rows are being built. Whatever depends on it says for how long its answer holds, so a row
-/// is built again only where something in it changes.
+/// The generation for which rows are being built. Each query records the next generation in which its answer changes,
+/// so a row is rebuilt only for generations in which it may differ.
 pub struct Generation {
     index: Cell<usize>,
     next_change: Cell<usize>,
@@ -58,7 +58,8 @@ impl Generation {
             };
             members[generation] |= declarations.variants_of_chip(index);
         }
-        // The newest also has the bits of no chip, so that all together have every bit.
+        // The newest generation also takes the bits that belong to no chip, so that the generations together cover
+        // every bit.
         let older = members[..members.len() - 1].iter().fold(Variants::EMPTY, |all, &own| all | own);
         members.pop();
         members.push(!older);
@@ -77,7 +78,7 @@ impl Generation {
         self.members.iter().position(|members| members.overlaps(variants)).unwrap_or(0)
     }
 
-    /// The answer for this generation, given its number and its variants.
+    /// Evaluates `question` for this generation's number and variants, and records where the answer next changes.
     pub fn ask<T: PartialEq>(&self, question: impl Fn(usize, Variants) -> T) -> T {
         let answer_in = |index: usize| question(index, self.members[index]);
         let answer = answer_in(self.index.get());
@@ -86,7 +87,7 @@ impl Generation {
         answer
     }
 
-    /// Runs `build` for one generation, and also gives the first in which it may come out otherwise.
+    /// Runs `build` for one generation. Also returns the first generation in which the result may differ.
     pub fn within<T>(&self, index: usize, build: impl FnOnce() -> T) -> (T, usize) {
         let outer = (self.index.replace(index), self.next_change.replace(self.count()));
         let built = build();

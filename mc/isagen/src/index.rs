@@ -1,4 +1,4 @@
-//! What makes rows quick to find: mnemonics to rows, words to their numbers, and bits to rows.
+//! Builds the lookup indexes: mnemonics to rows, words to their numbers, and instruction bits to rows.
 
 use gpuas_tables::program::Window;
 use gpuas_tables::{Branch, Op, Pattern, Row, Run, Word, word_hash, word_slot};
@@ -40,7 +40,7 @@ pub fn mnemonic_place(tables: &Tables, steps: &[Op]) -> usize {
     steps.iter().take_while(|&&op| !names_instruction(tables, op, &mut Vec::new(), &mut Vec::new())).count()
 }
 
-/// True if the row always has such a word.
+/// Collects a row's mnemonics and the words that can precede them. Returns true if the row always has a mnemonic.
 fn first_words(tables: &Tables, row: &Row, words: &mut Vec<u16>, before: &mut Vec<u16>) -> bool {
     tables.steps(row).into_iter().any(|op| names_instruction(tables, op, words, before))
 }

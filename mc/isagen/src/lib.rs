@@ -25,7 +25,7 @@ pub use build::build;
 pub use emit::Output;
 pub use error::Source;
 
-/// Checks the description of the instruction set `name`. The error lists every fault with its place.
+/// Checks the description of the instruction set `name`. The error lists every problem with its location.
 pub fn compile(name: &str, sources: &[Source]) -> Result<Output, String> {
     let run = || {
         let declarations = parse::files(sources).map_err(|error| vec![error])?;

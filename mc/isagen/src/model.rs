@@ -1,4 +1,4 @@
-//! A description with every format copied in and every parameter filled.
+//! A description after all formats are expanded and all parameters are substituted.
 
 pub use gpuas_tables::Pattern;
 use gpuas_tables::{Access, Argument, FieldSpec, Radix, Variants, Word, usage};

@@ -1,4 +1,4 @@
-//! From the text of a description to its declarations.
+//! Parses the text of a description into declarations.
 
 use gpuas_tables::{Access, usage};
 use logos::Logos;
@@ -179,7 +179,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Each member is a `let` whose name is the record's, a dot and its own.
+    /// Parses a record. Each member becomes a `let` named `record.member`.
     fn record(&mut self, all: &mut Declarations) -> Result<()> {
         let record = self.name()?;
         self.expect("{")?;

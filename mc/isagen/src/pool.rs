@@ -34,7 +34,7 @@ impl<T: Clone + Eq + Hash> Pool<T> {
     }
 }
 
-/// `compile::tables` refuses a description with so many items that this loses bits.
+/// `compile::tables` rejects a description with so many items that this cast would truncate.
 pub fn narrow(index: u32) -> u16 {
     index as u16
 }

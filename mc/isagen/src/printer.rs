@@ -33,7 +33,7 @@ impl PrintProgram {
         sizes.into_iter().fold(0, usize::max)
     }
 
-    /// Completes the row of an instruction. One that no word can fit is left without variants.
+    /// Completes an instruction's row. A row that no word can match is disabled.
     pub fn instruction(&mut self, tables: &mut Tables, row: Row) -> Row {
         assert_eq!(self.steps.add(Print::Return), PrintWay::SILENT);
         let Some(way) = self.simplifier.steps(tables, &tables.steps(&row)) else { return tables.disabled(row) };
@@ -55,7 +55,7 @@ impl PrintProgram {
         Row { program: narrow(self.steps.run(&steps).0), key: self.phrases.add(first_text), ..row }
     }
 
-    /// Works from the end, since a blank before an optional name is needless where another follows that name.
+    /// Works backwards, since the blank before an optional name is redundant if another blank follows that name.
     fn body(&mut self, tables: &mut Tables, way: &Way) -> Vec<Print> {
         let mut steps = vec![Print::Return];
         steps.extend((way.bytes != 0).then_some(Print::Bytes(way.bytes)));
@@ -90,7 +90,7 @@ impl PrintProgram {
         steps
     }
 
-    /// For a choice that comes down to a list of texts.
+    /// Builds a name table for a choice whose alternatives are all plain text.
     fn names(&mut self, choice: Choice) -> Option<Names> {
         let ways = self.simplifier.ways(choice);
         let list = || {
@@ -104,7 +104,8 @@ impl PrintProgram {
         self.names.entry(choice).or_insert_with(list).clone()
     }
 
-    /// For a part that is printed unless its bits say otherwise: adds its steps in reverse, and gives the one before them.
+    /// Compiles a part that is printed unless its bits mark it absent. Adds its steps in reverse, and returns the step
+    /// that guards them.
     fn optional(&mut self, tables: &mut Tables, choice: Choice, steps: &mut Vec<Print>) -> Option<Print> {
         let [absent, present] = &*self.simplifier.ways(choice) else { return None };
         (absent.is_plain() && absent.nodes.is_empty() && present.bare() == Way::EMPTY).then_some(())?;
@@ -142,7 +143,7 @@ fn first_fit(ways: &[Way], window: Window, value: u64) -> Option<usize> {
     ways.iter().position(|way| way.pattern.and(known).is_some())
 }
 
-/// The text of a way that prints nothing else.
+/// The text of an alternative that prints only fixed text.
 fn phrase(way: &Way) -> Option<Phrase> {
     let blank = way.nodes.first() == Some(&Node::Op(Op::Blank));
     match way.nodes[usize::from(blank)..] {

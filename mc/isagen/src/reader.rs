@@ -23,13 +23,13 @@ pub struct MatchProgram {
     facts: FxHashMap<Choice, Facts>,
 }
 
-/// What can be said of the text that some nodes read.
+/// Summary facts about the text that a sequence of nodes can match.
 #[derive(Clone, Copy, Default)]
 struct Facts {
     /// The sorts that its first atom can have.
     first: u64,
     needs_text: bool,
-    /// The sorts that are in every such text.
+    /// The sorts that occur in every matching text.
     needs: u64,
     allows: Vocabulary,
     /// How many marks of [`Read::Once`] it uses.
@@ -90,7 +90,7 @@ impl MatchProgram {
         sizes.into_iter().fold(0, usize::max)
     }
 
-    /// Completes the row of an instruction. One that no line can match is left without variants.
+    /// Completes an instruction's row. A row that no line can match is disabled.
     pub fn instruction(&mut self, tables: &mut Tables, row: Row) -> Row {
         let ops = tables.steps(&row);
         let Some(way) = self.simplifier.steps(tables, &ops) else { return tables.disabled(row) };
@@ -125,7 +125,7 @@ impl MatchProgram {
         self.filters.add(filter)
     }
 
-    /// Each stretch of parts that can be left out gets a guard, so that a line with none of them pays once.
+    /// Each sequence of optional parts gets a guard, so that a line with none of them needs only one test.
     fn body(&mut self, tables: &mut Tables, way: &Way) -> Vec<Read> {
         let (mut steps, mut rest) = (Vec::new(), &way.nodes[..]);
         while !rest.is_empty() {
@@ -162,7 +162,7 @@ impl MatchProgram {
         steps
     }
 
-    /// The one step for a choice among different words, which may end in a way with no text.
+    /// Compiles a choice among distinct words to a single step. The last alternative may be empty.
     fn names(&mut self, tables: &mut Tables, choice: Choice) -> Option<Read> {
         let ways = self.simplifier.ways(choice);
         let absent = ways.last().filter(|last| last.nodes.is_empty());
@@ -180,7 +180,7 @@ impl MatchProgram {
         })
     }
 
-    /// For nodes that take `steps` steps, if they have just one way to be left out.
+    /// Builds the guard for nodes that take `steps` steps, if there is exactly one way to omit them.
     fn guard(&mut self, tables: &mut Tables, nodes: &[Node], steps: usize) -> Option<Read> {
         let absent =
             self.simplifier.leave_out(Way::EMPTY, nodes).filter(|way| way.is_plain() && way.nodes.is_empty())?;
@@ -199,7 +199,7 @@ impl MatchProgram {
         self.call(tables, &ways)
     }
 
-    /// A loop that reads a member each time round, and ends by leaving out the others.
+    /// Compiles a loop that reads one member per iteration, and finally treats the remaining members as omitted.
     fn any_order(&mut self, tables: &mut Tables, members: &[Choice]) -> Read {
         let inner_marks = members.iter().map(|&member| self.choice_facts(tables, member).marks).max().unwrap_or(0);
         tables.require(

@@ -1,4 +1,4 @@
-//! Refuses a description in which one word has two readings.
+//! Rejects a description in which one instruction word matches two rows.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ use crate::model::{Field, Kind, Model, Pattern, Row, Rule};
 struct Cube(Pattern, Variants);
 
 const ANY: Cube = Cube(Pattern { value: Word::EMPTY, mask: Word::EMPTY }, Variants::ALL);
-/// Larger sets are widened, which can only report too much.
+/// Larger sets are over-approximated, which can cause false reports but never hides an overlap.
 const MAX_CUBES: usize = 256;
 
 impl Cube {
@@ -49,7 +49,7 @@ pub fn check(model: &Model, sources: &[Source]) -> Result<(), Vec<Error>> {
                 .map(|row| (row, checker.fit(row)))
                 .collect();
             for (index, (row, fit)) in printed.iter().enumerate() {
-                // A row for one mode of printing is there to stand in front of another.
+                // A row for only some print modes is meant to overlap another row and take priority.
                 if row.first || row.printed(syntax).all(|spelling| spelling.usage & usage::PRINTED != usage::PRINTED) {
                     continue;
                 }

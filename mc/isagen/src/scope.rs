@@ -1,4 +1,4 @@
-//! Values, and the names that stand for them.
+//! Evaluates values, and resolves the names that are bound to them.
 
 use std::rc::Rc;
 
@@ -35,7 +35,7 @@ impl Bits {
         Ok(pieces)
     }
 
-    /// These bits holding `value`.
+    /// The pattern in which these bits hold `value`.
     pub fn holding(&self, value: i128, place: Place) -> Result<Pattern> {
         let width = self.0.len() as u32;
         if value.unbounded_shr(width) != 0 && value.unbounded_shr(width.saturating_sub(1)) != -1 {

@@ -1,4 +1,4 @@
-//! Rows without the nesting that only serves their authors: an operand with one way is written out where it is used.
+//! Flattens rows by removing nesting that only helps their authors: an operand with one alternative is inlined.
 
 use std::rc::Rc;
 
@@ -7,13 +7,13 @@ use rustc_hash::FxHashMap;
 
 use crate::compile::Tables;
 
-/// A list of ways, in order of preference.
+/// A list of alternatives (ways), in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Choice(usize);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
-    /// Any but those that refer to a table.
+    /// Any step that does not refer to a table.
     Op(Op),
     Choice(Choice),
     AnyOrder(Vec<Choice>),
@@ -38,7 +38,7 @@ impl Way {
         nodes: Vec::new(),
     };
 
-    /// Its conditions alone.
+    /// This alternative's conditions, without its nodes.
     pub fn bare(&self) -> Self {
         Self { nodes: Vec::new(), ..*self }
     }
@@ -80,7 +80,7 @@ impl Simplifier {
         self.choices[choice.0].clone()
     }
 
-    /// How many choices are open at most while a way is followed.
+    /// The maximum nesting depth of choices within an alternative.
     pub fn depth(&self, way: &Way) -> usize {
         let depth = |node: &Node| match node {
             Node::Op(_) => None,
@@ -125,7 +125,7 @@ impl Simplifier {
                 .then(&self.steps(tables, &tables.steps(row))?)
         };
         let mut ways: Vec<_> = tables.rows_of(table).iter().filter_map(&mut way).collect();
-        // Text that could be a prefix is one, so trying to do without it first would be wasted.
+        // Text that could be a prefix always is one, so try the alternatives that read text first.
         if self.is_reading && tables.prefixes.contains(&table) {
             ways.sort_by_key(|way| way.nodes.is_empty());
         }
@@ -134,7 +134,7 @@ impl Simplifier {
         choice
     }
 
-    /// A way that is only another choice gives its place to that choice's ways.
+    /// Builds a choice. An alternative that is only another choice is replaced by that choice's alternatives.
     pub fn choice(&mut self, ways: Vec<Way>) -> Choice {
         let open = |way: Way| match way.nodes[..] {
             [Node::Choice(inner)] => self.ways(inner).iter().filter_map(|inner| way.bare().then(inner)).collect(),
@@ -169,7 +169,7 @@ impl Simplifier {
         absence
     }
 
-    /// `way`, and then `nodes` with no text. None if they need some.
+    /// Extends `way` with `nodes` matching no text. Returns `None` if they need some text.
     pub fn leave_out(&mut self, mut way: Way, nodes: &[Node]) -> Option<Way> {
         for node in nodes {
             let choices = match node {
@@ -189,7 +189,7 @@ impl Simplifier {
         Some(way)
     }
 
-    /// The ways in which a choice reads some text: for each node of each way, that which has the first.
+    /// The alternatives in which a choice reads some text, split by which node reads the first text.
     pub fn presence(&mut self, choice: Choice) -> Choice {
         let mut present = Vec::new();
         for way in self.ways(choice).iter() {

@@ -1,4 +1,4 @@
-//! Spellings: from a template's text to parts that refer to a row's fields.
+//! Parses spelling templates into parts that refer to a row's fields.
 
 use gpuas_tables::{FieldKind, FieldSpec, Radix, Variants, Word, usage};
 
@@ -12,7 +12,7 @@ pub struct Written<'a> {
     pub place: Place,
     pub spelling: &'a ast::Spelling,
     pub bindings: Bindings,
-    /// The lowest rank of a syntax hides the others.
+    /// Within a syntax, the spellings of the lowest rank hide the others.
     pub rank: usize,
 }
 

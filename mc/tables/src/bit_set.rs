@@ -126,7 +126,7 @@ bit_set! {
 }
 
 impl Word {
-    /// In the longest instruction. That leaves 32 bits for metadata.
+    /// The length of the longest instruction, which leaves 32 bits for metadata.
     pub const MAX_BYTES: u8 = 20;
 
     /// The bits of the first `bytes`.
@@ -155,7 +155,7 @@ impl Word {
         })
     }
 
-    /// Of as many bytes as it holds.
+    /// Reads as many of the bytes as fit in a word.
     #[inline]
     pub fn from_le_bytes(bytes: &[u8]) -> Self {
         let limb = |at: usize| match bytes.get(at..).unwrap_or_default() {

@@ -135,7 +135,7 @@ pub struct FieldSpec {
     pub bias: i64,
     /// The low bits that `shift` or `align` need to be zero.
     pub misaligned: u64,
-    /// For a distance: what is added to the instruction's address before it is subtracted.
+    /// For a pc-relative field, the offset from the instruction's address to the origin of the distance.
     pub origin: Option<i32>,
     pub pieces: Pieces,
     pub name: u16,
@@ -193,7 +193,7 @@ pub enum Op {
     Operand(u16, u8),
 }
 
-/// When a row takes part.
+/// Flags for the modes in which a row is used.
 pub mod usage {
     pub const PLAIN: u8 = 1;
     pub const LISTING: u8 = 2;
@@ -236,7 +236,7 @@ impl Pattern {
 #[repr(C)]
 pub struct Row {
     pub ops: u32,
-    /// A place among the sets of variants. The first set has them all.
+    /// An index into the sets of variants. The first set contains every variant.
     pub variants: u16,
     /// For an instruction: where its steps begin in the program that reads or prints it.
     pub program: u16,

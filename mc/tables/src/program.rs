@@ -1,12 +1,12 @@
 //! The programs that the matcher and the printer run, shared by the compiler and the engine.
 //!
-//! They say what the rows say, with nesting taken out and lookups put in. Messages and documents use the rows.
+//! They are equivalent to the rows, but flattened and with lookup tables added. Messages and documents use the rows.
 
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 use crate::{Radix, Word};
 
-/// One step of reading a line. Numbers are places in the arrays of the same name.
+/// One step of reading a line. Numbers are indexes into the arrays of the same name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
 #[cfg_attr(feature = "bake", derive(databake::Bake), databake(path = tables::program))]
@@ -45,7 +45,7 @@ pub enum Read {
         sorts: u16,
         absent: u16,
     },
-    /// Marks a member of a group that is read in any order, and returns to choose again. Fails if it had the mark.
+    /// Marks a member of an any-order group as read, and loops back to choose again. Fails if it was already marked.
     Once(u8),
     /// Skips the next step if this member has been read, and clears its mark.
     UnlessRead(u8),
@@ -107,7 +107,8 @@ pub struct Filter {
     pub allows: Vocabulary,
 }
 
-/// Each atom has a bit or two that ways are filtered by: registers and words by hash, and numbers.
+/// A sort is a bit that classifies an atom, used to filter alternatives. Each atom has one or two: registers and words
+/// are hashed, and numbers have their own bit.
 pub mod sort {
     pub const NUMBER: u64 = 1 << 16;
     pub const OTHER: u64 = 1 << 17;
@@ -123,7 +124,7 @@ pub mod sort {
     }
 }
 
-/// A few neighbouring bits of a word, whose value is a place in a list.
+/// A few neighbouring bits of a word, whose value is an index into a list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 #[cfg_attr(feature = "bake", derive(databake::Bake), databake(path = tables::program))]
@@ -179,7 +180,8 @@ pub enum Print {
         count: u8,
         absent: u16,
     },
-    /// The first of the ways from `first` that prints. The bits select one of `skips`, the count of those that cannot.
+    /// Uses the first alternative from `first` that prints. The window's bits select an entry of `skips`, which says
+    /// how many alternatives can be skipped.
     Choice {
         first: u16,
         window: Window,
