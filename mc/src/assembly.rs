@@ -15,7 +15,7 @@ use crate::isa::Reg;
 pub struct Assembly {
     /// In source order.
     pub diagnostics: Vec<Diagnostic>,
-    /// Explains every span, and lists the files that were read.
+    /// Resolves every span, and lists the files that were read.
     pub sources: SourceMap,
     /// `None` if no target could be chosen.
     pub selection: Option<Selection>,
@@ -23,9 +23,9 @@ pub struct Assembly {
     /// [`crate::Options::format`], or else the one that the source asks for, if any.
     pub format: &'static str,
     pub kernels: Vec<Kernel>,
-    /// The bare bytes, if they were asked for.
+    /// The raw binary output, if it was asked for.
     pub flat: Vec<u8>,
-    /// In order of definition, with those that the object leaves out.
+    /// All labels in order of definition, including those that the object leaves out.
     pub labels: Vec<Label>,
     /// In source order.
     pub instructions: Vec<Placed>,
@@ -33,9 +33,9 @@ pub struct Assembly {
     pub listing: Vec<ListingRow>,
     /// In source order.
     pub comments: Vec<Comment>,
-    /// Each operand whose register gpuas chose, with that. Filled with the definitions.
+    /// Each operand whose register gpuas allocated, with that register. It is filled along with `definitions`.
     pub chosen: Vec<(Span, Reg)>,
-    /// For each declared register.
+    /// The number allocated to each declared register.
     pub(crate) numbers: Vec<u16>,
     /// The object as it was before the source had it linked, if instructions were asked for.
     pub(crate) unlinked: Option<Object>,
@@ -54,7 +54,7 @@ impl Assembly {
         Self { diagnostics: vec![error], ..Self::default() }
     }
 
-    /// Of an object that was read, and so has no source.
+    /// Wraps an object that was read from a file, and so has no source.
     pub fn of_object(selection: Selection, object: Object, kernels: Vec<Kernel>) -> Self {
         Self { selection: Some(selection), object, kernels, ..Self::default() }
     }
@@ -64,7 +64,7 @@ impl Assembly {
         self.unlinked.as_ref().unwrap_or(&self.object)
     }
 
-    /// The registers that a name stands for. Those of a declared run may lie apart.
+    /// The registers that a name refers to. The registers of a declared range may not be consecutive.
     pub fn registers_named(&self, reg: Reg) -> Vec<Reg> {
         let Some(first) = reg.index.checked_sub(FIRST_DECLARED) else { return vec![reg] };
         let numbers = self.numbers.get(first.into()..usize::from(first) + usize::from(reg.count)).unwrap_or_default();
@@ -87,7 +87,7 @@ pub struct Label {
     pub span: Span,
 }
 
-/// Where an instruction went.
+/// The location of an emitted instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placed {
     pub section: SectionId,
@@ -95,7 +95,7 @@ pub struct Placed {
     pub bytes: u8,
     pub span: Span,
     pub mode: Mode,
-    /// What its text gave to be stored beside its word, as [`crate::isa::Isa::metadata_of`] has it.
+    /// The metadata that its text specifies, in the format of [`crate::isa::Isa::metadata_of`].
     pub metadata: u32,
     /// Automatic mode is to choose its metadata.
     pub is_open: bool,
@@ -117,7 +117,7 @@ pub struct ListingRow {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Comment {
-    /// With its marks.
+    /// The span includes the comment delimiters.
     pub span: Span,
     /// Whether a statement stands before it on its line.
     pub is_trailing: bool,
@@ -129,7 +129,7 @@ pub struct Comment {
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub name: String,
-    /// Of the name.
+    /// The span of the name.
     pub span: Span,
     pub meaning: Meaning,
 }

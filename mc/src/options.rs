@@ -1,4 +1,4 @@
-//! What a caller can ask of the assembler.
+//! The assembler's options.
 
 use gpuas_syntax::diag::Group;
 
@@ -6,7 +6,7 @@ use crate::backend::{Flags, Targets};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// Those among which [`Self::target`] and the source choose.
+    /// The targets from which [`Self::target`] and the source choose.
     pub targets: Targets,
     pub target: Flags,
     /// Names and the expressions that they are set to before the first line.
@@ -14,7 +14,7 @@ pub struct Options {
     pub output: Output,
     /// The name of the format that will be written. If it is empty, a directive of the source may choose one.
     pub format: &'static str,
-    /// Asks for an object to link, from a target that would otherwise make one to load.
+    /// Requests a relocatable object from a target whose default output is a loadable one.
     pub relocatable: bool,
     /// Where the code will be loaded. References to it are then resolved and not left as relocations.
     pub base: Option<u64>,
@@ -41,9 +41,9 @@ pub struct Options {
 pub enum Output {
     #[default]
     Object,
-    /// An object whose references are resolved as for bare bytes, where that is possible.
+    /// An object whose references are resolved as for raw binary output, where that is possible.
     Sections,
-    /// Bare bytes too, in [`crate::Assembly::flat`]: of the named section, or else by the rule of the syntax.
+    /// Also produces raw bytes in [`crate::Assembly::flat`], from the named section or else as the syntax decides.
     Flat { section: Option<String> },
 }
 

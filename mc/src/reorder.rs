@@ -9,7 +9,7 @@ use crate::flow::{Cell, Effects};
 
 pub struct Item<'a> {
     pub effects: &'a Effects,
-    /// Nothing may pass it.
+    /// No instruction may be moved across it.
     pub is_fence: bool,
     /// It stays behind the item before it.
     pub follows_previous: bool,
@@ -19,26 +19,26 @@ pub struct Item<'a> {
 struct Task {
     /// The later tasks that depend on it, each with the cycles that must lie between the two.
     successors: Vec<(usize, u32)>,
-    /// How many earlier ones have yet to issue.
+    /// The number of predecessors that have not issued yet.
     waiting_for: usize,
     /// The cycles from its issue to the end, along the longest chain.
     height: u32,
-    /// The same, counting only the waits for late results.
+    /// The same height, counting only the latencies of variable-latency results.
     late_height: u32,
     earliest: u32,
 }
 
-/// What later instructions must stay behind.
+/// The state for building the dependence graph.
 #[derive(Default)]
 struct Dependences {
     tasks: Vec<Task>,
     /// For each cell, its last writer and the readers since.
     users: FxHashMap<Cell, (Option<usize>, Vec<usize>)>,
-    /// The last in each queue of memory.
+    /// The last instruction in each memory queue.
     queues: [Option<usize>; u8::BITS as usize],
-    /// The last with a written barrier or a wait for one.
+    /// The last instruction that explicitly sets or waits for a barrier.
     last_barrier: Option<usize>,
-    /// The last that nothing may pass.
+    /// The last fence.
     gate: Option<usize>,
     last_fence: usize,
 }
@@ -60,7 +60,8 @@ impl Dependences {
         for (_, last) in self.queues.iter_mut().enumerate().filter(|(bit, _)| behaviour.queues() >> bit & 1 == 1) {
             in_order.extend(last.replace(index));
         }
-        // A written wait also serves the instructions after it, and a written barrier those before it in its unit.
+        // Keep these in order: an explicit wait also covers later instructions, and an explicit barrier also covers
+        // earlier instructions in its unit.
         let waits = behaviour.waits.iter().any(Option::is_some);
         if waits || behaviour.is_late && behaviour.stall.is_some() {
             in_order.extend(self.last_barrier.replace(index));
@@ -86,13 +87,13 @@ fn tasks(items: &[Item]) -> Vec<Task> {
     let mut tasks = dependences.tasks;
     for (index, item) in items.iter().enumerate().rev() {
         let behaviour = &item.effects.behaviour;
-        // A late result may be wanted just after the block.
+        // A variable-latency result may be needed just after the block.
         let own =
             if behaviour.is_late && item.effects.writes().next().is_some() { behaviour.latency.into() } else { 0 };
         let (mut height, mut late_height) = (behaviour.issue.into(), own);
         for &(next, cycles) in &tasks[index].successors {
             height = u32::max(height, cycles + tasks[next].height);
-            // Only a value is worth hurrying for: otherwise arithmetic would leave its order to free a register.
+            // Only true dependences count here. Otherwise arithmetic would be reordered just to free a register.
             if behaviour.is_late || cycles > behaviour.hold.into() {
                 late_height = late_height.max(if behaviour.is_late { cycles } else { 0 } + tasks[next].late_height);
             }
@@ -112,8 +113,8 @@ fn reuses(first: &Effects, next: &Effects) -> bool {
         && first.slots.iter().zip(next.slots).any(|(&own, other)| own.is_some() && own == other)
 }
 
-/// The places of the items, in the order in which they should issue. They keep the source's order where nothing is
-/// gained by another, since that is often chosen for the reuse cache.
+/// Returns the items' indexes in issue order. The source's order is kept unless another is better, since it is often
+/// chosen for the reuse cache.
 pub fn order(items: &[Item]) -> Vec<u32> {
     let (mut tasks, behaviour) = (tasks(items), |index: usize| &items[index].effects.behaviour);
     let mut ready: Vec<usize> = (0..items.len()).filter(|&index| tasks[index].waiting_for == 0).collect();
@@ -133,7 +134,7 @@ pub fn order(items: &[Item]) -> Vec<u32> {
         let start = |index: usize| pairs_at(index).unwrap_or(tasks[index].earliest.max(now));
         let rank = |index: usize| {
             let Task { height, late_height, .. } = tasks[index];
-            // What can issue beside another waits for that, as it then costs nothing.
+            // An instruction that can dual-issue waits for a partner, since it then costs nothing.
             let wastes_slot = behaviour(index).pairing == Pairing::Second && pairs_at(index).is_none();
             let urgency = if height >= work_left { height } else { 0 };
             (start(index), Reverse(urgency), spoils_reuse(index), wastes_slot, Reverse(late_height), index)

@@ -1,4 +1,4 @@
-//! Gives the registers their numbers: greedily in a few orders, and then one at a time for as long as that helps.
+//! Assigns register numbers: greedily in a few orders, then by moving one piece at a time while the cost improves.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -13,7 +13,7 @@ use crate::isa::Reg;
 
 const MOST_SWEEPS: usize = 8;
 
-/// Declared cells that must lie side by side, since some operands take them together.
+/// Declared cells that need consecutive registers, because some operand uses them together.
 struct Piece<'a> {
     cells: Range<usize>,
     declared: &'a Declaration,
@@ -21,7 +21,7 @@ struct Piece<'a> {
     starts: Vec<u16>,
 }
 
-/// What a place costs, the worst first.
+/// The cost of a placement. The fields are in order of importance.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Cost {
     overlaps: u64,
@@ -86,7 +86,7 @@ impl<'a, 'b> Assignment<'a, 'b> {
         piece.cells.clone().zip(0..).for_each(|(cell, step)| self.numbers[cell] = start.map(|start| start + step));
     }
 
-    /// For each start of a piece that has none just now, unless its pool has given that away.
+    /// The cost of each possible start for an unplaced piece, except the starts that its pool has already assigned.
     fn costs(&self, piece: &Piece, group: &[Piece]) -> Vec<(Cost, u16)> {
         let mut costs = vec![Cost::default(); piece.starts.iter().max().map_or(0, |&last| usize::from(last) + 1)];
         let banks = usize::from(piece.declared.file.banks).max(1);
@@ -121,7 +121,7 @@ impl<'a, 'b> Assignment<'a, 'b> {
         piece.starts.iter().filter(|start| !taken.contains(start)).map(cost).collect()
     }
 
-    /// Moves a piece to its best place. Tells whether that is another.
+    /// Moves a piece to its best position. Returns whether it moved.
     fn place(&mut self, piece: &Piece, group: &[Piece], minds_banks: bool) -> bool {
         let old = self.numbers[piece.cells.start];
         self.set(piece, None);
@@ -132,7 +132,7 @@ impl<'a, 'b> Assignment<'a, 'b> {
         start != old
     }
 
-    /// None if it has no place.
+    /// The cost of a piece's current position, or `None` if it is unplaced.
     fn cost_now(&mut self, piece: &Piece, group: &[Piece]) -> Option<Cost> {
         let start = self.numbers[piece.cells.start]?;
         self.set(piece, None);
@@ -193,7 +193,7 @@ impl<'a, 'b> Assignment<'a, 'b> {
             .for_each(|(piece, start)| self.set(piece, start));
     }
 
-    /// The names of a pool may overlap with others, since the source answers for when each is in use.
+    /// Pool registers may overlap other registers, since the source is responsible for when each is in use.
     fn check(&mut self, group: &[Piece], warn: &mut dyn FnMut(Diagnostic)) -> Result<()> {
         for piece in group {
             let cell = self.problem.first_virtual() + piece.cells.start as Cell;

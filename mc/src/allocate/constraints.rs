@@ -1,4 +1,5 @@
-//! What a choice of registers must respect: which are live together, which stand in runs, and which share an instruction.
+//! The constraints on register allocation: which registers interfere, which must be consecutive, and which are used by
+//! the same instruction.
 
 use fixedbitset::FixedBitSet;
 use gpuas_syntax::diag::{Diagnostic, Result};
@@ -7,12 +8,12 @@ use super::{Problem, in_flight};
 use crate::backend::pipeline::File;
 use crate::flow::{Cell, Live, Liveness, NodeId, banks};
 
-/// A bank conflict counts so many times more for each loop around it.
+/// A bank conflict's weight is multiplied by this for each enclosing loop.
 const LOOP_WEIGHT: u64 = 8;
 const DEEPEST_LOOP: u32 = 6;
 const MOST_NAMES_SHOWN: usize = 40;
 
-/// About one declared cell.
+/// The constraints on one declared cell.
 #[derive(Clone, Default)]
 pub(super) struct Variable {
     /// Where it is first used.
@@ -21,7 +22,7 @@ pub(super) struct Variable {
     pub is_glued: bool,
     /// What its number must be a multiple of, or 0.
     pub alignment: u8,
-    /// The cells whose register it cannot have.
+    /// The cells that interfere with this one.
     pub neighbours: FixedBitSet,
     /// The cells whose register it should not have, since they are in flight.
     pub in_flight: Vec<Cell>,
@@ -34,7 +35,7 @@ pub(super) struct Variable {
 pub(super) struct Constraints {
     pub variables: Vec<Variable>,
     first: Cell,
-    /// For each file, the node after which the most of its cells are live, and those.
+    /// For each register file, the node with the highest register pressure, and the cells that are live after it.
     peaks: Vec<(NodeId, Vec<Cell>)>,
 }
 
@@ -118,7 +119,7 @@ impl Constraints {
         let selection = &problem.code.cells.selection;
         let mut most = 0;
         liveness.walk(&mut |_, live| most = most.max(live.cells().len()));
-        // With more live cells than the chip has registers, only the very peak is worth looking at.
+        // If more cells are live than the chip has registers, only the point of peak pressure matters.
         let mut least = if most > self.first as usize { most } else { 0 };
         liveness.walk(&mut |node, live: &Live| {
             if live.cells().len() < least {
@@ -141,7 +142,7 @@ impl Constraints {
         Ok(())
     }
 
-    /// `misfit` is the cell for which no place was found, although there are registers enough.
+    /// `misfit` is the cell that could not be placed even though there are enough registers.
     pub fn refusal(&self, problem: &Problem, file: &File, misfit: Option<Cell>) -> Diagnostic {
         let selection = &problem.code.cells.selection;
         let index = selection.target.pipeline.files.iter().position(|own| own.class == file.class).unwrap_or(0);

@@ -1,4 +1,4 @@
-//! The registers that a late instruction may still read or write, by the barriers that the source wrote.
+//! Finds the registers that a variable-latency instruction may still read or write, from the barriers in the source.
 //!
 //! Automatic mode would add a wait before such a register is used again. Where the source has its own control codes,
 //! the register must be left alone instead.
@@ -15,7 +15,7 @@ impl Dataflow for Rules<'_, '_> {
     type Facts = Effects;
     /// A cell that is written, and one that is in flight.
     type Finding = (Cell, Cell);
-    /// For each cell, the barriers of which any covers it, and its queues.
+    /// For each cell, the barriers that cover it (waiting for any one is enough), and its queues.
     type State = BTreeMap<Cell, (u8, u8)>;
 
     fn step(&self, state: &mut Self::State, Step { node, .. }: Step<Effects>, found: &mut Vec<(Cell, Cell)>) {

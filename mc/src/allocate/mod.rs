@@ -1,4 +1,4 @@
-//! Chooses numbers for the registers that `.register` declares. It never spills.
+//! The register allocator for the registers that `.register` declares. It never spills.
 
 mod assign;
 mod constraints;
@@ -25,17 +25,17 @@ pub struct Declaration {
     pub name: String,
     pub span: Span,
     pub file: &'static File,
-    /// Counted from the first cell that has no number. A run starts at a multiple of 4.
+    /// Counted from the first virtual cell. A range starts at a multiple of 4.
     pub cells: Range<Cell>,
     /// The kernel that it belongs to, counted from 1.
     pub scope: usize,
     pub pool: Option<Pool>,
 }
 
-/// The numbers that a name may take. Names of one pool never share one, as in maxas.
+/// The register numbers that a name may take. As in maxas, two names in one pool never share a number.
 #[derive(Clone)]
 pub struct Pool {
-    /// Tells it from the others.
+    /// Identifies the pool.
     pub span: Span,
     pub numbers: Vec<u16>,
 }
@@ -85,7 +85,7 @@ impl Problem<'_> {
         0..self.code.graph.nodes.len() as NodeId
     }
 
-    /// Refuses the code whose use of registers cannot be told from its operands.
+    /// Rejects code whose register use cannot be determined from its operands.
     fn check_sight(&self, liveness: &Liveness, lost: &[NodeId]) -> Result<()> {
         let refuse =
             |node, message: String, label| Diagnostic::error("E0372", self.placed(node).span, message).label(label);
@@ -119,7 +119,7 @@ impl Problem<'_> {
             effects.reads().for_each(|cell| is_read.grow_and_insert(cell as usize));
             effects.writes().for_each(|cell| is_written.grow_and_insert(cell as usize));
         }
-        // Any numbered register may hold something from the start.
+        // Any physical register may be live on entry.
         let given = first_virtual + if jumps_anywhere { self.virtual_count() } else { 0 };
         let written = Written::of(self.code, &|_, state| {
             if !state.contains(0) {

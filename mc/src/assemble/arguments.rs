@@ -13,9 +13,9 @@ use crate::isa::{Reg, TextEncoder};
 pub struct Arguments<'a> {
     pub(super) tree: &'a mut Tree,
     pub(super) text: Text<'a>,
-    /// Of the directive's name.
+    /// The span of the directive's name.
     pub span: Span,
-    /// Of everything after the name.
+    /// The span of everything after the name.
     rest: Span,
     /// An error is kept until an argument is asked for, since the directive may read its text by itself.
     next: Result<Option<NodeId>>,
@@ -28,7 +28,7 @@ pub struct Arguments<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Upcoming<'a> {
     Word(&'a str),
-    /// One that is marked as a symbol, or has dots in it.
+    /// A name that is marked as a symbol, or contains dots.
     Name,
     String,
     Float {
@@ -45,7 +45,7 @@ impl<'a> Arguments<'a> {
         Self { tree, text, span, rest, next, taken: 0, needs_commas, flow: Flow::Continue }
     }
 
-    /// As it was written.
+    /// The directive's name as written.
     pub fn directive(&self) -> &'a str {
         self.text.at(self.span)
     }
@@ -110,7 +110,7 @@ impl<'a> Arguments<'a> {
         self.taken += 1;
     }
 
-    /// The error for a `what` that the line ends without.
+    /// The error for a line that ends before the expected `what`.
     pub fn missing(&self, what: &str) -> Diagnostic {
         Diagnostic::error("E0321", self.whole(), format!("`{}` needs {what}", self.directive()))
             .label(format!("expected {what} after this"))
@@ -247,7 +247,7 @@ impl<'a> Arguments<'a> {
         self.within(value, span, range)
     }
 
-    /// Has the lines up to the directive `end` passed to [`crate::backend::Emitter::block`], unparsed.
+    /// Requests that the lines up to the directive `end` be passed unparsed to [`crate::backend::Emitter::block`].
     pub fn block(&mut self, end: &'static str) {
         self.flow = Flow::RawUntil(end);
     }

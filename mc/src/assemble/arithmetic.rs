@@ -1,4 +1,4 @@
-//! What the operators do to numbers.
+//! Evaluates operators on integers.
 
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{BinaryOp, UnaryOp};

@@ -28,9 +28,9 @@ pub struct Automatic {
     /// What `.hazards` has chosen here.
     pub mode: Mode,
     is_used: bool,
-    /// The values that were needed before anything had been inserted.
+    /// The expression values that were needed before any instructions had been inserted.
     assumed: Vec<(Expr, i64)>,
-    /// What those values came to after layout. Another reading starts from them, if one had changed.
+    /// The values of those expressions after layout. If any changed, the next pass over the source starts from these.
     pub(super) settled: Vec<i64>,
 }
 
@@ -65,8 +65,8 @@ impl Context {
     }
 }
 
-/// Finds the edits on a trial object, and makes room for the instructions that they insert. None if there is nothing to
-/// work on.
+/// Computes the edits on a trial object, and reserves space for the instructions that they insert. Returns `None` if
+/// there is nothing to work on.
 pub(super) fn plan(
     cx: &mut Context,
     backend: &mut dyn Backend,
@@ -77,7 +77,7 @@ pub(super) fn plan(
     if !is_used || cx.messages.has_errors() {
         return None;
     }
-    // The real object draws the same messages.
+    // Discard these messages, since building the real object reports them again.
     let mut messages = Messages::default();
     let object = object::build(cx, backend, flat, &mut messages).object;
     cx.settle_kernels();
@@ -96,7 +96,7 @@ pub(super) fn plan(
         room.kind = TailKind::Inserted(start..sections.alternatives.len() as u32);
         room.size = edit.before.iter().map(|added| u64::from(added.bytes)).sum();
     }
-    // Another round, so that the faults which the trial met are met again.
+    // Start a new round, so that the errors found in the trial are found again.
     sections.round += 1;
     report
 }

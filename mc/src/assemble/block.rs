@@ -47,7 +47,7 @@ pub(super) struct Held {
     pub span: Span,
     pub notes: Notes,
     pub mode: Mode,
-    /// The uses of `.` in it.
+    /// The uses of `.` in the block.
     pub dots: Vec<SymbolRef>,
     follows_previous: bool,
 }
@@ -98,7 +98,7 @@ impl Context {
             return Err(error.also(span, "it ends here"));
         }
         let order = self.plan.order(block.held.len(), self.symbols.named.numbers.is_some(), &|| {
-            // A value that waits for layout may count on the instruction's place.
+            // An instruction with a fixup must not move, since the value may depend on its position.
             let items = block.held.iter().filter_map(|held| {
                 let is_fence = !held.encodings[0].fixups.is_empty();
                 Some(Item { effects: held.notes.effects.as_ref()?, is_fence, follows_previous: held.follows_previous })

@@ -1,4 +1,4 @@
-//! The bytes of the sections after layout: parts and tails are joined, and fixups are put in.
+//! Builds the section contents after layout: joins parts and tails, and applies fixups.
 
 use gpuas_objfmt::elf::sht;
 use gpuas_objfmt::{Contents, SectionId};
@@ -18,7 +18,7 @@ fn put(bytes: &mut [u8], word: Word, length: u8) {
 }
 
 impl ObjectBuilder<'_> {
-    /// The fields that wait for a value in its tails are added to `fixups`.
+    /// Returns a section's contents, and adds the fixups of its tails to `fixups`.
     pub(super) fn contents(&mut self, id: SectionId, fixups: &mut Vec<Fixup>) -> Contents {
         let sections = self.values.sections;
         let (size, reserved) = (sections[id].size, sections[id].header.kind == sht::NOBITS);
@@ -86,7 +86,7 @@ impl ObjectBuilder<'_> {
         Ok(())
     }
 
-    /// `is_flat` tells the sections that are written as bare bytes, which can keep no relocation.
+    /// `is_flat` selects the sections that are output as raw bytes, which cannot have relocations.
     pub(super) fn apply_fixups<'f>(
         &mut self,
         fixups: impl Iterator<Item = &'f Fixup>,
@@ -118,7 +118,7 @@ impl ObjectBuilder<'_> {
             .unwrap_or_default()
     }
 
-    /// False if it leaves a relocation.
+    /// Returns false if the fixup became a relocation.
     fn apply_fixup(&mut self, fixup: &Fixup, is_flat: &dyn Fn(SectionId) -> bool) -> Result<bool, Fault> {
         let Outcome { number, relocation } = Resolver { values: self.values, writer: self.writer }.outcome(fixup)?;
         let is_final = relocation.is_none();
@@ -137,7 +137,7 @@ impl ObjectBuilder<'_> {
         Ok(is_final)
     }
 
-    /// For a reference that is left to the linker.
+    /// Checks a reference that is left to the linker.
     fn check_reference(&mut self, fixup: &Fixup, term: Term, is_flat: bool) -> Result<(), Fault> {
         let (values, symbols) = (self.values, self.values.symbols);
         if is_flat {

@@ -1,4 +1,4 @@
-//! What directives and a target's backend work on while the source is read.
+//! The assembler state that directives and a target's backend use while the source is read.
 
 use gpuas_syntax::Parser;
 use gpuas_syntax::diag::Result;
@@ -13,26 +13,26 @@ use crate::Options;
 use crate::backend::Selection;
 use crate::object_listing::LineProgram;
 
-/// Its own methods are those that put something at the current position. Layout and the object are not within its reach.
+/// Its own methods emit at the current position. It has no access to layout or to the final object.
 pub struct Context {
     pub options: Options,
     pub selection: Selection,
     pub symbols: Symbols,
     pub sections: Sections,
     pub messages: Messages,
-    /// The open kernel. It is lent to the hooks that begin and end it, and is not here meanwhile.
+    /// The open kernel. It is moved out while the hooks that begin and end it run.
     pub kernel: Option<Kernel>,
     /// The finished kernels.
     pub kernels: Vec<Kernel>,
     pub automatic: Automatic,
     /// Whether the source has said `.raise_counts`.
     pub raises_counts: bool,
-    /// False for a streamer.
+    /// Whether the source can be read a second time. This is false for a streamer.
     pub(super) can_read_again: bool,
     pub(super) plan: Plan,
     pub(super) trace: Trace,
     pub(super) block: Option<Block>,
-    /// The instructions of a block that has just ended, the next one last.
+    /// The instructions of a `.schedule` block that has just ended, in reverse order.
     pub(super) released: Vec<Held>,
     pub(super) line_program: Option<LineProgram>,
     pub(super) debug: Debug,

@@ -34,7 +34,7 @@ impl Context {
     }
 }
 
-/// Fails if the defines draw a message whichever target the source goes on to name.
+/// Fails if the defines cause a message for every target that the source could name.
 pub fn check_defines(options: &Options) -> Result<()> {
     let options = Options {
         targets: options.targets,

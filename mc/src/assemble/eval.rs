@@ -1,4 +1,4 @@
-//! The values of stored expressions: while the source is read, in each trial layout, and at the end.
+//! Evaluates stored expressions: while the source is read, in each trial layout, and after the final layout.
 
 use std::cell::Cell;
 
@@ -35,7 +35,7 @@ impl Value {
         Self { number, ..Self::default() }
     }
 
-    /// Its symbol, if it is only that and a number.
+    /// The symbol, if the value is just a symbol plus a number.
     pub fn bare(&self) -> Option<Term> {
         self.plus.filter(|_| self.minus.is_none() && self.specifier.is_none())
     }
@@ -45,7 +45,7 @@ impl Value {
     }
 }
 
-/// Why there is no value. Only [`Values::explain`] pays for a message.
+/// Why an expression has no value. The message is built only on demand, by [`Values::explain`].
 #[derive(Debug)]
 pub(super) enum Fault {
     Undefined(Term),
@@ -87,7 +87,7 @@ struct Frame {
     variable: Option<u32>,
 }
 
-/// Gives expressions their values, and changes nothing.
+/// Evaluates expressions without changing any state.
 #[derive(Clone, Copy)]
 pub struct Values<'a> {
     pub(super) symbols: &'a Symbols,
@@ -296,7 +296,7 @@ impl Values<'_> {
         self.symbols.position_of(symbol).map(|label| self.sections.locate(label))
     }
 
-    /// The symbol to which an expression adds a number, as far as it is known now.
+    /// The symbol of an expression of the form `symbol + number`, as far as it is known now.
     pub fn symbol_in(&self, expr: Expr) -> Option<SymbolRef> {
         self.evaluate(expr).ok()?.plus.map(|term| term.symbol)
     }

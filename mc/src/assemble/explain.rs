@@ -94,7 +94,7 @@ impl Values<'_> {
         named.map(str::to_owned).or_else(|| self.register_like(name))
     }
 
-    /// The target only tells whether a word is a register, so every slip of one letter is tried.
+    /// The target can only test whether a word is a register, so try every one-letter typo.
     fn register_like(&self, name: &str) -> Option<String> {
         if !name.is_ascii() || !(2..=24).contains(&name.len()) {
             return None;
@@ -107,7 +107,7 @@ impl Values<'_> {
         let letters = || "abcdefghijklmnopqrstuvwxyz_0".split_inclusive(|_| true);
         let swaps = places().filter_map(|at| splice(at, 2, &word.get(at..at + 2)?.chars().rev().collect::<String>()));
         let drops = places().filter_map(|at| splice(at, 1, ""));
-        // One letter of a short word is too much of it to guess.
+        // Do not change or add a letter in a short word, since the guess would be unreliable.
         let changes = places()
             .filter(|_| word.len() > 2)
             .flat_map(|at| letters().flat_map(move |letter| [splice(at, 1, letter), splice(at, 0, letter)]))
@@ -116,7 +116,7 @@ impl Values<'_> {
         slips.flat_map(|slip| [slip.to_ascii_uppercase(), slip]).find(|slip| self.is_register(slip))
     }
 
-    /// For an operand that became a reference to another object without the source saying so.
+    /// Warns that an undeclared name in an operand was taken as an external symbol.
     pub(super) fn warn_external(&self, messages: &mut Messages, term: Term) {
         if !messages.wants(EXTERNAL_SYMBOLS) || messages.has("W0313", term.span) {
             return;

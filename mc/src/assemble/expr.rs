@@ -1,4 +1,4 @@
-//! Expressions: as steps, and as the syntax trees of constants.
+//! Expressions, stored as postfix steps, and constant evaluation of syntax trees.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
@@ -29,7 +29,7 @@ pub(super) enum Op {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
     pub op: Op,
-    /// Of the whole part of the expression that this step completes.
+    /// The span of the subexpression that this step completes.
     pub span: Span,
 }
 
@@ -213,7 +213,7 @@ impl Values<'_> {
             .map_err(|message| Diagnostic::error("E0308", span, message))
     }
 
-    /// A symbol's value, if it is known and owes nothing to labels. Those never choose an encoding.
+    /// A symbol's value, if it is known and does not depend on labels. Label values never choose an encoding.
     fn constant_symbol(&self, symbol: SymbolRef, span: Span) -> Result<Option<i64>> {
         match self.symbols[symbol].definition {
             Definition::Constant(value) => Ok(Some(value)),

@@ -1,4 +1,4 @@
-//! What a target's backend sees once the code is laid out.
+//! The view that a target's backend gets after layout.
 
 use gpuas_objfmt::{SectionId, SymbolId};
 use gpuas_syntax::Span;
@@ -33,7 +33,7 @@ impl<'a> Finished<'a> {
         self.sections.placed().into_iter().find(|placed| (placed.section, placed.offset) == (section, offset))
     }
 
-    /// What gave rise to a relocation.
+    /// The source span that caused a relocation.
     pub fn relocation_span(&self, section: SectionId, offset: u64) -> Span {
         let found = self
             .relocations

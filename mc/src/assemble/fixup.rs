@@ -1,4 +1,4 @@
-//! What a value that had to wait comes to: a number, or a relocation.
+//! Resolves a fixup to a number or a relocation.
 
 use gpuas_objfmt::SectionId;
 use gpuas_objfmt::elf::{shf, stb};
@@ -14,13 +14,13 @@ use crate::Output;
 use crate::backend::{Addend, ObjectWriter, Reference, Relocate, Site};
 use crate::isa::{Field, Word};
 
-/// Which values a datum takes.
+/// Which values a data directive accepts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fit {
     Either,
     Signed,
     Unsigned,
-    /// Any: the high bits are dropped.
+    /// Any value is accepted, and its high bits are dropped.
     Wrap,
 }
 
@@ -41,7 +41,7 @@ impl Fit {
     }
 }
 
-/// Each with the length of the datum or instruction.
+/// Where a fixup is applied. Each variant holds the length of the datum or instruction.
 #[derive(Clone, Copy)]
 pub(super) enum Slot {
     Data(u8, Fit),
@@ -55,7 +55,7 @@ pub(super) struct Fixup {
     pub slot: Slot,
     pub value: Expr,
     pub span: Span,
-    /// A rule of the instruction that reads the value.
+    /// The instruction's rule that depends on this value, if any.
     pub rule: Option<u16>,
 }
 
@@ -74,14 +74,14 @@ pub(super) struct Relocation {
     pub span: Span,
 }
 
-/// What a fixup comes to.
+/// The result of resolving a fixup.
 pub(super) struct Outcome {
-    /// What goes into its place.
+    /// The number to store in the fixup's bits.
     pub number: i64,
     pub relocation: Option<(Relocation, Term)>,
 }
 
-/// Works out what each fixup comes to in the layout as it stands.
+/// Resolves fixups against the current layout.
 pub(super) struct Resolver<'a> {
     pub values: Values<'a>,
     pub writer: &'a dyn ObjectWriter,
@@ -134,7 +134,7 @@ impl Resolver<'_> {
         bits.is_ok_and(|bits| Word::mask_of_bytes(bytes).includes(bits))
     }
 
-    /// For a field that counts from `origin` bytes after the start of its instruction.
+    /// Resolves a pc-relative field, which counts from `origin` bytes after the start of its instruction.
     fn distance(&self, fixup: &Fixup, value: Value, origin: i32) -> Result<Outcome, Fault> {
         let (section, offset) = self.values.sections.locate(fixup.position);
         let (base, from) = (self.values.sections[section].address, (offset as i64).wrapping_add(origin.into()));
@@ -142,7 +142,7 @@ impl Resolver<'_> {
         if let Some(term) = value.bare()
             && let Some((_, to)) = self.values.place_of(term.symbol).filter(|&(home, _)| home == section)
         {
-            // The linker may put another definition in the place of a global one.
+            // The linker may preempt a global symbol with another definition.
             let is_settled =
                 self.is_local(term.symbol) || base.is_some() || self.values.options.output != Output::Object;
             let relocated = (!is_settled).then(|| relocate(Fault::Address(term)).ok()).flatten();
@@ -151,7 +151,8 @@ impl Resolver<'_> {
         }
         match (self.values.number_of(value), value.plus.filter(|_| base.is_none())) {
             (Ok(_), None) if value.plus.is_none() && matches!(fixup.slot, Slot::Field(field, _) if field.label) => {
-                // Here a number that is known at once is the field itself, so one that comes later cannot be an address.
+                // A number that is known immediately is the raw field value here, so one defined later cannot be
+                // treated as an address.
                 let error =
                     Diagnostic::error("E0305", fixup.span, "a branch offset must be known when the line is read");
                 Err(error.label("expected a label, or a number that is defined above").into())
@@ -213,7 +214,8 @@ impl Resolver<'_> {
         self.writer.relocation(&reference).ok_or_else(refuse)
     }
 
-    /// What a relocation names in place of `symbol`, its addend from there, and the offset of that in its section.
+    /// Returns the symbol or section that a relocation names instead of `symbol`, the addend relative to it, and its
+    /// offset in its section.
     fn anchor(&self, expr: Expr, symbol: SymbolRef, addend: i64, keep_symbol: bool) -> (Anchor, i64, u64) {
         if let Some((alias, distance)) = self.global_alias(expr, symbol) {
             return (Anchor::Symbol(alias), addend.wrapping_sub(distance), 0);

@@ -1,4 +1,4 @@
-//! Which sections make up bare bytes, and which have addresses.
+//! Chooses the sections for raw binary output, and assigns section addresses.
 
 use gpuas_objfmt::elf::sht;
 use gpuas_objfmt::{Object, SectionId};
@@ -43,7 +43,7 @@ fn requested_section(cx: &Context, name: &str) -> Result<SectionId> {
     })
 }
 
-/// The sections that are written as bare bytes, in order.
+/// The sections that are written as raw bytes, in order.
 pub(super) fn flat_sections(cx: &Context) -> Result<Vec<SectionId>> {
     let Output::Flat { section } = &cx.options.output else { return Ok(Vec::new()) };
     let text = cx.sections.named(TEXT).filter(|&text| cx.sections.is_used(text));
@@ -66,7 +66,7 @@ pub(super) fn flat_sections(cx: &Context) -> Result<Vec<SectionId>> {
     }
 }
 
-/// `--base` is the address of the main code. Without it, bare code may be taken to start at 0.
+/// `--base` is the address of the main code. Without it, raw code may be taken to start at 0.
 pub(super) fn assign_addresses(cx: &mut Context, flat: &[SectionId]) {
     if let Some(base) = cx.options.base {
         let code = || used_sections(cx).find(|&id| cx.sections[id].header.is_code());
@@ -87,7 +87,7 @@ pub(super) fn assign_addresses(cx: &mut Context, flat: &[SectionId]) {
     }
 }
 
-/// Names what the source wrote and bare bytes lack.
+/// Warns about the source's sections that raw binary output leaves out.
 pub(super) fn warn_left_out(cx: &mut Context, flat: &[SectionId]) {
     if cx.options.output != (Output::Flat { section: None }) {
         return;

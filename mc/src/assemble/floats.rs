@@ -13,12 +13,12 @@ use crate::isa::{FLOAT_PRECISION, Scope};
 #[derive(Clone, Copy)]
 pub(super) struct Real {
     pub value: f64,
-    /// Whether a symbol gave a float to it, and not only literals.
+    /// Whether a float symbol contributed to the value, rather than only literals.
     pub has_symbol: bool,
 }
 
 impl Values<'_> {
-    /// None unless it holds a float, is known now, and has no operator but `+ - * /`.
+    /// Evaluates a float expression. Returns `None` unless it contains a float, is known now, and uses only `+ - * /`.
     pub(super) fn real(&self, tree: &Tree, text: Text, node: NodeId) -> Option<Real> {
         match tree[node].kind {
             Kind::Float => {

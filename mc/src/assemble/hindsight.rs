@@ -9,13 +9,13 @@ use super::symbol::{Definition, SymbolRef, is_underscore_local};
 use super::{Context, Symbols};
 use crate::backend::Selection;
 
-/// More than any source has, unless a repetition defines its macros.
+/// No source has this many parameters, unless it defines macros inside a repetition.
 const MOST_PARAMETERS: usize = 1 << 16;
 
-/// What was seen on the way that may explain a message.
+/// Facts recorded during assembly that may explain a message.
 #[derive(Default)]
 pub(super) struct Clues {
-    /// The name of each parameter, with the whole of its macro or repetition.
+    /// The span of each parameter's name, with the span of its macro or repetition.
     parameters: Vec<(Span, Span)>,
     /// The errors of the lines that lacked only a symbol's value, each with the span of that symbol.
     pub lacking_values: Vec<(Span, Span)>,
@@ -114,7 +114,7 @@ impl Hindsight<'_> {
             || is_underscore_local(word) && is_local()
     }
 
-    /// The register that a symbol was set to, as if it were an alias.
+    /// The register name that a symbol was assigned, by a user who meant it as an alias.
     fn register_behind(&self, symbol: SymbolRef) -> Option<&str> {
         let Definition::Variable(variable) = self.symbols[symbol].definition else { return None };
         let expr = self.symbols.variables[variable as usize].expr;

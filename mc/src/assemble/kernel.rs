@@ -17,7 +17,7 @@ use crate::isa::Inst;
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub name: String,
-    /// Of the name.
+    /// The span of the kernel's name.
     pub span: Span,
     pub symbol: SymbolRef,
     pub parameters: Vec<Parameter>,
@@ -62,7 +62,7 @@ pub struct Parameter {
 pub struct Override {
     pub name: &'static str,
     pub value: i64,
-    /// Of the value.
+    /// The span of the value.
     pub span: Span,
 }
 
@@ -89,7 +89,7 @@ impl Kernel {
         }
     }
 
-    /// Those that a finished object declares, with no parameters.
+    /// The kernels that a finished object declares, without their parameters.
     pub fn of_object(selection: &Selection, object: &Object) -> Vec<Self> {
         let pipeline = selection.target.pipeline;
         let sizes: FxHashMap<&str, u64> = object.symbols.iter().map(|symbol| (&symbol.name[..], symbol.size)).collect();
@@ -110,7 +110,7 @@ impl Kernel {
         (pipeline.entries)(selection, object, &[]).into_iter().map(describe).collect()
     }
 
-    /// The override of this name, or else `computed`. Neither may pass `max`.
+    /// The override of this name, or else `computed`. Neither may exceed `max`.
     pub fn setting(&self, name: &str, computed: u64, max: u64) -> Result<u64> {
         let (value, span) = match self.overrides.iter().find(|given| given.name == name) {
             Some(given) => (i128::from(given.value), given.span),
@@ -171,20 +171,20 @@ impl Context {
         Ok(())
     }
 
-    /// The instructions that a kernel which is being ended has as text, so without the words of `.inst`.
+    /// The instructions of the kernel being closed, excluding the raw words of `.inst`.
     pub fn instructions_of(&self, kernel: &Kernel) -> impl Iterator<Item = Inst> {
         let records = self.sections.records[kernel.first_record..].iter().filter(|record| !record.raw);
         records.filter_map(|record| self.sections.decode(self.selection.machine, record))
     }
 
-    /// What those use, and any other code that the kernel runs.
+    /// The registers used by the kernel's instructions, and by any other code that it reaches.
     pub fn registers_of(&mut self, kernel: &Kernel) -> RegisterCounts {
         let mut counts = RegisterCounts::default();
         self.instructions_of(kernel).for_each(|inst| counts.add(&self.selection.machine, &inst));
         self.with_reached(counts)
     }
 
-    /// Gives the kernels their places in the layout as it stands.
+    /// Sets each kernel's offset and size from the current layout.
     pub(super) fn settle_kernels(&mut self) {
         for kernel in &mut self.kernels {
             if let Some((start, end)) = kernel.extent {
@@ -194,7 +194,7 @@ impl Context {
         }
     }
 
-    /// The bytes of a kernel that is being ended, without its padding and fills. Fields that wait for a symbol are zero.
+    /// The bytes of the kernel being closed, without padding and fills. Fields with unresolved fixups are zero.
     pub fn code_so_far(&self, kernel: &Kernel) -> &[u8] {
         kernel.extent.map_or(&[], |(start, _)| &self.sections.parts[start.part as usize].bytes[start.at as usize..])
     }

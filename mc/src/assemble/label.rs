@@ -1,4 +1,4 @@
-//! Names for the current position, and for registers.
+//! Defines labels and register aliases.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};

@@ -1,4 +1,4 @@
-//! Decides the sizes that were open, by trial layouts.
+//! Relaxation: finds the size of each variable-size tail by repeating trial layouts.
 
 use gpuas_objfmt::elf::{MOST_FILE_ALIGNMENT, sht};
 use gpuas_syntax::Span;
@@ -14,10 +14,10 @@ use super::{Context, Sections, Symbols, Values};
 use crate::Options;
 use crate::backend::{ObjectWriter, Selection};
 
-/// Only a size that depends on itself needs more than a few.
+/// The limit on relaxation rounds. Only a size that depends on itself needs more than a few.
 pub const MAX_ROUNDS: u32 = 100;
 
-/// Sizes are cut to this, so that their sums cannot overflow before the limit is checked.
+/// Sizes are clamped to this, so that their sums cannot overflow before the limit is checked.
 const OVERSIZE: u64 = MAX_RESERVED + 1;
 
 impl Choice {
@@ -35,7 +35,7 @@ impl Choice {
     }
 }
 
-/// Gives the short instruction that ends at `at` its long form, and tells by how much it grew.
+/// Widens the short instruction that ends at `at` to its long form, and returns how much it grew.
 fn widen(tail: Option<&mut Tail>, at: u32, forms: &[Alternative], pairs: u8) -> Option<u64> {
     let tail = tail.filter(|tail| tail.at == at && tail.size < pairs.into())?;
     let TailKind::Instruction(choice) = &mut tail.kind else { return None };
@@ -46,7 +46,7 @@ fn widen(tail: Option<&mut Tail>, at: u32, forms: &[Alternative], pairs: u8) -> 
     Some(growth)
 }
 
-/// Works out the sizes that follow from offsets alone, and gives the end of the part.
+/// Computes the sizes that depend only on offsets, and returns the part's end offset.
 fn place(part: &mut Part, start: u64, forms: &[Alternative], pairs: u8) -> u64 {
     part.start = start;
     let mut total = 0;
@@ -81,7 +81,7 @@ pub(super) fn alignment(tail: &Tail, pairs: u8) -> Option<u8> {
     }
 }
 
-/// False if the sections are not fit to be filled.
+/// Runs layout. Returns false if it failed, in which case the sections cannot be filled.
 pub(super) fn lay_out(cx: &mut Context, writer: &dyn ObjectWriter) -> bool {
     let Context { symbols, sections, messages, selection, options, .. } = cx;
     Layout { symbols, sections, selection, options, writer }.settle().map_err(|error| messages.report(error)).is_ok()
@@ -135,7 +135,7 @@ impl Layout<'_> {
                 Some(_) => {}
             }
         }
-        // A new round, so that faults which the trials passed over are found again.
+        // Start a new round, so that errors ignored in the trial layouts are found again.
         self.sections.round += 1;
         self.check_size()
     }
@@ -145,7 +145,7 @@ impl Layout<'_> {
         (0..).zip(counts).flat_map(|(part, count)| (0..count).map(move |tails| Position { part, tails, at: 0 }))
     }
 
-    /// Works out the sizes that follow from values. Gives the first tail that changed.
+    /// Recomputes the sizes that depend on expression values. Returns the span of the first tail that changed.
     fn revise(&mut self) -> Option<Span> {
         let mut changed = None;
         for position in self.tail_positions() {

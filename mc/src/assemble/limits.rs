@@ -1,15 +1,15 @@
-//! Bounds on what an assembly keeps until layout. A little text can ask for much of it, and memory would run out first.
+//! Limits on the data that is kept until layout. Without them, a small source could exhaust memory.
 
 use gpuas_syntax::diag::Diagnostic;
 
 use super::Context;
 
-/// Each may become a relocation.
+/// The limit on values that wait for layout. Each may become a relocation.
 const WAITING_VALUES: usize = 8_000_000;
 const TERMS: usize = 16_000_000;
 const SYMBOLS: usize = 16_000_000;
 
-/// After each statement.
+/// Checks the limits. This runs after each statement.
 #[inline]
 pub(super) fn check_limits(cx: &mut Context) {
     let counts = [

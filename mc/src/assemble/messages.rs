@@ -1,4 +1,4 @@
-//! The messages of one assembly: one for each mistake, in source order, and no more than a person can read.
+//! Collects the diagnostics of one assembly: one for each mistake, in source order, up to a readable number.
 
 use gpuas_syntax::diag::{Diagnostic, Group, Label, Result, Severity};
 use gpuas_syntax::source::{Place, StepKind};
@@ -11,12 +11,12 @@ use crate::Warnings;
 
 const MAX_ERRORS: usize = 100;
 const MAX_WARNINGS: usize = 100;
-/// An error in a repetition is shown once, but takes its time in every turn.
+/// An error in a repetition is shown once, but costs time in every iteration, so repeats are limited too.
 const MAX_REPEATS: usize = 1000;
-/// When so many calls fail alike at an argument, the fault is more likely in the macro than in each of them.
+/// When this many calls fail in the same way at an argument, the mistake is more likely in the macro than in the calls.
 const ALIKE_CALLS: usize = 3;
 
-/// What the messages that one mistake draws in several expansions have in common.
+/// The key that identifies one mistake across several expansions.
 #[derive(PartialEq)]
 struct Mistake {
     /// Where the text was written, or where a body uses the argument that holds it.
@@ -51,18 +51,18 @@ pub struct Messages {
     choices: Warnings,
     pub(super) clues: Clues,
     pub(super) list: Vec<Diagnostic>,
-    /// For each message that has been sifted.
+    /// The mistake of each message that has been checked for duplicates.
     mistakes: Vec<Option<Mistake>>,
     errors: usize,
     warnings: usize,
     /// How often an error has come up again.
     repeats: usize,
-    /// An error has left no point in going on.
+    /// Set after a fatal error.
     is_abandoned: bool,
 }
 
 impl Messages {
-    /// For an error after which nothing more can be understood.
+    /// Reports a fatal error, after which the rest of the source cannot be understood.
     pub fn abandon(&mut self, error: Diagnostic) {
         self.report(error);
         self.is_abandoned = true;
@@ -95,7 +95,7 @@ impl Messages {
         }
     }
 
-    /// Explaining may search all the symbols, so it is done only while there is room.
+    /// Explaining may search all the symbols, so it is skipped once the message limit is reached.
     pub(super) fn report_fault(&mut self, values: &Values, fault: Fault) {
         if !self.is_full() {
             self.report(values.explain(fault));
@@ -114,7 +114,7 @@ impl Messages {
         self.errors > 0
     }
 
-    /// Whether there is an error other than a warning that was made one.
+    /// Whether there is a real error, as opposed to a warning promoted to an error.
     pub(super) fn has_faults(&self) -> bool {
         self.list.iter().any(|message| message.severity == Severity::Error && message.group.is_none())
     }
@@ -151,7 +151,7 @@ impl Messages {
         let old = self.mistakes.len();
         for message in self.list.split_off(old) {
             let mistake = Mistake::of(&message, sources);
-            // One statement may well draw two messages of one kind.
+            // One statement can legitimately get two messages of the same kind.
             let is_elsewhere = |&at: &usize| at < old || self.list[at].primary.span != message.primary.span;
             let earlier = (0..self.list.len()).filter(is_elsewhere).filter(|&at| self.mistakes[at] == mistake).count();
             if mistake.as_ref().is_some_and(|mistake| earlier >= if mistake.is_argument { ALIKE_CALLS } else { 1 }) {
@@ -164,7 +164,7 @@ impl Messages {
         }
     }
 
-    /// Makes one message of those about the arguments of a macro whose calls all fail, or many of them.
+    /// Merges the messages about a macro's arguments into one, if all or many of its calls fail in the same way.
     fn merge_calls(&mut self, sources: &SourceMap) {
         let mut first = 0;
         while first < self.list.len() {

@@ -1,4 +1,4 @@
-//! The assembler above the targets: symbols, expressions, sections, layout and directives.
+//! The target-independent assembler: symbols, expressions, sections, layout and directives.
 
 mod arguments;
 mod arithmetic;

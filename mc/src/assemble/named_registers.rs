@@ -1,7 +1,8 @@
-//! Registers that go by a name, and those whose numbers gpuas chooses.
+//! Named registers: aliases, and declared registers that gpuas allocates.
 //!
-//! A source that declares such registers is read twice. The first time each line is encoded with stand-ins, and again
-//! with others: the registers that move are the declared ones. The second time they have their numbers.
+//! A source that declares registers is read twice. In the first pass each line is encoded twice, with different
+//! placeholder registers (stand-ins); the operands that differ are the declared ones. The second pass uses the
+//! allocated numbers.
 
 use std::cell::{Cell as Shared, RefCell};
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -17,7 +18,7 @@ use crate::backend::pipeline::{File, Guard};
 use crate::flow::{Cell, Cells, Effects};
 use crate::isa::{Atom, Chip, Reg, Value, leading_name};
 
-/// A name's register has no number yet if its index is this or more.
+/// An index at or above this means a declared register that has not been allocated yet.
 pub const FIRST_DECLARED: u16 = 0x8000;
 const MOST_DECLARED: Cell = (u16::MAX - FIRST_DECLARED) as Cell;
 /// The greatest alignment, and the most registers that an operand takes without naming them all.
@@ -27,11 +28,11 @@ const QUAD: u16 = 4;
 #[derive(Clone, Copy)]
 pub(super) struct Named {
     pub span: Span,
-    /// As the name has it.
+    /// The register that the name refers to, which may be unallocated.
     pub written: Reg,
-    /// As it was encoded.
+    /// The register that was encoded.
     pub real: Reg,
-    /// Where the name was given, or the one that it was made from.
+    /// Where the name was defined or, for a name derived from another, where that name was defined.
     pub origin: Span,
 }
 
@@ -44,9 +45,9 @@ impl Named {
 #[derive(Default)]
 pub(super) struct NamedRegisters {
     pub declarations: Vec<Declaration>,
-    /// For each declared cell, once they are chosen.
+    /// The register number of each declared cell, after allocation.
     pub numbers: Option<Vec<u16>>,
-    /// For each name that was made from another.
+    /// The origin of each name that was derived from another.
     pub origins: FxHashMap<Span, Span>,
     /// Whether two names have stood for one register, so that their values may clash.
     pub have_overlapped: bool,
@@ -54,11 +55,12 @@ pub(super) struct NamedRegisters {
     owners: FxHashMap<(u8, u16), Span>,
     /// Whether lines get their second set of stand-ins.
     pub is_second_probe: Shared<bool>,
-    /// Not 0 if single registers get stand-ins in other banks, since the line takes only some. Each value is another choice.
+    /// Non-zero if single registers get stand-ins in other banks, because the instruction accepts only some banks. Each
+    /// value gives a different choice.
     pub shuffle: Shared<u8>,
-    /// Those of the last line.
+    /// The named operands of the last line.
     pub line: RefCell<Vec<Named>>,
-    /// Of the last line's words and registers, as written.
+    /// A hash of the last line's words and registers, as written.
     pub line_digest: Shared<u64>,
 }
 
@@ -81,7 +83,8 @@ impl NamedRegisters {
         self.declarations.partition_point(|declared| declared.cells.end <= Cell::from(reg.index - FIRST_DECLARED))
     }
 
-    /// Keeps how each register lies in its run and among the others of that run, and avoids the `numbered` ones.
+    /// Chooses stand-ins that preserve each register's alignment and relative position within its range, and that avoid
+    /// the `numbered` registers.
     fn choose_stand_ins(&self, line: &mut [Named], numbered: &[Reg], chip: &Chip) {
         let (mut windows, mut done): (FxHashMap<u8, Window>, u16) = (FxHashMap::default(), FIRST_DECLARED - 1);
         while let Some(reg) = line
@@ -124,7 +127,8 @@ impl NamedRegisters {
         }
     }
 
-    /// What an instruction does to declared cells, from its effects with each set of stand-ins. `line` has the first set.
+    /// Derives an instruction's effects on declared cells by comparing its effects under the two sets of stand-ins.
+    /// `line` has the first set.
     pub fn unprobed(&self, cells: &Cells, line: &[Named], mut effects: Effects, second: &Effects) -> Result<Effects> {
         let declared = |cell: Cell, count: usize| {
             let stand_ins = line.iter().filter(|named| named.is_declared());
@@ -200,7 +204,7 @@ impl Symbols {
         }
     }
 
-    /// Takes note of a name that `span` gives to `reg`, as a part of the name `source` if that is one.
+    /// Records that the name at `span` refers to `reg`. If `source` is itself a name, the new name is derived from it.
     pub(super) fn note_name(&mut self, reg: Reg, span: Span, source: &str) {
         match self.register(source).map(|(_, given)| self.named.origins.get(&given).copied().unwrap_or(given)) {
             Some(origin) => _ = self.named.origins.insert(span, origin),

@@ -1,8 +1,8 @@
-//! The target that a source names for itself.
+//! Determines the target from the source's own directives, such as `.cpu`.
 //!
-//! The target decides how the first line is read, and may be named on the last. A quick scan of the text gives a guess.
-//! The directives that are really reached are the truth: if they differ, because of a comment, a condition or an
-//! included file, the source is read again.
+//! The target decides how the first line is read, but may be named on the last. A quick scan of the text gives a guess.
+//! If the directives that are actually reached disagree with it, because of a comment, a condition or an included file,
+//! the source is read again.
 
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::source::File;
@@ -13,7 +13,7 @@ use super::{Arguments, recognize};
 use crate::backend::{Flags, Implied, Key, Selection, Settings, Targets, Unresolved};
 use crate::{Assembly, Options};
 
-/// More than enough, since each reading can only change what a condition on the target lets through.
+/// This is more than enough, since a new pass can only change the outcome of conditions that test the target.
 const MAX_READINGS: usize = 4;
 
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,7 @@ fn value_in(rest: &str) -> &str {
 impl Naming {
     fn scan(targets: Targets, file: &File) -> Self {
         let (text, mut naming) = (file.text(), Self::default());
-        // Most dots begin suffixes, and are quicker passed over by the search than one by one.
+        // Most dots start suffixes, so searching for whitespace followed by a dot is faster than visiting every dot.
         let after = |space: &'static str| memchr::memmem::find_iter(text.as_bytes(), space).map(|at| at + 1);
         let mut dots: Vec<_> = ["\n.", " .", "\t."].into_iter().flat_map(after).collect();
         dots.extend(text.starts_with('.').then_some(0));
@@ -106,7 +106,7 @@ impl Naming {
             let flag = flags.value_mut(key);
             *flag = flag.take().or(value.map(str::to_owned));
         }
-        // The settings that the flags leave open are the source's to give.
+        // The source may supply the cpu settings that the flags leave unset.
         for setting in self.values().into_iter().flatten().flat_map(|value| value.split(':').skip(1)) {
             let name = setting.trim_end_matches(['+', '-']).to_ascii_lowercase();
             let gives_it = |flag: &String| flag.to_ascii_lowercase().contains(&format!(":{name}"));

@@ -1,4 +1,4 @@
-//! What is noted about an instruction while its text is at hand.
+//! Records facts about an instruction while its text is still available.
 
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, Text, Tree};
@@ -11,13 +11,13 @@ use crate::isa::{Value, Word, leading_name};
 use crate::lint::OFFSETS;
 
 impl Session {
-    /// Of the instruction that the encoder has just taken.
+    /// The effects of the instruction that was just encoded.
     fn effects(&self, cells: &Cells) -> Option<Effects> {
         let inst = self.cx.selection.machine.decode(self.encoder.encodings().first()?.word, Word::MAX_BYTES.into())?;
         Some(cells.effects(&inst))
     }
 
-    /// For a line that the first stand-ins do not fit. If no others do, the encoder is left as it was.
+    /// Retries a line that does not match with the first stand-ins. If no others match, the encoder is left unchanged.
     #[cold]
     pub fn place_shuffled(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction) -> Option<Result<()>> {
         const TRIES: u8 = 64;
@@ -69,7 +69,7 @@ impl Session {
         Ok(Notes { effects, names })
     }
 
-    /// Warns of a parameter's offset where its value must be meant.
+    /// Warns when a parameter's offset is used where its value must have been meant.
     fn check_parameters(&mut self, text: Text) {
         let Some(kernel) = self.cx.kernel.as_ref().filter(|_| self.cx.messages.wants(OFFSETS)) else { return };
         let mut depth = 0;

@@ -1,4 +1,4 @@
-//! From sections, symbols and relocations to an [`Object`].
+//! Builds an [`Object`] from the sections, symbols and relocations.
 
 use gpuas_objfmt::elf::{SHT_LLVM_ADDRSIG, grp, shf, sht, stb, stt};
 use gpuas_objfmt::{self as objfmt, Contents, Link, Object, Place, SectionId, SymbolId};
@@ -64,7 +64,7 @@ impl Context {
     }
 }
 
-/// Makes an object of the layout as it stands, and leaves that as it is.
+/// Builds an object from the current layout, without changing the layout.
 pub(super) struct ObjectBuilder<'a> {
     pub values: Values<'a>,
     pub messages: &'a mut Messages,
@@ -83,7 +83,7 @@ pub(super) struct Built {
     pub symbols: Vec<Option<SymbolId>>,
 }
 
-/// `flat` is the sections that are written as bare bytes.
+/// `flat` is the sections that are written as raw bytes.
 pub(super) fn build(cx: &Context, writer: &dyn ObjectWriter, flat: &[SectionId], messages: &mut Messages) -> Built {
     let (object, relocations, object_symbols) = Default::default();
     let mut builder = ObjectBuilder {
@@ -111,7 +111,7 @@ pub(super) fn build(cx: &Context, writer: &dyn ObjectWriter, flat: &[SectionId],
 }
 
 impl ObjectBuilder<'_> {
-    /// Reports each faulty definition where it is made, so that its uses stay silent.
+    /// Reports each invalid definition at its own location, so that its uses report nothing.
     fn check_variables(&mut self) {
         for variable in 0..self.values.symbols.variables.len() as u32 {
             if let Err(Fault::Error(error)) = self.values.evaluate_variable(variable) {
@@ -253,7 +253,7 @@ impl ObjectBuilder<'_> {
                     let (place, offset) = in_section(position);
                     (place, offset.wrapping_add(number as u64))
                 }
-                // A name for something that has no value here is only an error where it is used.
+                // A variable whose value cannot be resolved is an error only where it is used.
                 Err(Fault::Undefined(_) | Fault::Address(_)) if !is_exported => return Ok(None),
                 Err(fault) => return Err(fault),
             },
@@ -272,7 +272,7 @@ impl ObjectBuilder<'_> {
         }))
     }
 
-    /// The label that a variable counts from, if any, and the number.
+    /// A variable's base label, if any, and its offset from that label.
     fn variable_place(&self, variable: u32) -> Result<(Option<(SymbolRef, Position)>, i64), Fault> {
         let value = self.values.evaluate_variable(variable)?;
         if let (Some(Term { symbol, .. }), None, None) = (value.plus, value.minus, value.specifier)
@@ -323,7 +323,7 @@ impl ObjectBuilder<'_> {
                 let (link, info) = (Link::SymbolTable, Link::Symbol { symbol, high: 0 });
                 let header = objfmt::Section::new(".group", sht::GROUP, 0, 4, Vec::new());
                 let group = self.object.add_section(objfmt::Section { contents, link, info, entry_size: 4, ..header });
-                // A signature that names nothing else belongs to its group.
+                // A signature symbol with no other use is defined in its group section.
                 if !self.values.symbols.is_defined(signature)
                     && !self.values.symbols.is_referenced(signature)
                     && self.values.symbols.attributes(signature).binding.is_none()

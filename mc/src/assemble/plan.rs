@@ -1,5 +1,5 @@
-//! What one reading of a source works out for the next: the numbers of registers, the order of scheduled blocks, and the
-//! registers that a kernel uses outside its own text.
+//! The results that one pass over a source hands to the next: register numbers, the order of scheduled blocks, and the
+//! registers that a kernel uses in code outside its own body.
 
 use std::hash::BuildHasher;
 
@@ -20,19 +20,19 @@ use crate::lint::{Mention, Survey};
 /// What is known about an instruction, beyond its bits.
 #[derive(Default)]
 pub(super) struct Notes {
-    /// For one that is scheduled, or whose registers have no numbers yet.
+    /// Set for an instruction that is scheduled, or whose registers are not allocated yet.
     pub effects: Option<Effects>,
     pub names: Vec<Named>,
 }
 
 #[derive(Default)]
 pub(super) struct Plan {
-    /// Whether this reading has learnt something that calls for another.
+    /// Whether this pass has learnt something that requires another pass.
     pub has_grown: bool,
     pub numbers: Option<Vec<u16>>,
-    /// Of the instructions for which they were chosen.
+    /// A hash of the instructions for which the registers were allocated.
     digest: u64,
-    /// What choosing them had to say.
+    /// The warnings from register allocation.
     warnings: Vec<Diagnostic>,
     orders: Vec<Vec<u32>>,
     blocks_read: usize,
@@ -40,7 +40,7 @@ pub(super) struct Plan {
     reached: FxHashMap<usize, RegisterCounts>,
 }
 
-/// What one reading gathers.
+/// The data that one pass collects.
 #[derive(Default)]
 pub(super) struct Trace {
     /// By the number of an instruction.
@@ -68,7 +68,7 @@ impl Plan {
         self.blocks_read != 0
     }
 
-    /// Registers are chosen for one order, which must then be kept.
+    /// Returns a block's order. Register allocation assumes one order, so that order is reused afterwards.
     pub fn order(&mut self, length: usize, is_fixed: bool, choose: &dyn Fn() -> Vec<u32>) -> Vec<u32> {
         let known = self.orders.get(self.blocks_read).filter(|order| is_fixed && order.len() == length);
         let order = known.cloned().unwrap_or_else(choose);
@@ -80,7 +80,7 @@ impl Plan {
 }
 
 impl Context {
-    /// For the instruction that has just been placed.
+    /// Stores the notes for the instruction that has just been emitted.
     pub(super) fn keep_notes(&mut self, Notes { effects, names }: Notes) {
         let (index, is_probing) = (self.sections.records.len() as u32 - 1, self.symbols.named.is_probing());
         self.trace.effects.extend(effects.filter(|_| is_probing).map(|effects| (index, effects)));
@@ -93,7 +93,7 @@ impl Context {
         }
     }
 
-    /// The operands that were written as names, if two of those have stood for one register.
+    /// The operands that were written as names, if any two names have referred to the same register.
     pub(super) fn mentions(&self) -> Vec<Mention> {
         let mention = |&(index, reg, name): &(u32, Reg, Span)| Mention {
             place: self.sections.locate(self.sections.records[index as usize].position),
@@ -103,7 +103,7 @@ impl Context {
         self.trace.names.iter().filter(|_| self.symbols.named.have_overlapped).map(mention).collect()
     }
 
-    /// Adds to the `own` registers of the kernel that is being ended those of the other code that it runs.
+    /// Adds the registers of other code that the current kernel reaches to its `own` counts.
     pub fn with_reached(&mut self, own: RegisterCounts) -> RegisterCounts {
         let counts = self.plan.reached.get(&self.kernels.len()).map_or(own, |reached| own.with(reached));
         self.trace.counted.insert(self.kernels.len(), counts);
@@ -114,7 +114,7 @@ impl Context {
         self.can_read_again && !self.trace.counted.is_empty()
     }
 
-    /// Plans another reading if a kernel reaches more registers than were counted.
+    /// Plans another pass if a kernel reaches more registers than were counted.
     pub(super) fn check_counts(&mut self, survey: &Survey) {
         let numbers: FxHashMap<_, _> = self.kernels.iter().map(|kernel| &kernel.name).zip(0..).collect();
         for kernel in survey.kernels.iter().filter(|_| self.can_read_again) {
@@ -131,7 +131,8 @@ impl Context {
         }
     }
 
-    /// After a first layout. False if the registers had no numbers in this reading, so that its code is of no use.
+    /// Runs after the first layout. Returns false if this pass had unallocated registers, so its code must be
+    /// discarded.
     pub(super) fn settle_registers(
         &mut self,
         backend: &mut dyn Backend,

@@ -1,4 +1,4 @@
-//! Tells from its text which target and syntax a line is meant for.
+//! Guesses from a line's text which target and syntax it was written for.
 
 use gpuas_syntax::diag::Diagnostic;
 use gpuas_syntax::source::File;
@@ -9,7 +9,7 @@ use super::Context;
 use crate::backend::{Flags, Selection, Target, Targets};
 use crate::isa::{NoNames, TextEncoder};
 
-/// Enough of a file to tell what it is.
+/// The number of lines sampled to recognise a file.
 const SAMPLE_LINES: usize = 60;
 const LONGEST_LINE: usize = 300;
 
@@ -79,14 +79,14 @@ pub(super) fn no_target(targets: Targets, file: &File, flags: &Flags) -> Diagnos
         .fix(start, header)
 }
 
-/// Adds to the error of a line that another target or syntax would take.
+/// Adds a note to the error if another target or syntax would accept the line.
 pub(super) fn recognize(cx: &Context, error: Diagnostic, line: &str) -> Diagnostic {
     if error.code.is_empty() || cx.messages.is_full() || line.len() > LONGEST_LINE {
         return error;
     }
     let own = cx.selection;
     let is_same_target = |other: &Selection| std::ptr::eq(other.target, own.target);
-    // One word alone, such as `nop`, tells too little to set against a likely slip.
+    // A single word such as `nop` is too little evidence to override a likely typo.
     if error.fix.is_some() && !line.contains(' ') {
         return error;
     }

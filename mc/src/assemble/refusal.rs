@@ -1,4 +1,5 @@
-//! Adds to the error of an instruction what the matcher cannot know: the source's names, and other lines that would do.
+//! Improves an instruction's error with what the matcher cannot know: the source's names, and similar lines that would
+//! assemble.
 
 use std::cell::RefCell;
 
@@ -15,18 +16,18 @@ use crate::isa::{Reg, Scope, TextEncoder};
 /// Longer lines are not tried again.
 const LONGEST_LINE: usize = 300;
 
-/// A scope in which whatever has no value yet has this one.
+/// A scope that gives a trial value to every symbol that has no value yet.
 struct Supposing<'a> {
     values: Values<'a>,
     value: i64,
-    /// The names that it stood for.
+    /// The spans of the names that got the trial value.
     unknown: RefCell<Vec<Span>>,
 }
 
 impl Scope for Supposing<'_> {
     fn constant(&self, tree: &Tree, text: Text, node: NodeId) -> Result<Option<i64>> {
         let known = self.values.constant(tree, text, node)?;
-        // The `vmcnt` of `vmcnt(n)` is asked for as well, and is no symbol.
+        // The `vmcnt` of `vmcnt(n)` is looked up too, but is not a symbol.
         let end = tree[node].span.end;
         if text.bytes(Span::new(end, end + 1)) == b"(" {
             return Ok(known);
@@ -85,7 +86,8 @@ impl Session {
         recognize(&self.cx, error, text.text)
     }
 
-    /// For a line that is right once its symbols have values. Only the end shows whether they come later or never.
+    /// Records a line that would be valid if its symbols had values. Whether they are defined later is known only at
+    /// the end.
     fn note_lacking_value(&mut self, line: &mut Line, instruction: &Instruction, error: Span) {
         let unknown = [1, 0, 4].into_iter().find_map(|value| {
             let scope = Supposing { values: self.cx.values(), value, unknown: RefCell::default() };

@@ -1,4 +1,4 @@
-//! Reporting: the groups of warnings, and the words that many messages share.
+//! The warning groups, and formatting helpers that many messages share.
 
 use gpuas_syntax::diag::{Diagnostic, Group};
 use gpuas_syntax::{Span, suggest};

@@ -26,7 +26,7 @@ use crate::isa::{Chip, Reg};
 pub struct SymbolRef(pub(super) u32);
 
 impl SymbolRef {
-    /// For what no assembly has made.
+    /// A placeholder that refers to no symbol.
     pub(super) const NONE: Self = Self(u32::MAX);
 }
 
@@ -55,7 +55,7 @@ pub(super) enum Definition {
     Counter(u8),
     /// Storage that the linker places.
     Special(Place, u64),
-    /// Its definition was refused, so its uses fail in silence.
+    /// The definition had an error, so uses of the symbol fail without further messages.
     Broken,
 }
 
@@ -83,7 +83,7 @@ struct Numbered {
 /// A register, and where it was given its name.
 type NamedRegister = (Reg, Span);
 
-/// The names that end with a kernel.
+/// The names that are local to a kernel.
 struct Scope {
     labels: Labels,
     symbols: FxHashMap<Box<str>, SymbolRef>,
@@ -102,14 +102,14 @@ pub struct Symbols {
     registers: FxHashMap<Box<str>, NamedRegister>,
     /// In some dialects, the label to which names with one leading `_` belong.
     pub(super) parent: Option<SymbolRef>,
-    /// The first name that there was no room for. Each name with a parent holds a copy of the parent's.
+    /// The first name that exceeded the limit on name storage. Each local name holds a copy of its parent's name.
     pub(super) overflow: Option<Span>,
-    /// Of all the expressions that are stored.
+    /// The steps of all stored expressions.
     pub(super) steps: Vec<Step>,
-    /// How many those are.
+    /// The number of stored expressions.
     pub(super) waiting_values: usize,
     pub(super) variables: Vec<Variable>,
-    /// What the variables that count registers stand at, if there are any.
+    /// The current values of the register-count variables, if there are any.
     pub(super) register_counts: [u32; MAX_CLASSES],
     pub(super) counts_registers: bool,
     pub(super) has_floats: bool,
@@ -212,7 +212,7 @@ impl Symbols {
         })
     }
 
-    /// The symbol of this name that ends with the open kernel.
+    /// Finds or creates the symbol of this name that is local to the open kernel.
     pub(super) fn intern_scoped(&mut self, name: &str, span: Span) -> SymbolRef {
         if let Some(&symbol) = self.scope.as_ref().and_then(|scope| scope.symbols.get(name)) {
             return symbol;
@@ -224,7 +224,7 @@ impl Symbols {
         symbol
     }
 
-    /// What a name means here, made if need be.
+    /// Looks up a name in the current scope, and creates the symbol if needed.
     pub fn mention(&mut self, name: &str, span: Span) -> SymbolRef {
         if self.names.len() as u64 > MAX_OUTPUT {
             self.overflow.get_or_insert(span);
@@ -232,7 +232,7 @@ impl Symbols {
         }
         let found = self.find(name);
         if self.has_private_labels() {
-            // A label of this kernel may yet come to hide one outside.
+            // A label defined later in this kernel may still shadow a label outside it.
             let is_label = |symbol| matches!(self[symbol].definition, Definition::Undefined | Definition::Label(_));
             return found.filter(|&symbol| !is_label(symbol)).unwrap_or_else(|| self.intern_scoped(name, span));
         }
@@ -329,7 +329,7 @@ impl Symbols {
         }
     }
 
-    /// The defined name that `name` may be a slip for.
+    /// The defined name that `name` may be a typo for.
     pub(super) fn nearest(&self, name: &str) -> Option<&str> {
         let defined = self.each().filter(|(_, symbol)| symbol.definition != Definition::Undefined);
         let names = defined.map(|(symbol, _)| self.name(symbol));
@@ -424,7 +424,7 @@ impl Symbols {
         self.counts_registers = true;
     }
 
-    /// Keeps the uses of a name silent after its definition was refused.
+    /// Suppresses errors at the uses of a name whose definition failed.
     pub(super) fn break_name(&mut self, name: &str, span: Span) {
         if self.find(name).is_none() {
             let symbol = if self.scope.is_some() { self.intern_scoped(name, span) } else { self.intern(name, span) };
@@ -432,7 +432,7 @@ impl Symbols {
         }
     }
 
-    /// In an operand the register would win, and the symbol be passed over in silence.
+    /// Rejects a symbol named like a register alias, since in an operand the register would silently win.
     pub(super) fn expect_no_register(&self, name: &str, span: Span) -> Result<()> {
         self.register(name).map_or(Ok(()), |(_, first)| {
             Err(Diagnostic::error("E0341", span, format!("`{name}` is already the name of a register"))

@@ -11,14 +11,14 @@ use crate::{Assembly, Comment, ListingRow, Meaning, Options};
 struct Entry {
     span: Span,
     stretch: Option<(Position, Position)>,
-    /// How many instructions there were after it.
+    /// The number of instructions emitted up to the end of this entry.
     instructions: usize,
 }
 
 pub(super) struct Transcript {
     rows: Option<Vec<Entry>>,
     expanded: Option<String>,
-    /// Their rows count entries, until the end.
+    /// Until the end of assembly, each comment's `row` counts entries rather than listing rows.
     comments: Vec<Comment>,
 }
 
@@ -38,7 +38,7 @@ impl Transcript {
         (options.listing || options.expanded || options.definitions).then_some(transcript)
     }
 
-    /// After a statement.
+    /// Records a statement after it has been assembled.
     pub fn statement(&mut self, cx: &mut Context, line: &Line, is_label: bool) {
         let label = is_label.then(|| cx.sections.here());
         if let Some(expanded) = &mut self.expanded {

@@ -1,4 +1,4 @@
-//! Small steps that several targets take.
+//! Small helpers that several targets share.
 
 use gpuas_objfmt::elf::{shf, sht};
 use gpuas_syntax::diag::Group;
@@ -10,7 +10,7 @@ use crate::isa::{Inst, Machine, Slot, Violation};
 /// A kernel declares less than its code uses.
 pub const RESOURCES: Group = Group { name: "kernel-resources", by_default: true };
 
-/// The verdict of a check that blames its first argument. With a group it is a warning.
+/// The result of a check that blames its first argument. It is a warning if a group is given.
 pub fn require(
     holds: bool,
     warning: Option<Group>,
@@ -52,7 +52,7 @@ pub fn enter_code(cx: &mut Context, align: u64) {
     }
 }
 
-/// In a workgroup of this size.
+/// The number of threads in a workgroup of this size.
 pub fn threads(size: [u32; 3]) -> u128 {
     size.into_iter().map(u128::from).product()
 }

@@ -13,7 +13,7 @@ use crate::isa::Reg;
 pub struct Entry {
     pub name: String,
     pub section: SectionId,
-    /// Of its first instruction.
+    /// The offset of its first instruction.
     pub offset: u64,
     /// Whether it was written as a `.kernel` block. Any other may be a compiler's.
     pub is_block: bool,
@@ -23,20 +23,20 @@ pub struct Entry {
     pub scratch_bytes: u32,
     /// For some classes, how many registers are declared.
     pub room: Vec<(u8, u32)>,
-    /// The registers that hold something at launch, if that is known.
+    /// The registers that are initialised at launch, if known.
     pub filled: Option<Vec<Reg>>,
     /// The offsets of the parameters, if they are known.
     pub parameters: Option<Range<i64>>,
-    /// What those count from at launch.
+    /// The register that holds the base address of the parameters at launch.
     pub parameter_pointer: Option<Reg>,
-    /// Where two records about it contradict each other, as sentences.
+    /// A sentence for each contradiction between the kernel's records.
     pub contradictions: Vec<String>,
 }
 
 /// What decides a kernel's occupancy.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
-    /// Those of a lane, and those of a wave.
+    /// The counts of per-lane registers and of per-wave registers.
     pub registers: [u32; 2],
     pub shared_bytes: u32,
     /// The sizes that a workgroup may have, if any are declared.
@@ -57,7 +57,7 @@ impl Needs {
 }
 
 impl Entry {
-    /// One about which nothing is known.
+    /// Creates an entry with no known properties.
     pub fn new(name: &str, section: SectionId, offset: u64) -> Self {
         Self {
             name: name.into(),
@@ -75,7 +75,7 @@ impl Entry {
         }
     }
 
-    /// With what every target's blocks declare.
+    /// Creates an entry from the declarations that `.kernel` blocks have on every target.
     pub fn of_block(kernel: &Kernel) -> Self {
         let fact = |name| kernel.fact(name).unwrap_or(0) as u32;
         let threads = kernel.workgroup_size.map(|(size, _)| Needs::exactly(size));

@@ -1,4 +1,4 @@
-//! What a target does during one assembly.
+//! The hooks that a target implements for one assembly.
 
 use gpuas_objfmt::Object;
 use gpuas_syntax::Span;
@@ -32,7 +32,7 @@ pub trait Emitter {
         cx.append(instruction)
     }
 
-    /// An instruction was refused. A target that counts places keeps one, so that no other error follows.
+    /// Called when an instruction is rejected. A target that counts slots reserves one, to avoid follow-on errors.
     fn skip(&mut self, cx: &mut Context) {}
 
     /// Before data, alignment, a change of section and the end of the source.
@@ -51,8 +51,8 @@ pub trait Emitter {
         Ok(())
     }
 
-    /// Sees each line before it is lexed, where the dialect has foreign markup. `rest` begins with that line.
-    /// The result is what to put in place of some of its pieces, in order.
+    /// In a dialect with markup, this is called before each line is lexed. `rest` starts at that line. Returns the
+    /// spans to replace and their new text, in order.
     fn rewrite(&mut self, cx: &mut Context, rest: Text) -> Vec<(Span, String)> {
         Vec::new()
     }
@@ -75,7 +75,8 @@ pub trait Emitter {
 /// Gives a `.kernel` block its meaning.
 #[allow(unused_variables)]
 pub trait KernelAbi {
-    /// Chooses the section and aligns it. Unless this defines `kernel.symbol`, the kernel starts where it leaves off.
+    /// Chooses the section and aligns it. Unless this defines `kernel.symbol`, the kernel starts at the resulting
+    /// position.
     fn begin_kernel(&mut self, cx: &mut Context, kernel: &mut Kernel) -> Result<()> {
         Ok(())
     }
@@ -102,13 +103,13 @@ pub trait KernelAbi {
     }
 }
 
-/// Serves layout, and completes the object.
+/// The hooks for layout and for finishing the object.
 #[allow(unused_variables)]
 pub trait ObjectWriter {
     /// Fills a gap that alignment leaves in code, at `offset` in its section. The gap starts out as zeros.
     fn pad(&self, offset: u64, gap: &mut [u8]) {}
 
-    /// For a field in which a bare address stands for a distance: from where, counted from the instruction.
+    /// If a plain address in this field is encoded as a distance, returns the origin relative to the instruction.
     fn implied_origin(&self, field: &Field) -> Option<i32> {
         None
     }
@@ -130,7 +131,7 @@ pub trait ObjectWriter {
     }
 }
 
-/// What holds a value.
+/// The location of a relocated value: a datum or an instruction field.
 #[derive(Clone, Copy)]
 pub enum Site {
     Data { bytes: u8 },
@@ -156,11 +157,11 @@ pub struct Relocate {
     /// Where the relocation points, counted from the start of the instruction or datum.
     pub offset: u8,
     pub addend: Addend,
-    /// Otherwise a local symbol gives way to its section, unless that is mergeable.
+    /// If false, a local symbol is replaced by its section, unless the section is mergeable.
     pub keep_symbol: bool,
 }
 
-/// Where the addend goes. A branch field holds its share less the field's origin.
+/// Where the addend is stored. A branch field holds the in-place addend minus the field's origin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Addend {
     /// RELA.

@@ -1,4 +1,4 @@
-//! An object's code and data as they lie in GPU memory.
+//! Builds the image of an object's code and data in GPU memory.
 
 use gpuas_objfmt::elf::{sht, stt};
 use gpuas_objfmt::{Error, Object, Place, Section, SymbolId};
@@ -20,8 +20,8 @@ pub struct Image {
 /// Gives the values of the symbols that an image lacks.
 pub type Resolve<'a> = &'a mut dyn FnMut(&str) -> Option<u64>;
 
-/// Patches `site`, which runs from the relocation's offset to the end of its section and is loaded at `place`.
-/// With no `addend`, that is in the bytes. The error is a sentence for the user.
+/// Patches `site`, which runs from the relocation's offset to the end of its section and is loaded at `place`. If
+/// `addend` is `None`, the addend is in the bytes. The error is a sentence for the user.
 pub type ApplyRelocation =
     fn(kind: u32, site: &mut [u8], symbol: u64, addend: Option<i64>, place: u64) -> Result<(), String>;
 

@@ -1,4 +1,4 @@
-//! What a family gives the assembler, and the steps that families share.
+//! The interface that a family implements for the assembler, and the helpers that families share.
 
 pub mod bits;
 pub mod common;

@@ -16,22 +16,22 @@ pub const COUNTERS: usize = 7;
 #[allow(clippy::type_complexity)]
 pub struct Pipeline {
     pub files: &'static [File],
-    /// The other classes that hold nothing until they are written.
+    /// The other register classes whose contents are undefined until they are written.
     pub watched: &'static [u8],
     pub behaviour: fn(&Machine, &Inst) -> Behaviour,
     /// The entry points of a finished object, given the `.kernel` blocks that it was made of.
     pub entries: fn(&Selection, &Object, &[Kernel]) -> Vec<Entry>,
-    /// Whether that finds them with no blocks too. Otherwise only an object's listing tells them.
+    /// Whether `entries` also works without `.kernel` blocks. If not, the entries come from the object's listing.
     pub reads_entries: bool,
     /// How many waves can be resident, and 0 if a workgroup cannot launch.
     pub occupancy: fn(&Chip, &Needs) -> u32,
-    /// What that counts: "waves for each SIMD".
+    /// The unit of `occupancy`, such as "waves for each SIMD".
     pub occupancy_unit: &'static str,
     /// What the two counts of [`Needs::registers`] are called.
     pub register_nouns: [&'static str; 2],
     /// How many registers of a class the hardware takes beyond those that some code names.
     pub reserved: fn(&Selection, u8, &RegisterCounts) -> u32,
-    /// The code whose address the instruction at an offset takes, or that a linker will lead it to.
+    /// The code address that the instruction at an offset computes, or that a relocation makes it refer to.
     pub far_target: fn(&Machine, &Object, SectionId, u64) -> Option<(SectionId, u64)>,
     /// The syntax that decodes each instruction with its metadata, if not all do.
     pub syntax: Option<u8>,
@@ -77,18 +77,18 @@ impl Selection {
 
 /// Registers that hold a program's values, and so can be allocated.
 pub struct File {
-    /// As a report has it: "vgprs".
+    /// The name used in reports, such as "vgprs".
     pub name: &'static str,
     pub class: u8,
     /// The class that names their halves.
     pub halves: Option<u8>,
     /// How many a kernel can have.
     pub usable: fn(&Chip) -> u16,
-    /// What the first of a run that one operand uses must be a multiple of: 1, 2 or 4.
+    /// The alignment of a range of `count` registers in one operand: 1, 2 or 4.
     pub alignment: fn(&Chip, count: u8) -> u8,
     /// A register's bank is its number modulo this. 0 if there are no banks.
     pub banks: u8,
-    /// How many sources a bank gives at once: 1 or 2.
+    /// The number of read ports of a bank: 1 or 2.
     pub ports: u8,
     /// Whether a write leaves the inactive lanes as they were.
     pub is_masked: bool,
@@ -123,7 +123,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// The queues of memory in which it keeps its place, a bit for each.
+    /// A bit for each memory queue in which instructions of this kind must stay in order.
     pub fn queues(self) -> u8 {
         match self {
             Self::Global | Self::Texture => 1,
@@ -156,13 +156,13 @@ pub enum Space {
 pub struct Offset {
     pub space: Space,
     pub bytes: i64,
-    /// What it is added to.
+    /// The base register that the offset is added to.
     pub base: Option<Reg>,
     /// What the address must be a multiple of.
     pub align: u8,
 }
 
-/// Its place in a pair that issues in one cycle.
+/// An instruction's position in a dual-issued pair.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pairing {
     #[default]
@@ -175,37 +175,37 @@ pub enum Pairing {
 #[derive(Clone, Debug, Default)]
 pub struct Behaviour {
     pub kind: Kind,
-    /// Beyond those of its kind, as when an address may lie in either of two spaces.
+    /// Memory queues in addition to those of its kind, as when an address may lie in either of two spaces.
     pub other_queues: u8,
     pub guard: Guard<Reg>,
     pub changes_lanes: bool,
     /// Whether it may read a lane that is inactive.
     pub crosses_lanes: bool,
-    /// Whether it reads its result's register only to keep a part of it.
+    /// Whether it reads its destination only to preserve part of it.
     pub merges: bool,
     /// Whether it uses registers that its operands do not show, as when it adds a value to their numbers.
     pub is_indexed: bool,
     /// Whether [`Pipeline::far_target`] may know where it leads.
     pub may_lead_far: bool,
     pub offset: Option<Offset>,
-    /// Until the next instruction can issue.
+    /// The cycles until the next instruction can issue.
     pub issue: u16,
-    /// Until its results are there.
+    /// The cycles until its results are available.
     pub latency: u16,
-    /// Until its sources may be overwritten.
+    /// The cycles until its sources may be overwritten.
     pub hold: u16,
-    /// Whether only a counter tells when it has finished.
+    /// Whether it has variable latency, so that only a counter shows when it has finished.
     pub is_late: bool,
     pub pairing: Pairing,
     /// The sources that the reuse cache can keep.
     pub slots: [Option<Reg>; REUSE_SLOTS],
     /// Registers whose numbers must differ modulo some number.
     pub apart: ArrayVec<([Reg; 2], u8), 4>,
-    /// The slots that it does keep, a bit for each.
+    /// A bit for each slot whose reuse flag is set.
     pub keeps: u8,
     /// The stall count of its control code, if it has one.
     pub stall: Option<u8>,
-    /// The counters that count it, each with the time for which it does.
+    /// The counters that it increments, each with the cycles until it is decremented.
     pub signals: ArrayVec<(u8, u16), 3>,
     /// For each counter that it waits on, how many operations may be left.
     pub waits: [Option<u8>; COUNTERS],

@@ -1,4 +1,4 @@
-//! From names to a target, cpu, syntax, stage and triple.
+//! Resolves names to a target, cpu, syntax, stage and triple.
 
 use gpuas_syntax::Dialect;
 use gpuas_syntax::suggest::{is_slip, nearest};
@@ -40,7 +40,7 @@ impl Key {
     }
 }
 
-/// A name that means nothing, or a missing cpu.
+/// The error for an unknown name or a missing cpu.
 pub(crate) struct Unresolved {
     pub key: Key,
     pub value: Option<String>,
@@ -112,8 +112,8 @@ impl Target {
     }
 }
 
-/// Chips of other generations are a letter or a digit away, as `gk104` is from `gp104`, so only a slip that leaves the
-/// number alone is put right.
+/// Chips of other generations differ by one letter or digit, as `gk104` does from `gp104`, so a typo is corrected only
+/// if the number stays the same.
 fn is_same_chip(written: &str, known: &str) -> bool {
     let part = |name: &str, is_kept: fn(&char) -> bool| name.chars().filter(is_kept).collect::<String>();
     let [letters, known_letters] = [written, known].map(|name| part(name, char::is_ascii_alphabetic));
@@ -210,7 +210,7 @@ impl Selection {
         self.machine.chip.name
     }
 
-    /// With the settings of `other` that it leaves open.
+    /// Takes from `other` the settings that this selection leaves unset.
     #[must_use]
     pub fn with_settings(self, other: Settings) -> Self {
         let settings = self.settings.or(other);
@@ -218,7 +218,7 @@ impl Selection {
         Self { machine: Machine { chip, ..self.machine }, settings, ..self }
     }
 
-    /// With the spellings in which every instruction can be written.
+    /// Selects the spellings in which every instruction can be written.
     #[must_use]
     pub fn for_listing(self) -> Self {
         let mut wanted = Settings::default();
@@ -233,7 +233,7 @@ impl Selection {
         self.with_settings(wanted)
     }
 
-    /// With its settings.
+    /// The cpu's name with its settings.
     pub fn full_cpu(&self) -> String {
         format!("{}{}", self.cpu(), self.settings.display(self.target))
     }
@@ -288,13 +288,13 @@ impl Selection {
         })
     }
 
-    /// Something to read a source with while its target is unknown.
+    /// A provisional selection for reading a source whose target is still unknown.
     pub(crate) fn any(targets: Targets, syntax: Option<&str>) -> Option<Self> {
         let all = || targets.iter().flat_map(Self::variants);
         all().find(|selection| Some(selection.syntax()) == syntax).or_else(|| all().next())
     }
 
-    /// If `value` names something else than is selected: the key that differs, what is named and what is selected.
+    /// If `value` disagrees with the selection, returns the key that differs, the named value and the selected value.
     pub(crate) fn disagreement(
         &self,
         targets: Targets,

@@ -1,4 +1,4 @@
-//! What may follow a chip's name, as in `gfx90a:sramecc+:xnack-`.
+//! The cpu settings that may follow a chip's name, as in `gfx90a:sramecc+:xnack-`.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use crate::isa::Chip;
 /// A mode that a driver chooses for the GPU, and that code may rely on.
 pub struct Setting {
     pub name: &'static str,
-    /// That of the chips which have it.
+    /// The feature bit of the chips that have this setting.
     pub feature: u64,
     /// Whether it only chooses a spelling, and is on in listings unless it is turned off.
     pub is_for_listings: bool,
@@ -21,7 +21,7 @@ pub struct Implied {
     pub block: &'static str,
     /// The line's directive, and its argument.
     pub line: (&'static str, &'static str),
-    /// The setting's place among the target's.
+    /// The setting's index in the target's list.
     pub setting: usize,
 }
 
@@ -63,13 +63,13 @@ impl Settings {
         target.settings.iter().zip(self.0).fold(chip, turn)
     }
 
-    /// With those of `other` that are left open here.
+    /// Takes from `other` the settings that are unset here.
     #[must_use]
     pub fn or(self, other: Self) -> Self {
         Self(std::array::from_fn(|place| self.0[place].or(other.0[place])))
     }
 
-    /// Only those that choose a mode of the chip.
+    /// Keeps only the settings that select a mode of the chip.
     #[must_use]
     pub fn modes(mut self, target: &Target) -> Self {
         let others = target.settings.iter().map(|setting| !target.isa.modes.contains(&setting.name));

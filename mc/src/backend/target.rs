@@ -39,7 +39,7 @@ pub struct Target {
     /// At most five, in the order in which they are printed.
     pub settings: &'static [Setting],
     pub implied: Option<super::Implied>,
-    /// Those that [`super::Emitter::directive`] takes, in a list for each part of the target.
+    /// The directives that [`super::Emitter::directive`] handles, in one list for each part of the target.
     pub directives: &'static [&'static [&'static str]],
     /// As written: `@rel32@lo`, `32@lo`.
     pub specifiers: &'static [Specifier],
@@ -49,7 +49,7 @@ pub struct Target {
     /// The names that `.override` takes in a kernel.
     pub overrides: &'static [&'static str],
     pub formats: &'static [Format],
-    /// Whether bare bytes are taken to be loaded at address 0. Otherwise a label's address needs a base.
+    /// Whether raw binary output is assumed to be loaded at address 0. Otherwise a label's address needs a base.
     pub flat_at_zero: bool,
     /// Whether automatic mode inserts instructions, so that the size of its code is open until layout.
     pub waits_are_instructions: bool,
@@ -59,8 +59,8 @@ pub struct Target {
     pub relocations: &'static [(&'static str, u32)],
     /// Lays an object out at an address, and applies its relocations.
     pub load: fn(&Object, u64, Resolve) -> Result<Image, gpuas_objfmt::Error>,
-    /// Knows the mnemonics and modifiers of related chips, which are no slips and so get no guess from their spelling.
-    /// It is also asked about a mnemonic that the chip has, for a line that only another chip takes.
+    /// Recognises the mnemonics and modifiers of related chips, which are not typos and so get no spelling suggestion.
+    /// It is also called for a mnemonic that this chip has, when only another chip accepts the line.
     pub missing: fn(chip: &Chip, mnemonic: &str) -> Option<Missing>,
     /// The mnemonic that does the same with a longer immediate. It need not exist.
     pub wider: fn(chip: &Chip, mnemonic: &str) -> Option<String>,
@@ -141,7 +141,7 @@ pub type ParseTriple = fn(&str) -> Option<(&'static str, Option<&str>)>;
 /// A mark on a symbol that chooses its relocation.
 pub struct Specifier {
     pub name: &'static str,
-    /// What it makes of a plain number or a known address, where that has a meaning.
+    /// The specifier's effect on a plain number or a known address, if that is meaningful.
     pub apply: Option<fn(i64) -> i64>,
 }
 

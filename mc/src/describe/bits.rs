@@ -1,4 +1,4 @@
-//! Which bits a part of an instruction fixes, and which it chooses.
+//! Works out which bits of an instruction are fixed, and which each operand controls.
 
 use super::{Bits, Role};
 use crate::isa::tables::Row;
@@ -7,7 +7,7 @@ use crate::isa::{Isa, Word};
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
     pub fixed: Word,
-    /// Of the fixed bits.
+    /// The value of the fixed bits.
     pub value: Word,
     pub chosen: Word,
     /// The greatest length that it can give the instruction.
@@ -24,14 +24,14 @@ impl Footprint {
         Self { chosen: mask, ..Self::default() }
     }
 
-    /// Two parts that are both there.
+    /// Combines two parts that are both present.
     pub fn and(self, other: Self) -> Self {
         let fixed = self.fixed | other.fixed;
         let chosen = (self.chosen | other.chosen) & !fixed;
         Self { fixed, value: self.value | other.value, chosen, bytes: self.bytes.max(other.bytes) }
     }
 
-    /// One part or the other.
+    /// Combines two alternative parts.
     pub fn or(self, other: Self) -> Self {
         let fixed = self.fixed & other.fixed & !(self.value ^ other.value);
         let chosen = (self.chosen | other.chosen | self.fixed | other.fixed) & !fixed;

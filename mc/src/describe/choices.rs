@@ -1,4 +1,4 @@
-//! What an operand can be, as short pieces of text.
+//! Describes an operand's possible values as short pieces of text.
 
 use super::bits::Footprint;
 use super::{OperandNote, variants};

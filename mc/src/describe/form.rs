@@ -1,4 +1,4 @@
-//! From the rows of an instruction to its forms.
+//! Builds an instruction's documented forms from its rows.
 
 use super::bits::{self, Footprint};
 use super::choices::{Walker, add_operand, alternatives, name_for, take_empty};
@@ -35,7 +35,7 @@ pub fn forms(catalog: Catalog, id: u16) -> Vec<Form> {
             }
         }
         let form = builder.form(walker, row);
-        // Rows that differ only in spelling are one form, and those that differ only in what an operand takes.
+        // Merge rows that differ only in spelling, or only in what an operand accepts.
         match forms.iter_mut().find(|known| (&known.bits, &known.only) == (&form.bits, &form.only)) {
             Some(known) if known.text == form.text => merge(&mut known.operands, form.operands),
             Some(_) if !walker.printed => {}

@@ -1,4 +1,4 @@
-//! What the tables say about instructions, for people.
+//! Builds human-readable descriptions of instructions from the tables.
 
 mod bits;
 mod choices;

@@ -1,10 +1,10 @@
-//! Sets of cpus and stages, in words.
+//! Describes sets of cpus and stages in words.
 
 use crate::isa::tables::Variants;
 use crate::isa::{Chip, Isa, Machine};
 
-/// Some chips in the order of the table. Where they are many, whole generations are named: "gfx906", "CDNA1 to CDNA4".
-/// With `bounds`, those also give their first and last chip.
+/// Names some chips in table order. If there are many, whole generations are named: "gfx906", "CDNA1 to CDNA4". With
+/// `bounds`, each generation also shows its first and last chip.
 pub fn chips_in_words(isa: &Isa, chips: &[&Chip], bounds: bool) -> Vec<String> {
     const MOST_BY_NAME: usize = 4;
     let is_whole = |chip: &Chip| {
@@ -39,7 +39,7 @@ pub fn chips_in_words(isa: &Isa, chips: &[&Chip], bounds: bool) -> Vec<String> {
     }
 }
 
-/// Names some variants, such as "g84, g200 in cp". None if they lack nothing of `among`.
+/// Names some variants, such as "g84, g200 in cp". Returns `None` if they cover all of `among`.
 pub fn only(isa: &'static Isa, variants: Variants, among: Variants) -> Option<String> {
     let mut groups: Vec<(Vec<u8>, Vec<&Chip>)> = Vec::new();
     let mut all_stages = Vec::new();

@@ -1,4 +1,4 @@
-//! What the lanes of one instruction ask of memory.
+//! The memory access that the lanes of one instruction make.
 
 use super::{Cause, Fault, each_lane, vectorized};
 
@@ -22,7 +22,7 @@ pub struct Access<'a> {
     pub addresses: &'a [u64],
     /// In each lane: 1, 2 or a multiple of 4.
     pub bytes: usize,
-    /// A load that passes the caches by, as those do that poll a flag.
+    /// Whether this is a load that bypasses the caches, such as one that polls a flag.
     pub is_coherent: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What the atomics of every GPU compute.
+//! The atomic operations that all targets share.
 
 use super::float::{Bfloat, Float, Half, Rounding};
 

@@ -1,15 +1,15 @@
 //! Device memory and uniforms, as they are before and after a run.
 
-/// Buffers stand so far apart that no index can reach from one into the next.
+/// Buffers are spaced this far apart, so that no index can reach from one into the next.
 const SPACING: u64 = 1 << 40;
 /// Descriptors of buffers hold addresses below this.
 const ADDRESSES: u64 = 1 << 48;
 
 #[derive(Clone, Debug)]
 pub(super) struct Region {
-    /// As messages have it.
+    /// The name used in messages.
     pub name: Option<String>,
-    /// Whether the launch made it, so that it ends with the run.
+    /// Whether the launch created the region, so that it is freed when the run ends.
     pub is_lent: bool,
     pub address: u64,
     pub bytes: Vec<u8>,
@@ -69,7 +69,7 @@ impl Buffers {
         Some(address)
     }
 
-    /// For what a driver adds, such as the code. It lies below all buffers.
+    /// Maps a region that a driver would add, such as the code. It lies below all buffers.
     pub fn lend(&mut self, name: &str, address: u64, bytes: Vec<u8>) {
         let at = self.regions.partition_point(|region| region.address < address);
         self.regions.insert(at, Region { name: Some(name.into()), is_lent: true, address, bytes });
@@ -95,7 +95,7 @@ impl Buffers {
         self.regions.iter().filter(is_near).min_by_key(distance)
     }
 
-    /// Such as `ys+16`.
+    /// Formats an address, such as `ys+16`.
     pub(super) fn place(&self, address: u64) -> String {
         match self.nearest(address) {
             Some(Region { name: Some(name), address: start, .. }) => {
@@ -105,7 +105,7 @@ impl Buffers {
         }
     }
 
-    /// What an address is outside of.
+    /// Describes the region that an out-of-bounds address missed.
     pub(super) fn bounds(&self, address: u64) -> String {
         match self.nearest(address) {
             Some(Region { name: Some(name), bytes, is_lent: true, .. }) => {

@@ -1,4 +1,4 @@
-//! Instructions, each decoded when it is first run: code may hold data, and a jump may land anywhere.
+//! Decodes each instruction when it first runs, because code may hold data and a jump may land anywhere.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -25,7 +25,7 @@ pub struct Decoded<Op> {
 #[derive(Default)]
 pub struct Facts {
     pub touches: Vec<Touch>,
-    /// They come before it reads anything.
+    /// The waits take effect before the instruction reads anything.
     pub waits: Vec<Wait>,
     pub late: Option<Late>,
 }

@@ -22,9 +22,9 @@ pub trait Observer {
     fn is_tracing(&self) -> bool;
     fn watches(&self, threads: &Threads) -> bool;
     fn before(&mut self, threads: &Threads, group: &dyn Group);
-    /// Also for an instruction that fails.
+    /// Called after each instruction, including one that faults.
     fn after(&mut self, threads: &Threads, pc: usize, group: &dyn Group, written: &[Written]);
-    /// Counted in threadgroups. It comes often.
+    /// Reports progress in threadgroups. It is called often.
     fn progress(&mut self, done: u32, total: u32);
 }
 
@@ -40,7 +40,7 @@ pub struct Dispatch<'a> {
     /// What every SIMD group starts with, in place of zeros.
     pub start: Option<&'a Registers>,
     pub checks: bool,
-    /// The most threads of the host.
+    /// The maximum number of host threads.
     pub workers: usize,
 }
 
@@ -48,7 +48,7 @@ pub struct Dispatch<'a> {
 pub struct Finished {
     /// Instructions, each counted once for its SIMD group.
     pub steps: u64,
-    /// Of the last SIMD group.
+    /// The registers of the last SIMD group.
     pub registers: Registers,
 }
 
@@ -58,7 +58,7 @@ pub(super) struct Shared<'a> {
     /// As they were at the start.
     pub buffers: &'a Buffers,
     pub device: Device,
-    /// One for each span of the device.
+    /// The shadow memory for race detection, one for each span of device memory.
     pub shadows: Mutex<Vec<Shadow>>,
     pub turns: Turns,
 }
@@ -96,7 +96,7 @@ impl Dispatch<'_> {
         let shared = Shared { grid: self.grid, buffers, device, shadows, turns };
         let helpers = if observer.is_tracing() { 0 } else { self.worker_count() - 1 };
         let shares: Vec<Share> = std::thread::scope(|scope| {
-            // With fewer threads it only takes longer.
+            // A failure to spawn a thread is ignored, since fewer threads only make the run slower.
             let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || self.work(&shared, None)).ok();
             let helpers: Vec<_> = (0..helpers).filter_map(spawn).collect();
             let own = self.work(&shared, Some(observer));
@@ -136,7 +136,7 @@ impl Dispatch<'_> {
     }
 }
 
-/// Ends a threadgroup's turn in any case, so that none waits for ever.
+/// A guard that always ends a threadgroup's turn, so that no other threadgroup waits for ever.
 struct Turn<'a> {
     turns: &'a Turns,
     number: u32,

@@ -1,4 +1,4 @@
-//! Why a run ends early.
+//! Faults, which end a run early.
 
 use super::Threads;
 
@@ -89,6 +89,6 @@ pub struct Failure {
     pub cause: Cause,
     pub message: String,
     pub at: Site,
-    /// A second instruction that has a part in it, and what that does.
+    /// A second instruction that is involved, and what it does.
     pub other: Option<(Site, String)>,
 }

@@ -15,7 +15,7 @@ pub enum Rounding {
 }
 
 impl Rounding {
-    /// To a whole number.
+    /// Rounds to an integer.
     #[inline]
     pub fn whole(self, value: f64) -> f64 {
         match self {
@@ -66,7 +66,7 @@ impl Layout {
         self.sign() - (1 << self.fraction)
     }
 
-    /// Takes the largest exponent to be like any other.
+    /// Converts without treating the largest exponent as infinity or NaN.
     #[inline]
     pub fn finite_value(self, bits: u32) -> f64 {
         let (unsigned, one) = (bits & (self.sign() - 1), 1 << self.fraction);
@@ -84,7 +84,7 @@ impl Layout {
         }
     }
 
-    /// The bits of a number without its sign, as if the exponent had no end.
+    /// The bits of a number without its sign, as if the exponent were unbounded.
     #[inline]
     pub fn magnitude(self, value: f64, rounding: Rounding) -> u64 {
         let exponent = ((value.to_bits() >> 52 & 0x7ff) as i32 - 1023).clamp(1 - self.bias, 512);
@@ -164,14 +164,14 @@ pub trait Float: Copy + Send + Sync + 'static {
         Self::of_bits(self.bits() ^ Self::SIGN)
     }
 
-    /// With a denormal made a zero.
+    /// Flushes a denormal to zero.
     #[inline]
     fn flushed(self) -> Self {
         let is_small = self.bits() & (Self::SIGN - 1) < 1 << Self::FRACTION;
         if is_small { Self::of_bits(self.bits() & Self::SIGN) } else { self }
     }
 
-    /// From 0 to 1. A NaN becomes 0.
+    /// Clamps to the range 0 to 1. A NaN becomes 0.
     #[inline]
     fn saturated(self) -> Self {
         Self::nearest(if self.wide() > 0.0 { self.wide().min(1.0) } else { 0.0 })

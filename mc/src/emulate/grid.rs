@@ -1,12 +1,12 @@
-//! Which threads a threadgroup and a SIMD group have.
+//! Divides a grid's threads into threadgroups and SIMD groups.
 
-/// No side of either size is 0.
+/// The launch dimensions. No component of either size is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     /// In threads.
     pub size: [u32; 3],
     pub threadgroup: [u32; 3],
-    /// In a SIMD group.
+    /// The number of lanes in a SIMD group.
     pub lanes: u32,
 }
 
@@ -27,7 +27,7 @@ impl Grid {
         self.threadgroups().into_iter().chain([self.groups_in_each()]).map(u128::from).product()
     }
 
-    /// The SIMD groups of a threadgroup. Those are numbered with x first.
+    /// The SIMD groups of a threadgroup. Threadgroups are numbered with x first.
     pub(super) fn threads_of(&self, number: u32) -> impl Iterator<Item = Threads> + use<> {
         let ([width, height, _], full_size, lanes) = (self.threadgroups(), self.threadgroup, self.lanes);
         let threadgroup = [number % width, number / width % height, number / width / height];

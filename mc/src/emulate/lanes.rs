@@ -1,6 +1,6 @@
 //! Loops over the lanes of a SIMD group.
 
-/// Compiles a loop a second time, for hosts with wide vectors and fused multiply-add. It takes what is inlined into it.
+/// Compiles a loop a second time, for hosts with wide vectors and fused multiply-add. Only inlined code benefits.
 #[multiversion::multiversion(targets("x86_64+avx2+fma"))]
 pub fn vectorized<R>(run: impl FnOnce() -> R) -> R {
     run()

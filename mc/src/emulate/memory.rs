@@ -28,7 +28,7 @@ struct Locals {
 pub(super) struct Checks<'a> {
     pub ordering: Ordering<'a>,
     pub trail: Trail,
-    /// Whether the twin is running.
+    /// Whether the twin (see `undefined`) is running.
     pub is_twin: bool,
     /// The local memory that the instruction has read.
     pub loaded: Option<Space>,
@@ -40,7 +40,7 @@ pub struct Memory<'a> {
     threadgroup: u32,
     /// The index of the SIMD group that is running.
     pub(super) group: usize,
-    /// Those of the SIMD groups, and of their twins.
+    /// The local memory of the SIMD groups, and that of their twins.
     locals: [Locals; 2],
     pub(super) checks: Option<Checks<'a>>,
     /// Collects writes while a trace is made.
@@ -91,7 +91,7 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// Has the twin compare its addresses with those of its group.
+    /// Records a group's addresses, or compares its twin's addresses with them.
     #[inline]
     fn follow(&mut self, access: &Access) -> Result<(), Fault> {
         match &mut self.checks {
@@ -102,7 +102,7 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    /// For an access that can race.
+    /// The race checker, if this access can race.
     fn ordering(&mut self, access: &Access) -> Option<&mut Ordering<'a>> {
         let is_shared = matches!(access.space, Space::Device | Space::Threadgroup);
         self.checks.as_mut().filter(|checks| is_shared && !checks.is_twin).map(|checks| &mut checks.ordering)
@@ -196,7 +196,8 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    /// An atomic on 4 or 8 bytes. `new` has a lane and the old value. If that is wanted, it is left in `old`.
+    /// Performs an atomic on 4 or 8 bytes. `new` maps a lane and the old value to the new value. The old values are
+    /// stored in `old`, if given.
     pub fn update(
         &mut self,
         access: Access,
@@ -254,7 +255,7 @@ impl<'a> Memory<'a> {
             let own = twin.trail.take_values(2);
             return Some([join(own[0], own[1]), new(join(own[0], own[1]))]);
         }
-        // No other threadgroup has its turn, so no other runs an atomic.
+        // Threadgroups take turns, so no other threadgroup is running an atomic now.
         let (span, start) = self.shared.device.find(address, access.bytes, &mut 0)?;
         let old = offsets().map(|offset| u64::from(span.read(start + offset, 4)) << (8 * offset)).sum();
         let value = new(old);

@@ -1,4 +1,4 @@
-//! A machine that runs decoded code: memory, dispatch and the checks. A target supplies the semantics as a [`Model`].
+//! The emulator core: memory, dispatch and the checks. A target supplies the semantics as a [`Model`].
 
 mod access;
 pub mod atomic;
@@ -40,7 +40,7 @@ pub const CODES: &str = include_str!("codes.md");
 
 /// What the machine needs to know about a target.
 pub struct Model {
-    /// Whose code it runs.
+    /// The target whose code this model runs.
     pub target: &'static Target,
     /// In a SIMD group; at most 64.
     pub lanes: usize,
@@ -49,7 +49,7 @@ pub struct Model {
     pub uniform_bytes: usize,
     /// The bytes of the uniforms that a name such as `u2_u3` stands for.
     pub uniform: fn(name: &str) -> Option<Range<usize>>,
-    /// What stands before the number of a register and of a uniform in a state file, if those can hold the whole state.
+    /// The prefixes of register and uniform names in a state file, if registers and uniforms hold the whole state.
     pub state_prefixes: Option<[&'static str; 2]>,
     pub max_threadgroup_threads: u32,
     pub max_threadgroup_bytes: fn(Machine) -> u32,
@@ -66,7 +66,7 @@ pub struct Model {
 }
 
 pub type MakeProgram = for<'a> fn(&Launch<'a>, &mut Buffers) -> Result<Box<dyn Program + 'a>, String>;
-/// Gives what runs a kernel of an object, or else bare code.
+/// Chooses the model and machine for a kernel of an object, or for raw code.
 type ChooseModel = fn(Machine, kernel: Option<(&Object, &str)>) -> (&'static Model, Machine);
 pub type MakeImage = fn(&Object) -> Result<Image, gpuas_objfmt::Error>;
 
@@ -74,7 +74,7 @@ pub type MakeImage = fn(&Object) -> Result<Image, gpuas_objfmt::Error>;
 #[derive(Clone, Copy)]
 pub struct RegisterMap {
     pub count: usize,
-    /// Those from here on have one value for all lanes.
+    /// Registers from this index on are scalar: they have one value for all lanes.
     pub first_scalar: usize,
     /// The halves of registers that a run takes up, counted from register 0.
     pub halves: fn(Reg) -> Option<Range<usize>>,
@@ -94,7 +94,7 @@ pub struct Signature {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Argument {
-    /// Its number, if it has no other.
+    /// The name, or the argument's index if it has none.
     pub name: String,
     /// As `.param` names it, or empty.
     pub kind: String,
@@ -126,7 +126,7 @@ pub trait Program: Sync {
     fn first_at(&self, address: usize) -> usize {
         address
     }
-    /// For each thread.
+    /// The size of each thread's private memory.
     fn private_bytes(&self) -> u32 {
         0
     }
@@ -151,7 +151,7 @@ pub trait Group {
         self.exec()
     }
 
-    /// Of the threads that came to the barrier, so many had a true predicate.
+    /// Called when a barrier releases, with the number of threads that arrived and how many had a true predicate.
     fn leave_barrier(&mut self, _votes: u32, _threads: u32) {}
 
     /// Steps until `steps` is `until`, or something other than the next instruction follows.
@@ -194,7 +194,8 @@ pub enum Step {
 }
 
 impl Step {
-    /// Calls `advance` unless there was a fault. The usual outcome is made anew, as a copy of all its bytes stalls the host.
+    /// Calls `advance` unless there was a fault. The common result is constructed afresh, because copying all its bytes
+    /// stalls the host CPU.
     #[inline(always)]
     pub fn taken(outcome: Result<Self, Fault>, advance: impl FnOnce()) -> Result<Self, Fault> {
         if let Ok(Self::Next) = outcome {
@@ -208,12 +209,12 @@ impl Step {
 /// The default is the one barrier of a whole threadgroup.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Barrier {
-    /// Of the instruction.
+    /// The address of the barrier instruction.
     pub pc: u32,
     pub number: u8,
     /// How many threads it waits for, if not all.
     pub threads: Option<u16>,
-    /// The SIMD group is counted, and goes on.
+    /// The SIMD group counts as arrived, but does not wait.
     pub only_arrives: bool,
     /// The lanes whose predicate is true.
     pub votes: u8,

@@ -1,6 +1,7 @@
-//! Takes a threadgroup's accesses to the shadows, and words the races that they show.
+//! Checks a threadgroup's accesses against the shadow memory, and reports the data races that it finds.
 //!
-//! Accesses to the device are logged until it is the threadgroup's turn, so a report does not depend on the host's threads.
+//! Device memory accesses are logged until it is the threadgroup's turn, so a report does not depend on the host's
+//! threads.
 
 use super::access::mask_of;
 use super::dispatch::Shared;
@@ -21,7 +22,7 @@ struct Entry {
 
 pub(super) struct Ordering<'a> {
     shared: &'a Shared<'a>,
-    /// Of the SIMD group that is running.
+    /// The clock of the running SIMD group.
     pub clock: Clock,
     threadgroup: Shadow,
     /// Each instruction, with the end of its entries.
@@ -55,7 +56,7 @@ impl<'a> Ordering<'a> {
         self.clock.first_group / self.clock.groups
     }
 
-    /// For an access that is within its memory. Only a write has `values`.
+    /// Records an access that is in bounds. Only a write has `values`.
     pub fn note(&mut self, access: &Access, kind: Kind, values: &[u32]) -> Result<(), Fault> {
         let (clock, mut span, mut previous) = (self.clock, 0, None);
         let value = |index: usize, size| values.get(index).map_or(0, |value| value & mask_of(size));

@@ -1,7 +1,8 @@
-//! Remembers who last used each byte of a memory, and finds two uses that nothing orders.
+//! The shadow memory for race detection. It records the last accesses to each byte, and finds unordered pairs.
 //!
 //! A SIMD group runs in lock-step, so its own accesses are in order. A barrier orders those of a threadgroup. An atomic
-//! that returns a value, or a coherent load, is taken to come after all that happened before the write that it sees.
+//! that returns a value, or a coherent load, is ordered after everything that happened before the write that it
+//! observes.
 
 use super::access::mask_of;
 
@@ -19,7 +20,7 @@ pub(super) struct Stamp {
     thread: u32,
     /// Every pc is even, so the low bit marks an atomic.
     pc_and_kind: u32,
-    /// In its threadgroup; 0 if there was no access.
+    /// The logical time within its threadgroup, or 0 if there was no access.
     time: u32,
 }
 
@@ -45,15 +46,15 @@ impl Stamp {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Clock {
     pub group: u32,
-    /// The numbers of the SIMD groups of its threadgroup begin here, and there are so many.
+    /// The number of the first SIMD group in its threadgroup. `groups` is their count.
     pub first_group: u32,
     pub groups: u32,
     pub pc: u32,
-    /// It moves on at each barrier and each atomic in the threadgroup.
+    /// The logical time, which advances at each barrier and each atomic in the threadgroup.
     pub time: u32,
-    /// What its threadgroup did before this time is behind a barrier.
+    /// The time of the last barrier. The threadgroup's earlier accesses are ordered before this instruction.
     pub barrier: u32,
-    /// The latest [`Self::moment`] that it has heard of through an atomic.
+    /// The latest [`Self::moment`] that the group has synchronised with through an atomic.
     pub horizon: u64,
 }
 
@@ -67,7 +68,7 @@ impl Clock {
         }
     }
 
-    /// The place of an access in a run of one threadgroup after another.
+    /// The position of an access in a sequential run of the threadgroups.
     fn moment(&self, stamp: Stamp) -> u64 {
         u64::from(stamp.group() / self.groups) << 32 | u64::from(stamp.time)
     }
@@ -85,18 +86,18 @@ impl Clock {
     }
 }
 
-/// What is known of a word, or of a byte once its word has been used in parts.
+/// The shadow state of a word, or of one byte once parts of its word have been accessed separately.
 #[derive(Clone, Copy, Default)]
 struct Cell {
     write: Stamp,
-    /// What that wrote. If the time of the write is `SPLIT`, the index of the word's bytes.
+    /// The value last written. If the write's time is `SPLIT`, this is the index of the word's byte cells.
     value: u32,
-    /// Reads and atomics since. A later access can only be in the SIMD group of one of them.
+    /// Reads and atomics since the write. Two are enough, since a later access can share a SIMD group with only one.
     others: [Stamp; 2],
 }
 
 const SPLIT: u32 = u32::MAX;
-/// A clock stops here.
+/// A clock saturates at this time.
 pub(super) const LAST_TIME: u32 = SPLIT - 1;
 
 /// The earlier of two accesses that race.
@@ -116,7 +117,8 @@ impl Cell {
             }
         }
         if kind == Kind::Write {
-            // A read must be ordered with both of two equal writes, so the one that is harder to follow stays.
+            // A read must be ordered after both of two equal writes, so keep the write that is harder to be ordered
+            // after.
             let write = if clock.follows(self.write) { stamp } else { self.write };
             *self = Self { write, value, others: Default::default() };
         } else {
@@ -139,7 +141,7 @@ pub(super) struct Shadow {
 }
 
 impl Shadow {
-    /// For each byte of a memory that is used in whole words.
+    /// The shadow bytes for each byte of memory, if it is accessed in whole words.
     pub const OVERHEAD: u64 = size_of::<Cell>() as u64 / 4;
 
     pub fn clear(&mut self) {

@@ -1,4 +1,4 @@
-//! Memory as words. The host's threads share those of the device, and a threadgroup has the rest to itself.
+//! Stores memory as words. Device memory is shared by the host's threads; other memory belongs to one threadgroup.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -13,7 +13,7 @@ fn gather(word: impl Fn(usize) -> u32, offset: usize, size: usize) -> u32 {
     (word(index) >> shift | high) & mask_of(size)
 }
 
-/// `set` takes an index, bits, and which of them count.
+/// `set` takes a word index, a value, and the mask of the bits to write.
 #[inline]
 fn scatter(mut set: impl FnMut(usize, u32, u32), offset: usize, size: usize, value: u32) {
     let (index, shift, mask) = (offset / 4, offset % 4 * 8, mask_of(size));
@@ -85,7 +85,8 @@ impl Device {
         }
     }
 
-    /// The offset of some bytes in their span. `last` is the number of the span to try first, and becomes that of theirs.
+    /// Returns the span that holds some bytes, and their offset in it. `last` caches the index of the span to try
+    /// first.
     #[inline]
     pub fn find(&self, address: u64, bytes: usize, last: &mut usize) -> Option<(&Span, usize)> {
         let within = |index: usize| {

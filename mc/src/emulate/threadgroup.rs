@@ -141,7 +141,7 @@ impl<'a, 'm> Threadgroup<'a, 'm> {
         }
     }
 
-    /// For when no SIMD group can run. False if all have stopped.
+    /// Called when no SIMD group can run. Returns false if all have stopped.
     fn open_last_barrier(&mut self) -> Result<bool, Box<Failure>> {
         let waiting =
             |running: &Running| if let State::Waiting(barrier) = running.state { Some(barrier) } else { None };

@@ -1,5 +1,5 @@
-//! Hands threadgroups to the host's threads. What depends on their order, such as an atomic, waits for its turn, which
-//! comes when all earlier threadgroups have ended. So the results are those of running them one after another.
+//! Distributes threadgroups among the host's threads. An order-dependent operation, such as an atomic, waits for its
+//! turn, which comes when all earlier threadgroups have ended. So the results match those of a sequential run.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -10,16 +10,16 @@ use super::{Cause, Fault};
 pub(super) struct Turns {
     pub total: u32,
     next: AtomicU32,
-    /// The first that has not ended.
+    /// The first threadgroup that has not ended.
     oldest: AtomicU32,
-    /// The first that has failed.
+    /// The first threadgroup that has failed.
     failed: AtomicU32,
-    /// Those after the oldest that have ended.
+    /// The threadgroups after the oldest that have already ended.
     ended: Mutex<BTreeSet<u32>>,
     changed: Condvar,
 }
 
-/// A panic is passed on when its thread is joined.
+/// Ignores poisoning, since a panic is propagated when its thread is joined.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -39,7 +39,7 @@ impl Turns {
         self.oldest.load(Ordering::Acquire)
     }
 
-    /// Fails if an earlier threadgroup has. Only the first failure is shown.
+    /// Fails if an earlier threadgroup has failed. Only the first failure is shown.
     pub fn go_on(&self, number: u32) -> Result<(), Fault> {
         if self.failed.load(Ordering::Relaxed) < number {
             return Err(Fault::new(Cause::Trap, "an earlier threadgroup has failed"));

@@ -45,7 +45,7 @@ pub(super) fn reaches(what: &str, lane: usize) -> Fault {
     Fault::new(Cause::Undefined, format!("a value that was never written reaches {what}")).in_lane(lane)
 }
 
-/// What a group asked of memory in one instruction, for its twin to compare with.
+/// The memory accesses of a group in one instruction, recorded for comparison with its twin's.
 #[derive(Default)]
 pub(super) struct Trail {
     /// For each access its lanes, then its addresses.
@@ -122,7 +122,7 @@ impl<'a> Twin<'a> {
         Self { group, origins: vec![Origin::Unwritten; model.registers.count] }
     }
 
-    /// That of the first source of the next instruction which differs.
+    /// The origin of the next instruction's first source that differs between the group and its twin.
     #[inline]
     pub fn origin_of_sources(&mut self, group: &dyn Group, facts: &Facts, acting: u64) -> Origin {
         for index in facts.touches.iter().filter(|touch| touch.reads).flat_map(|touch| touch.registers()) {

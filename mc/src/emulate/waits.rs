@@ -13,16 +13,16 @@ pub struct Wait {
     pub limit: u8,
 }
 
-/// For an instruction whose results arrive in their own time.
+/// Describes a variable-latency instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Late {
     /// Instructions of one queue finish in order.
     pub queue: Option<u8>,
-    /// Counts it until it has finished.
+    /// The counter that tracks the instruction until it has finished.
     pub counter: Option<u8>,
-    /// Counts it for less long, which only matters to a wait for an earlier one.
+    /// A counter that is decremented sooner. It matters only to a wait for an earlier instruction.
     pub other_counter: Option<u8>,
-    /// As a message ends: "`s_waitcnt vmcnt`".
+    /// The wait to suggest at the end of a message, such as "`s_waitcnt vmcnt`".
     pub remedy: &'static str,
 }
 
@@ -30,12 +30,13 @@ struct Pending {
     halves: Range<usize>,
     lanes: u64,
     late: Late,
-    /// Counts the late instructions of the SIMD group.
+    /// The sequence number among the SIMD group's variable-latency instructions.
     number: u64,
     pc: usize,
 }
 
-/// The instructions of one queue that a counter counts: the number of each, or 0 if it does not tell that it has finished.
+/// The instructions of one queue that a counter tracks. Each entry is a sequence number, or 0 if this counter does not
+/// show that the instruction has finished.
 struct Counted {
     queue: u8,
     counter: u8,
@@ -85,7 +86,7 @@ impl Outstanding {
         self.started += 1;
         for touch in facts.touches.iter().filter(|touch| touch.writes) {
             let (halves, lanes) = (touch.halves.clone(), lanes_of(&touch.halves));
-            // It finishes after any that it replaces.
+            // This result arrives after any pending result that it overwrites, so those can be dropped.
             self.pending.retain(|pending| pending.halves != halves || pending.lanes & !lanes != 0);
             self.pending.push(Pending { halves, lanes, late, number: self.started, pc });
         }

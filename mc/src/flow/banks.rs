@@ -1,12 +1,13 @@
-//! The sources that an instruction takes from the register file's banks, and not from the reuse cache.
+//! Finds the sources that are read from the register banks rather than from the reuse cache, for bank conflicts.
 
 use arrayvec::ArrayVec;
 
 use super::{Cell, Code, NodeId};
 use crate::backend::pipeline::{Guard, REUSE_SLOTS};
 
-/// Gives the pairs of such sources that conflict if they lie in one bank. Where a bank has two ports, that is the third
-/// source with one that shares a bank with the other. `sets_flags` tells the nodes whose reuse flags are yet to be chosen.
+/// Visits the pairs of such sources that conflict if they are in one bank. If a bank has two ports, a pair is the third
+/// source and either of two sources that already share a bank. `sets_flags` selects the nodes whose reuse flags are not
+/// chosen yet.
 pub fn each_pair(code: Code, sets_flags: &dyn Fn(NodeId) -> bool, visit: &mut dyn FnMut(NodeId, Cell, Cell)) {
     for block in &code.graph.blocks {
         let mut cache = [None; REUSE_SLOTS];

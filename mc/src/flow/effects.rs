@@ -8,7 +8,7 @@ use crate::backend::pipeline::{Behaviour, File, Guard, REUSE_SLOTS};
 use crate::isa::tables::MAX_CLASSES;
 use crate::isa::{Inst, Machine, Reg};
 
-/// One register of any class. Past [`Cells::count`] come those that have no number yet.
+/// One register of any class. Cells from [`Cells::count`] on are virtual registers, which have no number yet.
 pub type Cell = u32;
 
 /// The numbering for one chip.
@@ -34,7 +34,7 @@ pub struct Effects {
     pub touches: Vec<Touch>,
     pub guard: Guard<Cell>,
     pub slots: [Option<Cell>; REUSE_SLOTS],
-    /// As [`Behaviour::apart`], by their places among the touches.
+    /// As [`Behaviour::apart`], but as indexes into `touches`.
     pub apart: Vec<([usize; 2], u8)>,
     pub behaviour: Behaviour,
 }
@@ -136,7 +136,7 @@ impl Cells {
         Effects { touches, guard, slots, apart, behaviour }
     }
 
-    /// Those of `counts` that `known` does not cover, in whole registers or in halves.
+    /// The entries of `counts` that exceed `known`, whether that counts whole registers or halves.
     pub fn beyond(&self, counts: &RegisterCounts, known: &RegisterCounts) -> RegisterCounts {
         let mut beyond = RegisterCounts::default();
         for class in 0..MAX_CLASSES as u8 {

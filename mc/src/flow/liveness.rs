@@ -1,7 +1,7 @@
-//! Which registers hold a value that may yet be read.
+//! Liveness analysis: finds the registers whose values may still be read.
 //!
-//! A write under a guard or a mask of lanes leaves the old value in some threads. It still ends that value's life if no
-//! such thread can read it: when the reads have the same guard, or come before the mask changes.
+//! A write under a guard or a lane mask leaves the old value in some threads. It still ends that value's live range if
+//! none of those threads can read it, that is, if the reads have the same guard or come before the mask changes.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ type Condition = (Cell, bool);
 /// The threads that may read a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Readers {
-    /// The active ones in which these hold. To forget one is safe.
+    /// The active threads in which these conditions hold. Dropping a condition is conservative.
     Active([Option<Condition>; 2]),
     All,
 }
@@ -51,7 +51,7 @@ impl Live {
         self.add(cell, Readers::All);
     }
 
-    /// Tells whether that changed it.
+    /// Returns whether the set changed.
     fn add(&mut self, cell: Cell, readers: Readers) -> bool {
         let old = self.0.get(&cell).copied();
         let new = match old {
@@ -65,13 +65,13 @@ impl Live {
 pub struct Liveness<'a> {
     code: Code<'a>,
     written: &'a Written,
-    /// Adds what code that is out of sight may read after a node.
+    /// Adds the cells that code outside the graph may read after a node.
     unseen: &'a dyn Fn(NodeId, &mut Live),
     /// The cells that some instruction has as its guard.
     predicates: FixedBitSet,
     /// For each node, whether some lanes may be switched off there.
     is_narrowed: Vec<bool>,
-    /// At the end of each block.
+    /// The live-out set of each block.
     after: Vec<Live>,
 }
 
@@ -159,7 +159,7 @@ impl<'a> Liveness<'a> {
     }
 }
 
-/// Everything that a change of the active lanes leads to.
+/// Marks every node that is reachable from a change of the active lanes.
 fn narrowed(Code { graph, effects, .. }: Code) -> Vec<bool> {
     let mut is_narrowed = vec![false; graph.nodes.len()];
     let mut is_left = vec![false; graph.blocks.len()];

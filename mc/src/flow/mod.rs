@@ -1,4 +1,4 @@
-//! The one flow graph and the one dataflow solver, over instructions of any target, and what they tell about registers.
+//! The target-independent control-flow graph and dataflow solver, and the register analyses built on them.
 
 pub mod banks;
 mod builder;

@@ -18,9 +18,9 @@ pub fn place_of(object: &Object, symbol: &Symbol) -> Option<(SectionId, u64)> {
 
 pub struct Reach<'a, F> {
     graph: &'a Graph<F>,
-    /// Each node that leads where no edge does, with that place. In order.
+    /// Each node that refers to code without a graph edge, paired with that target. The list is sorted.
     far: Vec<(NodeId, NodeId)>,
-    /// Where functions begin, in order. Code that runs into one has ended in a call that never returns.
+    /// The function entries, sorted. Code that falls through into one must have ended in a call that never returns.
     functions: Vec<NodeId>,
 }
 
@@ -40,7 +40,7 @@ impl<'a, F> Reach<'a, F> {
         Self { graph, far, functions }
     }
 
-    /// In order, and each once.
+    /// The nodes reachable from `start`, sorted and without duplicates.
     pub fn from(&self, start: NodeId) -> Vec<NodeId> {
         let (graph, mut seen, mut pending) = (self.graph, FxHashSet::default(), vec![start]);
         let mut nodes = Vec::new();
@@ -78,7 +78,7 @@ impl<F> Graph<F> {
         (node < nodes.end && u64::from(self.nodes[node as usize].offset) - offset <= LONGEST_METADATA).then_some(node)
     }
 
-    /// The calls and jumps whose way on the graph does not hold, in order.
+    /// The calls and jumps whose continuation is not in the graph, in order.
     pub fn ways_out_of_sight(&self) -> Vec<NodeId> {
         let returns = self.edges.iter().filter(|edge| edge.kind == EdgeKind::Return);
         let returned_to: FxHashSet<u32> = returns.map(|edge| edge.to).collect();
@@ -92,7 +92,7 @@ impl<F> Graph<F> {
         lasts.filter(is_lost).map(|(_, last)| last).collect()
     }
 
-    /// From the target of each backward jump to the last jump there, in order of their starts.
+    /// The loops, sorted by start. Each runs from the target of a backward jump to the last jump to that target.
     pub fn loops(&self) -> Vec<Range<NodeId>> {
         let backward =
             self.branches.iter().filter(|&&(from, to)| to < from && self.flow(from).transfer == Transfer::Jump);

@@ -22,7 +22,7 @@ impl RegisterCounts {
         self.0[usize::from(class)] = self.of(class).max(end);
     }
 
-    /// Enough for both.
+    /// The larger of the two counts for each class.
     #[must_use]
     pub fn with(self, other: &Self) -> Self {
         Self(std::array::from_fn(|class| self.0[class].max(other.0[class])))

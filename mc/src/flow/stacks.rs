@@ -1,4 +1,4 @@
-//! The edges that no instruction names, because their targets come from a stack in the hardware.
+//! Adds the implicit control-flow edges whose targets come from a hardware stack.
 
 use super::{Edge, EdgeKind, Graph, Transfer};
 
@@ -12,7 +12,7 @@ struct Entry {
     below: Option<usize>,
 }
 
-/// Leads each pop to the target of its push. A block is taken to be reached with the same stack on every path.
+/// Adds an edge from each pop to the target of its push. It assumes that all paths reach a block with the same stack.
 pub(super) fn add_pops<F>(graph: &Graph<F>, edges: &mut Vec<(u32, Edge)>) {
     let (mut entries, mut seen, mut pending) = (Vec::<Entry>::new(), vec![false; graph.blocks.len()], Vec::new());
     for root in 0..graph.blocks.len() as u32 {
@@ -50,14 +50,15 @@ pub(super) fn add_pushes<F>(graph: &Graph<F>, edges: &mut Vec<(u32, Edge)>) {
     );
 }
 
-/// Leads the returns of each subroutine to a new, empty block, and that to after each call. Gives their number.
+/// Links each subroutine's returns to a new empty block, and that block to the instruction after each call. Returns the
+/// number of new blocks.
 pub(super) fn add_returns<F>(graph: &Graph<F>, edges: &mut Vec<(u32, Edge)>) -> u32 {
     let calls: Vec<_> =
         edges.iter().filter(|(_, edge)| edge.kind == EdgeKind::Call).map(|&(from, edge)| (from, edge.to)).collect();
     if calls.is_empty() {
         return 0;
     }
-    // A subroutine is the blocks that hang together without calls.
+    // A subroutine is a set of blocks that are connected without using call edges.
     let count = graph.blocks.len() as u32;
     let mut parents: Vec<u32> = (0..count).collect();
     for (from, edge) in edges.iter().filter(|(_, edge)| edge.kind != EdgeKind::Call) {

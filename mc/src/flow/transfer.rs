@@ -11,11 +11,11 @@ pub struct Flow {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transfer {
     None,
-    /// With no branch target, to a place that is not known.
+    /// A jump. If it has no branch target, its destination is unknown.
     Jump,
     /// Comes back to the next instruction, if it comes back at all.
     Call,
-    /// A call whose branch target is only what a register is added to. A graph has it as a call with no target.
+    /// A call whose branch target is only a base for a register. The graph treats it as a call with no target.
     IndirectCall,
     Return,
     Exit,

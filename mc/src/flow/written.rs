@@ -1,4 +1,4 @@
-//! Which registers may have been written at each place.
+//! A dataflow analysis that finds the registers that may have been written at each point.
 
 use fixedbitset::FixedBitSet;
 
@@ -64,7 +64,7 @@ impl Dataflow for Rules<'_> {
 }
 
 impl Written {
-    /// `given` adds the cells that hold something before a node, though no instruction in sight wrote them.
+    /// `given` adds the cells that are initialised before a node even though no instruction in the graph wrote them.
     pub fn of(code: Code, given: &dyn Fn(NodeId, &mut FixedBitSet)) -> Self {
         let graph = code.graph;
         let mut ends = vec![false; graph.nodes.len()];

@@ -27,7 +27,7 @@ pub(super) fn check<F>(program: &Program, graph: &Graph<F>, diagnostics: &mut Ve
     }
 }
 
-/// An instruction that the kernel's start leads to, and that leads to `end`.
+/// Finds an instruction that is reachable from the kernel's start and passes control to `end`.
 fn way_out<F>(
     program: &Program,
     graph: &Graph<F>,

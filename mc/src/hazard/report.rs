@@ -27,9 +27,9 @@ pub struct Hazard {
 
 #[derive(Clone, Debug)]
 pub enum Remedy {
-    /// Instructions to put before it. Automatic mode does so.
+    /// Instructions to insert before the hazard. Automatic mode inserts them.
     Insert(Vec<Insertion>),
-    /// Instructions to put before another, which this names.
+    /// Instructions to insert before a different instruction, which the string names.
     InsertBefore(&'static str, Vec<Insertion>),
     /// What to change, as a sentence, and perhaps new text for a span.
     Change(String, Option<(Span, String)>),
@@ -42,12 +42,12 @@ pub struct Insertion(pub u16, pub Vec<(u16, OperandValue)>);
 /// What automatic mode does to one instruction.
 #[derive(Clone, Debug, Default)]
 pub struct Edit {
-    /// Its place among the instructions of the source.
+    /// The instruction's index in the source.
     pub instruction: usize,
     pub before: Vec<Rc<Added>>,
     /// Bits to set in its word, or beside it.
     pub set: Pattern,
-    /// What the listing says about those.
+    /// The listing's note about those bits.
     pub note: String,
 }
 
@@ -65,7 +65,7 @@ pub struct Report {
     pub edits: Vec<Edit>,
     /// False for the finished code.
     pub takes_edits: bool,
-    /// What inserting must not disturb: each branch with its target, as places among the instructions, in order.
+    /// Each branch with its target, as sorted instruction indexes. Insertions must not change these pairs.
     pub(super) branches: Option<Vec<(usize, usize)>>,
 }
 

@@ -5,15 +5,15 @@ pub struct Chip {
     pub index: u8,
     pub name: &'static str,
     pub aliases: &'static [&'static str],
-    /// One of the generated `generation::*`, which grow from old to new along each branch.
+    /// One of the generated `generation::*` constants, which increase from old to new along each branch.
     pub generation: u8,
-    /// A bit for its generation, and for each that that descends from.
+    /// A bit for its generation, and for each ancestor of that generation.
     pub lineage: u32,
     /// A bit for each of [`super::Isa::modes`] that is on.
     pub modes: u8,
     pub features: u64,
     pub properties: &'static [u32],
-    /// By the generated `class::*`. One that the chip lacks has no registers.
+    /// Indexed by the generated `class::*` constants. A class that the chip lacks has no registers.
     pub classes: &'static [Class],
 }
 

@@ -1,4 +1,4 @@
-//! From a line to its operands and the [`Form`] that takes them back.
+//! Splits a line into its operands and the [`Form`] that re-encodes them.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use super::{Atom, Encoding, Form, Given, Machine, NoNames, Pending, TextEncoder,
 #[derive(Clone, Debug)]
 pub struct Written {
     pub range: Range<usize>,
-    /// What must stand before another value here: `+` in place of the `-` of `[a-4]`.
+    /// The sign to write before a replacement value, such as `+` for the `-` of `[a-4]`.
     pub sign: &'static str,
     /// `Later(0)` for any expression with a symbol.
     pub value: Given,
@@ -19,7 +19,7 @@ pub struct Written {
 
 #[derive(Clone, Debug)]
 pub struct Dissected {
-    /// From left to right. A number that only its own spelling gives, such as `INF`, is not among them.
+    /// The operands from left to right, without numbers that need a special spelling, such as `INF`.
     pub operands: Vec<Written>,
     /// Where its control code is.
     pub control: Option<Range<usize>>,

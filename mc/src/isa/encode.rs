@@ -1,11 +1,11 @@
-//! From an [`Inst`] to its bits and fixups.
+//! Encodes an [`Inst`] to bits and fixups.
 
 use gpuas_syntax::Span;
 use gpuas_tables::{FieldKind, Op, Pattern, Row};
 
 use super::{Encoding, Field, Fixup, Inst, LineBuffer, Machine, Misfit, OperandValue, Word, reading};
 
-/// Why an instruction has no encoding. The numbers are places among its operands.
+/// Why an instruction has no encoding. The numbers are operand indexes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EncodeError {
     /// This chip or stage lacks the form.

@@ -1,4 +1,4 @@
-//! The bits of an instruction, and the fields in them that still wait for a value.
+//! An encoded instruction: its bits and its unresolved fixups.
 
 use arrayvec::ArrayVec;
 use gpuas_syntax::Span;
@@ -61,7 +61,7 @@ pub enum Pending {
     Constant(i64),
 }
 
-/// Different encodings of one line. They are large, so each is written over an older one and never moved.
+/// The candidate encodings of one line. They are large, so old slots are overwritten in place rather than moved.
 pub(crate) struct Encodings<V> {
     slots: Vec<Encoding<V>>,
     count: usize,

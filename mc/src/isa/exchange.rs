@@ -1,4 +1,4 @@
-//! Advice for a line that would be right with two sources the other way round.
+//! Suggests swapping two sources when that would make a line valid.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Diagnostic;

@@ -1,4 +1,4 @@
-//! The one way into and out of a field's bits. Every value is range-checked here.
+//! Encodes and decodes field values. All values pass through here, and are range-checked.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Diagnostic;
@@ -42,7 +42,7 @@ impl Field {
     #[inline(always)]
     pub fn place(&self, raw: u64) -> Word {
         match self.pieces.single() {
-            // A piece that passes the end of a limb goes on at the start of the next.
+            // A piece that crosses the end of a limb continues at the start of the next.
             Some(low) => Word([raw.rotate_left(low.into()); 3]) & self.mask,
             None => self.pieces.scatter(raw),
         }
@@ -69,7 +69,7 @@ impl Field {
         Ok(self.place((value >> self.shift).wrapping_add(self.bias) as u64))
     }
 
-    /// A range that passes `i64::MAX` goes on among the negative numbers.
+    /// A range that extends past `i64::MAX` wraps into the negative numbers.
     #[inline]
     fn includes(&self, value: i64) -> bool {
         value.wrapping_sub(self.min as i64) as u64 <= (self.max as i64).wrapping_sub(self.min as i64) as u64

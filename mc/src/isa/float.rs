@@ -115,7 +115,7 @@ fn decimal(text: &str, format: Format) -> Option<Rounded> {
     let is_exact = || equals(text, mantissa, exponent).unwrap_or_else(|| compare(text, nearest).is_eq());
     let mut rounded = round(mantissa, exponent, format, is_exact, || compare(text, nearest));
     if !rounded.exact && !rounded.overflow {
-        // Digits that name a narrow float as well as an f64 can are all that could be asked for.
+        // If the digits parse to the same value as an f64 and in the narrow format, nothing was lost.
         let names_it = format != Format::F64 && nearest != 0.0 && format.value(rounded.bits) == nearest;
         let always_survives = !rounded.underflow && text.len() <= [4, 7, 16][format as usize] && text.contains('.');
         rounded.faithful = names_it || always_survives || {

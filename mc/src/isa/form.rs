@@ -17,7 +17,7 @@ pub enum Given {
     /// In a float operand, these are its bits.
     Int(i64),
     Float(f64),
-    /// A value that waits for layout, by a number of the caller's.
+    /// A value that is resolved at layout, identified by a number that the caller chooses.
     Later(u64),
 }
 
@@ -29,18 +29,19 @@ impl Given {
 }
 
 const HOLE: char = '?';
-/// Of a shape's key, for each hole.
+/// The bits that each hole takes in a shape's key.
 const SORT_BITS: u32 = 5;
 const MOST_HOLES: usize = (u128::BITS / SORT_BITS) as usize;
-/// More than a program uses of one form. Any others are made anew each time.
+/// The size of a form's shape cache. Programs use fewer shapes, and any extra ones are rebuilt each time.
 const MOST_SHAPES: usize = 64;
 /// Trying more would cost as much as a search.
 const MOST_SHORTCUTS: usize = 8;
 /// The position of a source's first byte.
 const BASE: u32 = 1;
-/// Follows the line. Codecs ask how a number was written, and a given one points to a part of this: it counts as hex.
+/// Appended to the line. Codecs check how a number was spelled, so a given number's span points into this text, which
+/// makes it count as hex.
 const SPELLING: &str = "\n-0x?";
-/// What holes are lowered to. No chip has this register, and no line such a number.
+/// The placeholder that holes are lowered to. No chip has this register, and no line has such a number.
 const STAND_IN: Reg = Reg::new(0, u16::MAX, 1);
 const NUMBER: i64 = 0x0486_1e00_0486_1e00;
 
@@ -61,7 +62,7 @@ struct Shape {
     atoms: Vec<Atom>,
     /// For each hole, its place among the atoms. The error is a hole that is not an operand by itself.
     places: Result<Vec<usize>, usize>,
-    /// An atom that waits names a node, though nothing looks at this one.
+    /// A symbolic atom must name a node, although this node is never read.
     node: NodeId,
     /// None for a search that could not be remembered.
     shortcuts: Memo<Option<Shortcut>>,
@@ -101,7 +102,7 @@ impl Form {
         form.check_words().map(|()| form)
     }
 
-    /// Refuses an unknown mnemonic, and any fault in a form with no holes.
+    /// Refuses an unknown mnemonic, and any error in a form with no holes.
     fn check_words(&self) -> Result<()> {
         let atoms = self.lower(|_| true)?;
         if self.holes.is_empty() || !atoms.iter().any(|atom| self.machine.has_forms(atom.word)) {
@@ -170,8 +171,8 @@ impl Form {
         work(known.unwrap_or_else(|| passing.insert(self.new_shape(key, values))))
     }
 
-    /// Does what [`Matcher::search`] would for the line with these values, whose atoms it leaves in `atoms`. None if that
-    /// line has no atoms.
+    /// Does the same as [`Matcher::search`] for the line with these values, and leaves its atoms in `atoms`. Returns
+    /// `None` if that line cannot be lowered.
     #[inline]
     pub(super) fn search(&self, values: &[Given], atoms: &mut Vec<Atom>, matcher: &mut Matcher) -> Option<bool> {
         let (machine, text) = (self.machine, self.text());
@@ -235,7 +236,7 @@ impl Form {
         line + &self.template[done..]
     }
 
-    /// Why [`TextEncoder::fill`] refuses these values: a line that stands for them, and an error in that.
+    /// Explains why [`TextEncoder::fill`] rejects these values. Returns the equivalent source line and the error in it.
     #[cold]
     pub fn refusal(&self, values: &[Given], later: &dyn Fn(u64) -> String) -> (String, Diagnostic) {
         if let Some(error) = self.fault_in_values(values) {
@@ -272,8 +273,8 @@ impl Form {
         })
     }
 
-    /// The word that the encoder has just made, at `address`, in a length that `is_wanted`. The number of each value
-    /// that waits is the value itself.
+    /// Resolves the encoding just made at `address`, in a length that `is_wanted` accepts. The number in each
+    /// `Given::Later` is used as its value.
     pub fn resolved(
         &self,
         encoder: &TextEncoder,

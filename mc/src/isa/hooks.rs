@@ -1,4 +1,4 @@
-//! What a target writes in Rust beside its tables.
+//! The Rust hooks that a target supplies in addition to its tables.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Group;
@@ -18,14 +18,14 @@ pub struct Hooks {
     pub reserves_file: fn(word: &str) -> bool,
     /// Whether `[s4, s5]` is a run of registers, and not an address.
     pub register_lists: bool,
-    /// Whether such a list, after these atoms, is one of registers that need not follow each other.
+    /// Whether a list that follows these atoms holds registers that need not be consecutive.
     pub keeps_list: fn(before: &[Atom], text: Text, machine: &Machine) -> bool,
     /// Endings of a register's name that choose a part of it, as in `v1.h`. Each is an atom of its own.
     pub register_parts: fn(chip: &Chip) -> &'static [&'static str],
     pub print_register: fn(reg: Reg, machine: &Machine, out: &mut LineBuffer),
     /// Reorders, copies or drops atoms before matching, for a syntax with a free order.
     pub normalize: Option<fn(atoms: &mut Vec<Atom>, text: Text, machine: &Machine)>,
-    /// What stands at `offset`, where the answer is not simply the bytes there.
+    /// Fetches the instruction at `offset`, for targets where it is not simply the bytes there.
     pub fetch: Option<fn(code: &[u8], offset: usize, machine: &Machine) -> Slot>,
     /// Completes a line: an instruction that was printed in this mode, or else an `.inst`.
     pub finish: Option<fn(word: Word, machine: &Machine, printed: Option<Mode>, line: &mut LineBuffer)>,
@@ -36,11 +36,11 @@ pub struct Hooks {
     /// Corrects what an instruction reads and writes, where its register operands do not tell it all.
     pub refine_uses: fn(chip: &Chip, inst: &Inst, uses: &mut Uses),
     pub padded_branch: fn(chip: &Chip) -> Option<PaddedBranch>,
-    /// Sets those of some bits of the instruction at `offset` that are stored elsewhere in the code.
+    /// Stores the part of `bits` that lives outside the instruction at `offset`, elsewhere in the code.
     pub store_beside: Option<fn(code: &mut [u8], offset: usize, bits: Pattern)>,
 }
 
-/// A distance that a branch to a label must not have. One that would have it gets a word after it.
+/// A distance that a branch to a label must avoid. A branch that would have it is followed by a padding word.
 #[derive(Clone, Copy)]
 pub struct PaddedBranch {
     /// In bytes, as the field counts them.
@@ -85,7 +85,7 @@ pub struct Integer {
     pub spelling: Spelling,
 }
 
-/// What the way in which an integer is written says about its meaning.
+/// How an integer was spelled, which hints at its meaning.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Spelling {
     /// Hex or binary digits with no sign.
@@ -108,8 +108,8 @@ impl Integer {
     }
 }
 
-/// The decimal number that `text` begins with, and what follows it. A huge number becomes the largest, which no
-/// register has.
+/// The decimal number that `text` begins with, and what follows it. A huge number saturates to a value that no register
+/// has.
 #[inline(always)]
 pub fn register_number(text: &[u8]) -> Option<(u16, &[u8])> {
     let (mut number, mut rest) = (0, text);
@@ -125,7 +125,7 @@ pub enum Slot {
     Word { word: Word, unknown: u8 },
     /// Bytes that the syntax writes by itself, such as a control word in SASS.
     Implied(usize),
-    /// Bytes that only data directives can give back.
+    /// Bytes that only data directives can reproduce.
     Data(usize),
 }
 
@@ -172,7 +172,7 @@ impl Coded {
 pub enum Refusal {
     /// The next atom is not this kind of operand.
     Other,
-    /// It is this kind of operand, and wrong. Made by [`Operands::wrong`].
+    /// The atom is this kind of operand, but invalid. Created by [`Operands::wrong`].
     Wrong(Option<(Span, String)>),
 }
 

@@ -12,7 +12,7 @@ pub struct Inst {
     /// The instruction's row in the tables, and the row that each of its operands takes.
     pub(super) form: ArrayVec<u32, 32>,
     pub operands: ArrayVec<Operand, 48>,
-    /// The bits that the form leaves alone: those that the hardware ignores, and metadata that no operand shows.
+    /// The bits that the form does not define: those that the hardware ignores, and metadata that no operand shows.
     pub spare: Word,
     pub bytes: u8,
     pub tags: u64,
@@ -40,7 +40,7 @@ pub enum OperandValue {
     /// An address, or for a pc-relative field the distance from the start of the instruction.
     Target(i64),
     Coded(u64),
-    /// It waits for layout.
+    /// An expression that is resolved at layout.
     Expr(Expr),
 }
 
@@ -92,7 +92,8 @@ impl Inst {
 }
 
 impl Machine {
-    /// In the order of the operands. A register that is a constant, such as a zero, is not among them.
+    /// The registers that an instruction uses, in operand order. Constant registers, such as a zero register, are left
+    /// out.
     pub fn uses(&self, inst: &Inst) -> Uses {
         let mut uses = Uses::new();
         for &Operand { name, access, value, .. } in &inst.operands {

@@ -4,11 +4,12 @@ use std::fmt::{self, Write};
 
 use gpuas_tables::program::Phrase;
 
-/// Keeps spare bytes after its text. A short piece is then one copy of a fixed length, with no branch on its own length.
+/// A text buffer with spare bytes at its end, so that a short piece is appended by one fixed-length copy, with no
+/// branch on its length.
 pub struct LineBuffer {
-    /// The text follows a blank, so that an empty line ends in one.
+    /// The text is preceded by a blank, so that even an empty line ends in a blank.
     bytes: Vec<u8>,
-    /// Narrow, so that the compiler knows that no sum with it overflows.
+    /// This is 32-bit, so that the compiler can prove that sums with it do not overflow.
     length: u32,
 }
 

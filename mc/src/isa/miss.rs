@@ -1,4 +1,4 @@
-//! The record of why rows failed: only the paths that got furthest are kept.
+//! Records why rows failed to match. Only the paths that got furthest are kept.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ pub(super) enum Reason {
     Misfit(&'static Field, Trouble),
     /// A codec's own message.
     Wrong(Span, String),
-    /// These atoms need bits that those have set otherwise.
+    /// The first atoms need bits that the culprit's atoms have already set differently.
     Clash(Range<usize>, Culprit, Option<&'static str>),
     Broken(&'static str, (Culprit, &'static str), Option<(Culprit, &'static str)>),
 }
@@ -37,7 +37,7 @@ pub(super) struct Miss {
 pub(super) struct Log {
     /// Only the rows of this word are tried.
     pub mnemonic: Option<u16>,
-    /// The atom whose value is let through even if it does not fit, and how it last did not.
+    /// The atom whose value is accepted even if it does not fit. `forgiven` records its last misfit.
     pub lenient_at: Option<usize>,
     /// How many rows on the current path have bits that clash. They are read only to learn how far they reach.
     pub clashing: usize,
@@ -91,7 +91,7 @@ impl Log {
         }
     }
 
-    /// The atoms that set the most of these bits; the first of equals, widened to its whole operand.
+    /// The atoms that set the most of these bits, widened to their whole operand. The first wins a tie.
     pub fn owner(&self, mask: Word, owned: u16) -> Culprit {
         let trail = self.trail[..usize::from(owned)].iter().filter(|(bits, _)| bits.overlaps(mask));
         let (_, inner) = trail.clone().rev().max_by_key(|(bits, _)| (*bits & mask).count_ones())?;

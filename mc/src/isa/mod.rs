@@ -1,4 +1,4 @@
-//! One engine for every instruction set, driven by the tables that `isagen` compiles.
+//! The matcher, encoder, decoder and printer for every instruction set, driven by the tables that `isagen` compiles.
 
 mod atom;
 mod build;

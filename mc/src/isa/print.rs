@@ -1,4 +1,4 @@
-//! From a word to its text.
+//! Prints an instruction word as text.
 
 use std::fmt::Write;
 
@@ -104,7 +104,7 @@ struct Printer<'a> {
     out: &'a mut LineBuffer,
 }
 
-/// A way that is being printed, and how things stood before it.
+/// An alternative that is being printed, with the state to restore if it fails.
 struct Call {
     way: usize,
     resume: usize,
@@ -219,7 +219,7 @@ impl Printer<'_> {
     #[inline(never)]
     fn number(&mut self, field: &'static Field, radix: Radix) -> bool {
         let Some(mut value) = field.decode(self.word) else { return false };
-        // With a label it would not come back as it is.
+        // With a label as its target, this branch would not reassemble to the same bytes.
         if self.machine.avoids(field, value) {
             return false;
         }

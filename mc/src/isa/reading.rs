@@ -1,4 +1,4 @@
-//! What one step of a row makes of the atoms before it, and whether a finished word keeps a rule.
+//! Matches one step of a row against the next atoms, and checks a finished word against a rule.
 
 use arrayvec::ArrayVec;
 use gpuas_syntax::Span;
@@ -68,7 +68,7 @@ pub(super) fn number(field: &'static Field, atom: &Atom, text: Text, warn: impl 
     field.encode(value).map(Bits::Known).map_err(|misfit| Some(Trouble::Value(misfit, value)))
 }
 
-/// With a message if they are not all that was written.
+/// The bits of a float literal, with a message if precision was lost.
 #[inline(never)]
 fn float_bits(literal: Float, kind: FloatKind, text: Text) -> Result<(i64, Option<String>), Trouble> {
     let format = match kind {
@@ -105,7 +105,7 @@ pub(super) enum CodecFault {
 }
 
 impl<'a> Operands<'a> {
-    /// For the atoms from `position`, after those that gave `bits`.
+    /// Creates a codec's view of the atoms from `position`. `bits` holds what the earlier atoms have set.
     #[inline]
     pub(super) fn new(
         machine: &Machine,
@@ -163,7 +163,7 @@ impl Machine {
         self.isa.hooks.misread.filter(|_| field.read_as != 0)?(self.chip, field.read_as, integer)
     }
 
-    /// How `word` breaks a rule. The bits that are `waiting` for a symbol exclude nothing and draw no warning.
+    /// Checks `word` against a rule. Bits that are `waiting` for a symbol cause neither an exclusion nor a warning.
     #[inline]
     pub(super) fn breach(&self, rule: u16, word: Word, waiting: Word) -> Option<Breach> {
         let isa = self.isa;

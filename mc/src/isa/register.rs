@@ -1,4 +1,4 @@
-//! The register, or run of them, that a part of a tree names.
+//! Resolves a syntax tree node to a register or a register range.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};

@@ -1,4 +1,4 @@
-//! Small changes to a failed line that make it match, which say more than the place where matching stopped.
+//! Tries small edits that make a failed line match. They explain more than the position where matching stopped.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Diagnostic;
@@ -7,7 +7,7 @@ use gpuas_syntax::tree::Text;
 use super::matcher::Matcher;
 use super::{Atom, Machine, Value};
 
-/// Their orders are all tried.
+/// The most modifiers for which all permutations are tried.
 const MOST_MODIFIERS: usize = 6;
 
 fn matches(machine: Machine, atoms: &[Atom], text: Text) -> bool {
@@ -45,7 +45,7 @@ pub(super) fn modifier_order(machine: Machine, atoms: &[Atom], text: Text, mnemo
     match &orders[..] {
         [] => None,
         [only] => Some(error.label(format!("write `{only}`")).fix(span, only)),
-        // Types, for one, mean something else in each order.
+        // Some modifiers, such as types, mean something different in each order.
         [one, other, ..] => Some(error.label(format!("write `{one}` or `{other}`, whichever is meant"))),
     }
 }
@@ -63,8 +63,8 @@ pub(super) fn missing_dot(machine: Machine, atoms: &[Atom], text: Text, position
     })
 }
 
-/// Where commas are optional, `s1 -2` and `s1 (2)` are two operands each, and not the sum and the call that they were
-/// lowered to. False if the line has no such pair.
+/// Where commas are optional, `s1 -2` and `s1 (2)` are two operands each. This splits the sum or call that they were
+/// lowered to. Returns false if the line has no such pair.
 pub(super) fn part_operands(atoms: &mut Vec<Atom>, text: Text) -> bool {
     // Lowering moves the numbers of a sum to its end, which would exchange operands.
     if !atoms.iter().filter(|atom| atom.mark == 0).is_sorted_by_key(|atom| atom.span.start) {

@@ -2,8 +2,8 @@
 //! bits. It runs only for a line that needs a message.
 //!
 //! For `s_mov_b32 v1, 0` it enters each row of the destination, and logs a miss at atom 1 for each class of register.
-//! No path gets further, so those misses become "expected a scalar register, found `v1`". A test holds its words to those
-//! of the matcher, whose programs are simplified too far to name an operand.
+//! No path gets further, so those misses become "expected a scalar register, found `v1`". A test checks that it gives
+//! the same words as the matcher, whose programs are simplified too far to name an operand.
 
 use std::ops::Range;
 
@@ -69,7 +69,7 @@ impl<'f> Frame<'f> {
 
 struct Walk<'a> {
     machine: Machine,
-    /// Of the path that last read the whole line.
+    /// The word of the last path that matched the whole line.
     word: Word,
     isa: &'static Isa,
     variant: Variant,

@@ -1,5 +1,5 @@
-//! From an instruction's tree to its encodings. For speed the matcher sets bits as it goes, and makes no [`super::Inst`]; a
-//! property test holds what it gives to [`Machine::encode`].
+//! Encodes an instruction's syntax tree. For speed the matcher sets bits as it goes, and builds no [`super::Inst`]. A
+//! property test checks its results against [`Machine::encode`].
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
@@ -34,7 +34,8 @@ impl TextEncoder {
         self.machine.is_mnemonic(word)
     }
 
-    /// In order of preference. There are several where layout chooses: by a symbol's value, or to pair.
+    /// The candidate encodings, in order of preference. There are several if layout must choose, depending on a
+    /// symbol's value or on instruction pairing.
     pub fn encodings(&self) -> &[Encoding<Pending>] {
         &self.matcher.encodings
     }
@@ -44,7 +45,7 @@ impl TextEncoder {
         &self.matcher.warnings
     }
 
-    /// Those of the last line.
+    /// The atoms of the last line.
     pub(crate) fn atoms(&self) -> &[Atom] {
         &self.atoms
     }
@@ -88,7 +89,8 @@ impl TextEncoder {
         }
     }
 
-    /// Encodes a form with a value in each of its holes. False if they do not fit, which only their text can explain.
+    /// Encodes a form with a value in each of its holes. Returns false if they do not fit; the message then has to come
+    /// from the text form.
     #[inline]
     pub fn fill(&mut self, form: &Form, values: &[Given]) -> bool {
         let (machine, text) = (self.machine, form.text());
@@ -98,7 +100,7 @@ impl TextEncoder {
         is_matched && form.bits().is_none_or(|(mask, span)| self.flip(mask.into(), span).is_ok())
     }
 
-    /// Whether the text of the form that was just filled may draw a warning.
+    /// Whether the text of the form that was just filled may cause a warning.
     #[inline]
     pub fn may_warn(&self) -> bool {
         !self.matcher.warnings.is_empty() || !self.matcher.unplaced.is_empty()
@@ -175,7 +177,8 @@ fn second_reading(mut lowering: Lowering<impl Scope>, instruction: &Instruction,
     Err(exchange::advise(explain::failure(machine, &first, text), machine, &first, text))
 }
 
-/// Where a syntax names a run by its first register, the run may stand there if the instruction uses just that run.
+/// In a syntax that names a register range by its first register, the whole range is accepted too if the instruction
+/// uses exactly that range.
 fn matches_by_first_registers(machine: Machine, atoms: &[Atom], text: Text, matcher: &mut Matcher) -> bool {
     let mut runs = Vec::new();
     let shorten = |&atom: &Atom| match atom.value {

@@ -15,10 +15,10 @@ use crate::isa::Reg;
 /// An operand that was written as a name.
 #[derive(Clone, Copy)]
 pub struct Mention {
-    /// Of its instruction.
+    /// The location of its instruction.
     pub place: (SectionId, u64),
     pub reg: Reg,
-    /// Where the name was given. For a name that was made from another, where that one was.
+    /// Where the name was defined or, for a name derived from another, where that name was defined.
     pub name: Span,
 }
 
@@ -81,7 +81,8 @@ impl Checker<'_> {
             let mut effects: Effects = graph.facts(node).clone();
             for touch in &graph.facts(node).touches {
                 for cell in touch.cells.clone() {
-                    // A write by number ends the value of every name, and gives none a value.
+                    // A write by register number kills the value of every name for that register, and defines none of
+                    // them.
                     let own = names_of(node, touch, cell);
                     let all = named.by_register.get(&cell).into_iter().flatten().copied();
                     let meant = all.filter(|&index| {
@@ -108,7 +109,7 @@ impl Checker<'_> {
                     let other = first + other as Cell;
                     live.contains(other) && effects.writes().all(|written| written != other)
                 };
-                // One that updates the register means to change what both names stand for.
+                // An instruction that reads and then writes the register is meant to change both names' value.
                 let other = named.by_register[&register]
                     .iter()
                     .find(is_lost)

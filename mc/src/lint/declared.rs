@@ -59,7 +59,7 @@ impl Checker<'_> {
 
     pub(super) fn check_offsets(&mut self, Reached { entry, start, nodes }: &Reached) {
         let (graph, cells) = (self.code.graph, self.code.cells);
-        // The pointer is known to be that of the launch until something writes it, or a loop begins that does.
+        // The parameter pointer keeps its launch value until something writes it, or a loop that writes it begins.
         let pointer = entry.parameter_pointer.map_or(0..0, |pointer| cells.of(pointer));
         let moves_pointer = |&&node: &&_| graph.facts(node).writes().any(|cell| pointer.contains(&cell));
         let mut steady = *start..nodes.iter().find(moves_pointer).map_or(u32::MAX, |&node| node + 1);

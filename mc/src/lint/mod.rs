@@ -39,7 +39,7 @@ impl Checker<'_> {
         self.program.instructions[self.code.graph.nodes[node as usize].instruction as usize].span
     }
 
-    /// None where `.hazards off` holds.
+    /// Reports nothing under `.hazards off`.
     fn warn(
         &mut self,
         code: &'static str,

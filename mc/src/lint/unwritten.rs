@@ -1,4 +1,4 @@
-//! Finds registers that are read and that no path has written, and pops that no path has pushed for.
+//! Finds reads of registers that no path has written, and pops with no matching push on any path.
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Checker, Reached, UNWRITTEN, UNWRITTEN_REGISTER};
 use crate::flow::{Code, Transfer, Written};
 
-/// Takes it that code which is out of sight writes everything, as does a launch about which nothing is known.
+/// Assumes that code outside the graph writes every register, and so does a launch with unknown initial state.
 pub fn written_since_launch(code: Code, kernels: &[Reached]) -> Written {
     let launches: FxHashMap<_, _> = kernels.iter().map(|kernel| (kernel.start, &kernel.entry.filled)).collect();
     let (lost, count) = (code.graph.ways_out_of_sight(), code.cells.count() as usize);
@@ -37,8 +37,8 @@ impl Checker<'_> {
             if nodes.iter().copied().any(jumps_anywhere) || entry.filled.is_none() {
                 continue;
             }
-            // Compilers read any register for a value that does not matter, but only one that they use otherwise or that
-            // completes a run.
+            // Compilers read uninitialised registers for don't-care values, but only registers that they also use
+            // elsewhere or that complete a range.
             let mut excused = FxHashSet::default();
             if !entry.is_block {
                 excused.extend(nodes.iter().flat_map(|&node| graph.facts(node).writes()));
@@ -62,7 +62,7 @@ impl Checker<'_> {
                     ),
                     Some(_) => continue,
                 };
-                // One warning serves a whole run.
+                // One warning covers a whole register range.
                 excused.extend(
                     effects
                         .touches

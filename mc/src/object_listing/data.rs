@@ -1,4 +1,4 @@
-//! Bytes as data directives: strings, runs of zeros, words, and relocated values.
+//! Lists bytes as data directives: strings, runs of zeros, words, and relocated values.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::names::quote;
 use super::{Listing, Relocated, Remarks};
 
 const LINE_BYTES: usize = 16;
-/// Shorter runs of printable bytes are taken for chance.
+/// Shorter runs of printable bytes are treated as coincidence.
 const LEAST_STRING: usize = 4;
 
 fn directive(size: usize) -> &'static str {

@@ -68,7 +68,7 @@ impl<'a> Division<'a> {
         }
         let is_declared = at < self.data_end;
         let is_data = match bundle_start(self.machine, self.code, at) {
-            // No instruction can put its bits into a word that was listed as data.
+            // An instruction cannot store its control bits in a word that was listed as data.
             Some(bundle) if self.data_start.is_some_and(|start| start <= bundle) => true,
             Some(bundle) => is_declared && self.can_end(bundle..at),
             None => is_declared,
@@ -82,7 +82,8 @@ impl<'a> Division<'a> {
         (is_data, stop.min(self.split_words.peek().copied().unwrap_or(u64::MAX)))
     }
 
-    /// Whether a bundle's implied bytes hold nothing for the words after these, since data could not give that.
+    /// Whether a bundle's implied bytes hold nothing for the words after this range, since data cannot reproduce such
+    /// bits.
     fn can_end(&self, bundle: Range<u64>) -> bool {
         matches!(self.machine.fetch(&self.code[..bundle.end as usize], bundle.start as usize), Slot::Implied(_))
     }

@@ -1,4 +1,4 @@
-//! `.debug_line` with labels for its addresses, so that its rows stay with their instructions after an edit.
+//! Lists `.debug_line` with labels for its addresses, so that its rows stay with their instructions after an edit.
 
 use std::fmt::Write;
 
@@ -12,7 +12,7 @@ use crate::flow::place_of;
 
 pub(super) const SECTION: &str = ".debug_line";
 
-/// What other assemblers make of the directives: the bytes as they were.
+/// Fallback macros with which other assemblers emit the original bytes for these directives.
 const FALLBACK: &str = "\
 \t.ifndef .gpuas
 \t.macro .line_program numbers:vararg

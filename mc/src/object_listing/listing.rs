@@ -17,10 +17,10 @@ use super::{Lister, Options, Relocated};
 use crate::backend::Selection;
 use crate::disassemble;
 
-/// Labels that begin so stay out of the symbol table.
+/// Labels with this prefix stay out of the symbol table.
 const TEMPORARY: &str = ".L";
 
-/// A small file can refer to a long name very often. These keep its listing in proportion.
+/// A small file can refer to a long name very often. These limits keep the listing's size proportional to the file's.
 const LEAST_NAME_BUDGET: usize = 16 << 20;
 const NAME_BYTES_PER_BYTE: usize = 64;
 
@@ -40,13 +40,13 @@ pub(super) struct Index<'a> {
     pub relocated_symbols: BTreeSet<u64>,
     /// Invented labels, with their numbers once planning is over.
     pub labels: BTreeMap<(u64, Side), u32>,
-    /// Labels that share a line with an instruction, likewise.
+    /// Labels that share a line with an instruction, numbered in the same way.
     pub marks: BTreeMap<u64, u32>,
     /// The end of each range in which no label can stand, by its start.
     unlabelled: BTreeMap<u64, u64>,
     /// Symbols that can stand for their places.
     local_symbols: FxHashMap<u64, SymbolId>,
-    /// As it was in the file.
+    /// The section's address in the file.
     pub address: u64,
     /// Whether `.base` gives it that address.
     pub has_base: bool,
@@ -72,7 +72,7 @@ pub struct Listing<'a> {
     pub(super) keeps_runs: bool,
     /// In the order of the text.
     pub(super) runs: Vec<Run>,
-    /// The first run, whose text is thrown away.
+    /// Whether this is the first pass, whose text is discarded.
     pub(super) is_planning: bool,
     pub(super) indexes: Vec<Index<'a>>,
     pub(super) omitted: FxHashSet<SymbolId>,
@@ -190,8 +190,8 @@ impl<'a> Listing<'a> {
         self.out.push_str(&self.selection.header());
     }
 
-    /// Has the counts that the file declares rise with an edit. Other assemblers pass over it.
-    /// Unless they `suffice` now, the file would not come back as it is.
+    /// Emits `.raise_counts`, so that the declared register counts grow after an edit. Other assemblers skip it. It is
+    /// emitted only if the counts already `suffice`, since otherwise it would change the file.
     pub fn raise_counts(&mut self, suffice: &dyn Fn(&Self) -> bool) {
         if !self.is_planning && !self.options.is_final && suffice(self) {
             self.text("\t.ifdef .gpuas\n\t.raise_counts\n\t.endif\n");

@@ -1,4 +1,4 @@
-//! How names and strings are written, so that no name in a file can be read as anything but a name.
+//! Quotes and escapes names and strings, so that no name in a file can be parsed as anything else.
 
 use std::fmt::Write;
 
@@ -39,7 +39,7 @@ pub(super) fn check_names(object: &Object) -> Result<(), String> {
     }
 }
 
-/// A name for each symbol. Local symbols that share a name, as after linking, or have none, get a number.
+/// A unique name for each symbol. Local symbols with no name, or with a shared name as after linking, get a number.
 pub(super) fn distinct_names(object: &Object) -> Vec<String> {
     let mut names = vec![String::new(); object.symbols.len()];
     let all: FxHashSet<&str> = object.symbols.iter().map(|symbol| &*symbol.name).collect();
@@ -63,7 +63,7 @@ pub(super) fn distinct_names(object: &Object) -> Vec<String> {
     names
 }
 
-/// `wanted`, made longer until a number after it gives none of the names.
+/// Lengthens `wanted` until no name consists of that prefix and a number.
 pub(super) fn free_prefix(wanted: &str, names: &[String]) -> String {
     let stems = names
         .iter()

@@ -1,4 +1,4 @@
-//! The order of the symbol table, which is that in which a source first names the symbols.
+//! Preserves the order of the symbol table, which is the order in which a source first mentions the symbols.
 
 use std::cell::Cell;
 
@@ -10,7 +10,7 @@ use super::Listing;
 /// Watches the order in which a listing names the symbols.
 pub(super) struct Mentions {
     is_named: Vec<Cell<bool>>,
-    /// The last in the table of those named so far: of the global symbols, and of the local ones.
+    /// The highest symbol index mentioned so far, for global symbols and for local symbols.
     latest: [Cell<u32>; 2],
     is_out_of_order: Cell<bool>,
 }
@@ -43,7 +43,7 @@ impl Listing<'_> {
         }
     }
 
-    /// Names the symbols in their order, if only that keeps the listing from giving the same bytes.
+    /// Declares the symbols in table order, if their order is all that stops the listing from reproducing the file.
     pub fn keep_symbol_order(&mut self) {
         if self.mentions.is_out_of_order.get() && has_own_layout(self.object) {
             self.declare_in_order(true);

@@ -1,4 +1,4 @@
-//! Choosing some of an object to list.
+//! Selects the part of an object to list.
 
 use std::ops::Range;
 

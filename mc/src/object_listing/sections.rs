@@ -37,7 +37,7 @@ impl Listing<'_> {
     pub fn section(&mut self, id: SectionId) -> Result<(), String> {
         let section = self.object.section(id);
         match &section.contents {
-            // Its members name it.
+            // A group needs no directive, since its member sections name it.
             Contents::Group { .. } => {}
             Contents::SymbolList(symbols) => {
                 self.blank_line();

@@ -1,4 +1,4 @@
-//! How long one turn of a loop takes a wave that runs alone, if every instruction in it runs once.
+//! Estimates the cycles of one loop iteration for a wave that runs alone, assuming that each instruction runs once.
 
 use std::collections::VecDeque;
 
@@ -7,13 +7,13 @@ use rustc_hash::FxHashMap;
 use crate::backend::pipeline::COUNTERS;
 use crate::flow::{Cell, Effects};
 
-/// After so many, what one turn leaves in flight for the next has settled.
+/// The number of iterations simulated. By then the operations in flight between iterations reach a steady state.
 const TURNS: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Estimate {
     pub cycles: u64,
-    /// Those in which nothing issues.
+    /// The cycles in which nothing issues.
     pub stalls: u64,
 }
 

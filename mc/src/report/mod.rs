@@ -20,7 +20,7 @@ use crate::{Assembly, Options};
 
 pub struct KernelReport {
     pub name: String,
-    /// Of its first instruction.
+    /// The span of its first instruction.
     pub span: Span,
     /// For each file that it uses or that decides its occupancy.
     pub registers: Vec<(&'static str, u32)>,
@@ -36,7 +36,7 @@ pub struct KernelReport {
 }
 
 pub struct Loop {
-    /// Among the kernel's.
+    /// A range of the kernel's `lines`.
     pub lines: Range<usize>,
     /// How many loops lie around it.
     pub depth: usize,

@@ -1,4 +1,4 @@
-//! What keeps more waves from being resident, and how much less of it would let them.
+//! Finds the resources that limit occupancy, and how far each must drop to allow more waves.
 
 use crate::backend::{Needs, Selection};
 
@@ -13,13 +13,13 @@ pub enum Resource {
 pub struct Limit {
     pub resource: Resource,
     pub amount: u32,
-    /// The most that would give more waves, once no other limit stands in the way, and those waves.
+    /// The largest amount that would allow more waves if nothing else limited them, and that number of waves.
     pub gain: Option<(u32, u32)>,
 }
 
 pub struct Occupancy {
     pub waves: u32,
-    /// For a kernel that needs nothing.
+    /// The occupancy of a kernel that needs no resources.
     pub most: u32,
     pub limits: Vec<Limit>,
 }
@@ -46,7 +46,7 @@ impl Occupancy {
         let binding = amounts.into_iter().filter(|&(resource, amount)| alone(resource, amount) < waves_with(&bare));
         let tightest = binding.clone().map(|(resource, amount)| alone(resource, amount)).min();
         let limit = |(resource, amount): (Resource, u32)| {
-            // Less of it never gives fewer waves, so the bits of the answer can be found from the highest.
+            // Occupancy is monotonic in the amount, so search for the answer bit by bit from the top.
             let gains = |less: u32| less < amount && alone(resource, less) > alone(resource, amount);
             let less =
                 (0..u32::BITS).rev().fold(0, |less, bit| if gains(less | 1 << bit) { less | 1 << bit } else { less });

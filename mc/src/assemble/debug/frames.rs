@@ -178,7 +178,8 @@ fn add(cx: &mut Context, arguments: &Arguments, rule: Rule) -> Result<()> {
     Ok(())
 }
 
-/// gimli writes rules and not bytes, so only the rules that have no directive of their own are read back.
+/// gimli writes rules rather than raw bytes, so the bytes are decoded. Only rules without a directive of their own are
+/// recognised.
 fn escaped_rule(mut bytes: &[u8]) -> Option<Rule> {
     let code = constants::DwCfa(*bytes.split_off_first()?);
     let has_register = code != constants::DW_CFA_def_cfa_expression;

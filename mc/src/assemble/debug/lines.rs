@@ -46,10 +46,10 @@ struct Location {
 
 #[derive(Default)]
 pub(super) struct Lines {
-    /// Ends at the first numbered `.file`: a source with a line table of its own gets no second one.
+    /// Cleared by the first numbered `.file`, since a source with its own line table gets no second one.
     describes_source: bool,
     instructions: Vec<(Position, Span)>,
-    /// As in llvm-mc, the first line of the outermost stands for all that it repeats.
+    /// As in llvm-mc, repeated code is attributed to the first line of the outermost repetition.
     repetitions: BTreeSet<Span>,
     files: BTreeMap<u32, (File, Span)>,
     rows: Vec<(Position, Location)>,
@@ -174,7 +174,7 @@ fn location(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
     Ok(())
 }
 
-/// gimli gives one number to one path, so a file that has several needs as many spellings of its folder.
+/// gimli gives each path one number, so a file with several numbers needs a different spelling of its folder for each.
 fn respelled(directory: &str, copy: u32) -> String {
     let Some(digits) = copy.checked_ilog2() else { return directory.into() };
     let first = if directory.is_empty() { "." } else { "/." };

@@ -1,4 +1,4 @@
-//! DWARF, through gimli. It is written after layout, when every offset is known.
+//! Writes DWARF with gimli. This runs after layout, when every offset is known.
 
 mod frames;
 mod lines;
@@ -86,7 +86,7 @@ impl Context {
         self.write_lines(sources, &mut sections)?;
         self.write_frames(&mut sections)?;
 
-        // Each goes after what the source itself put in a section of its name.
+        // Append each generated section to whatever the source put in the section of the same name.
         let mut starts = Vec::new();
         sections.for_each(|id, written| {
             if !written.bytes.slice().is_empty() {
@@ -109,7 +109,7 @@ impl Context {
             gimli::SectionId::DebugFrame => (0, self.selection.target.pointer_bytes, 0),
             _ => (0, 1, 0),
         };
-        // No line of the source is the cause of it.
+        // No source line is responsible for this section.
         self.sections.statement = Span::default();
         let section = self.sections.get_or_add(id.name(), sht::PROGBITS, flags, align.into());
         self.sections.header_mut(section).entry_size = entry_size;

@@ -13,7 +13,7 @@ use crate::assemble::Includes;
 #[derive(Default)]
 pub(in crate::assemble) struct Binaries {
     paths: Vec<String>,
-    /// By the name as written, and the file that wrote it.
+    /// Keyed by the name as written and the file that contains the directive.
     contents: FxHashMap<(String, String), Vec<u8>>,
     size: usize,
 }
@@ -35,7 +35,7 @@ impl Binaries {
         }
     }
 
-    /// Each once, in the order of reading.
+    /// The paths without duplicates, in the order in which they were read.
     pub fn into_paths(mut self) -> Vec<String> {
         let mut seen = FxHashSet::default();
         self.paths.retain(|path| seen.insert(path.clone()));

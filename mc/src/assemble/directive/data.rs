@@ -61,7 +61,7 @@ pub(super) fn integers(cx: &mut Context, arguments: &mut Arguments, bytes: u8, f
         if let Ok(Some(bits)) = value {
             cx.check_float_bits(arguments.tree, arguments.text, node, bits);
         }
-        // A value that is refused still takes its place, so that later offsets are right.
+        // A rejected value still takes up its bytes, so that later offsets are right.
         let value =
             value.map(Option::unwrap_or_default).and_then(|value| fit.check(value, bytes, span).map(|()| value));
         cx.emit_bytes(&value.as_ref().unwrap_or(&0).to_le_bytes()[..bytes.into()], span)?;

@@ -1,4 +1,4 @@
-//! envyas's own directives, which win over the shared ones of the same names.
+//! The directives of envyas, which take priority over shared directives of the same name.
 
 use gpuas_objfmt::elf::sht;
 use gpuas_syntax::diag::{Diagnostic, Result};

@@ -26,7 +26,7 @@ flushes: false;
 /// A `ptr` has the target's size.
 const TYPES: [&str; 12] = ["u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64", "f16", "f32", "f64", "ptr"];
 
-/// Far above what any target has; each checks its own bounds.
+/// This is far above any target's limit. Each target checks its own.
 const MAX_BYTES: i64 = 1 << 24;
 const MAX_PARAMETERS: usize = 4096;
 

@@ -1,4 +1,4 @@
-//! What a listing needs so that it can be edited: counts and line tables that follow the code.
+//! Directives that keep a listing editable, by updating register counts and line tables when the code changes.
 
 use gpuas_syntax::diag::{Diagnostic, Result};
 
@@ -21,7 +21,7 @@ pub(super) const DIRECTIVES: DirectiveSet = directive_set! {
     ".line_step" => |cx, arguments, _| step(cx, arguments),
 };
 
-/// `.line_step distance, byte...`: the bytes, or others with the same meaning for another distance.
+/// `.line_step distance, byte...` emits the bytes, or re-encodes them if the distance has changed.
 fn step(cx: &mut Context, arguments: &mut Arguments) -> Result<()> {
     let refuse = |span, message: &str, label: String| Diagnostic::error("E0321", span, message).label(label);
     let ((distance, span), mut bytes) = (arguments.constant(cx)?, Vec::new());

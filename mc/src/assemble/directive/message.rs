@@ -1,4 +1,4 @@
-//! Messages of the source's own, and its end.
+//! Directives that print messages or end the source.
 
 use gpuas_syntax::Flow;
 use gpuas_syntax::diag::{Diagnostic, Result};

@@ -76,7 +76,7 @@ const SHARED: [&DirectiveSet; 15] = [
     &NAMING,
 ];
 
-/// These are taken before they get here.
+/// These directives are handled before directive lookup, so they have no handlers here.
 const NAMING: DirectiveSet =
     DirectiveSet { names: &[".cpu", ".syntax", ".stage", ".triple"], find: |_| None, flushes: false };
 
@@ -143,7 +143,7 @@ pub(super) fn load(includes: Includes, sources: &SourceMap, name: &str, span: Sp
     })
 }
 
-/// Runs `item` for each argument. One that is wrong does not hide the faults of the rest.
+/// Runs `item` for each argument. An error in one argument does not hide errors in the rest.
 pub(super) fn each(
     cx: &mut Context,
     arguments: &mut Arguments,

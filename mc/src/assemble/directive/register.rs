@@ -1,4 +1,4 @@
-//! Names for registers.
+//! Directives that name registers.
 
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Bracket, Kind};
@@ -44,7 +44,7 @@ fn file(cx: &Context, arguments: &mut Arguments) -> Result<&'static File> {
     })
 }
 
-/// `name` or `name[count]`. With no file, the name's uses are kept silent.
+/// Parses `name` or `name[count]`. If `file` is `None`, later uses of the name report no errors.
 fn declare(cx: &mut Context, arguments: &mut Arguments, file: Option<&'static File>) -> Result<()> {
     const WHAT: &str = "a name, or `name[count]`";
     let item = arguments.take(WHAT)?;

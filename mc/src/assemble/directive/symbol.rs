@@ -84,7 +84,7 @@ fn declare(cx: &mut Context, arguments: &mut Arguments, mut change: impl FnMut(&
 
 fn bind(cx: &mut Context, arguments: &mut Arguments, binding: u8) -> Result<()> {
     declare(cx, arguments, |cx, symbol| {
-        // As in GNU as, weak stays weak.
+        // As in GNU as, `.globl` does not override `.weak`.
         let old = &mut cx.symbols.attributes_mut(symbol).binding;
         *old = old.filter(|&old| old == stb::WEAK && binding == stb::GLOBAL).or(Some(binding));
     })

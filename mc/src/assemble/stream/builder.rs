@@ -1,7 +1,7 @@
-//! A streamer whose instructions are forms with values, and which refuses a bad call at once.
+//! A streamer that takes instructions as forms with values, and rejects a bad call immediately.
 //!
-//! Nothing here has spans that a person could read. Whenever there is something to say, the calls are written out as a
-//! source and that is assembled, so messages are those of a source, with a line for each call.
+//! The calls have no source text to point at. When a message is needed, the calls are written out as a source with one
+//! line for each, and that transcript is assembled to produce the message.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub struct Builder {
     needs_transcript: bool,
 }
 
-/// Why a call was not taken.
+/// The errors for a rejected call.
 pub struct Refused {
     pub errors: Vec<Diagnostic>,
     pub sources: SourceMap,
@@ -43,7 +43,7 @@ impl Refused {
     /// For an error in one line of text, which stands at the start of a source map.
     pub fn in_line(name: &str, number: usize, (line, mut error): (String, Diagnostic)) -> Box<Self> {
         let mut sources = SourceMap::new();
-        // A line that is too long for it leaves the error with no place.
+        // If the line is too long for the source map, the error has no location.
         let _ = sources.add_file(name, line.into_bytes());
         error.settle_guess(sources.text(error.primary.span));
         Box::new(Self { errors: vec![error], sources, lines_before: number - 1 })
@@ -114,7 +114,7 @@ impl Builder {
         })
     }
 
-    /// What an operand that names a symbol comes to. None if the number is not of this builder.
+    /// Resolves an operand that refers to a symbol. Returns `None` if the reference is not from this builder.
     fn settled(&self, number: u64) -> Option<Given> {
         let reference = self.calls.references.get(number as usize)?;
         Some(match self.value_of(&reference.name).filter(|_| reference.specifier.is_none()) {
@@ -198,7 +198,7 @@ impl Builder {
         self.end_statement(start)
     }
 
-    /// Keeps the statement that the streamer has just been given, unless it drew an error.
+    /// Keeps the statement that the streamer has just been given, unless it caused an error.
     fn end_statement(&mut self, start: usize) -> Taken {
         limits::check_limits(&mut self.streamer.session.cx);
         if let Some(faults) = self.take_faults(Ok(())) {
@@ -209,7 +209,8 @@ impl Builder {
         Ok(())
     }
 
-    /// The messages of the last call, if one is an error. Warnings are left to the transcript, which will draw them again.
+    /// Takes the last call's messages if any is an error. Warnings are dropped, since the transcript reports them
+    /// again.
     #[inline]
     fn take_faults(&mut self, outcome: Result<()>) -> Option<Vec<Diagnostic>> {
         let cx = &mut self.streamer.session.cx;
@@ -240,11 +241,12 @@ impl Builder {
         Refused::in_line(&self.name, self.calls.next_line(), fault)
     }
 
-    /// For a call that is wrong after those before it. `found` has no places, and serves if the line draws no error.
+    /// Reports a call that is invalid in the context of earlier calls. The errors in `found` have no locations, and are
+    /// used only if the transcript's line gives no error.
     #[cold]
     fn refuse_in_transcript(&mut self, line: &str, mut found: Vec<Diagnostic>) -> Box<Refused> {
         let transcript = self.transcript();
-        // The call may have done a part of its work.
+        // The failed call may have changed some state, so rebuild the session.
         self.streamer.session = session_after(&transcript, self.selection(), &self.streamer.session.cx.options);
         self.needs_transcript = true;
         let start = transcript.len() as u32;
@@ -271,7 +273,7 @@ impl Builder {
         if !self.needs_transcript {
             let session = &mut self.streamer.session;
             limits::check_limits(&mut session.cx);
-            // What a second reading would find, the transcript's will.
+            // If a second pass is needed, assembling the transcript does it.
             session.cx.can_read_again = true;
             let assembly = session.conclude(&SourceMap::new(), None);
             if assembly.diagnostics.is_empty() && !session.cx.plan.has_grown {

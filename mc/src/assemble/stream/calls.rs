@@ -1,4 +1,4 @@
-//! What a builder was given, kept as values. It is written out as a source only when a message needs lines to point at.
+//! Records a builder's calls as values. They are written out as a source only when a message needs lines to point at.
 
 use std::sync::Arc;
 
@@ -25,14 +25,14 @@ impl Reference {
     }
 }
 
-/// There is one for each call and each value, so they are small.
+/// One entry is stored for each call and each value, so the entries are kept small.
 #[derive(Clone, Copy)]
 enum Call {
-    /// The place of its form. Its values follow those of the last one.
+    /// Holds the index of the form. The values follow those of the previous instruction.
     Instruction(u32),
     /// Its text is the next line of the streamer's transcript.
     Statement,
-    /// So many of the bytes.
+    /// Holds the number of data bytes.
     Bytes(u16),
 }
 
@@ -40,7 +40,7 @@ enum Call {
 enum Kept {
     Register(Reg),
     Small(i16),
-    /// The next of the large values.
+    /// The value is the next entry in the list of large values.
     Large,
 }
 
@@ -48,7 +48,7 @@ enum Kept {
 pub(super) struct Calls {
     calls: Vec<Call>,
     forms: Vec<Arc<Form>>,
-    /// The place of each form, by its address.
+    /// The index of each form, keyed by its address.
     places: FxHashMap<usize, u32>,
     values: Vec<Kept>,
     large: Vec<Given>,
@@ -57,7 +57,7 @@ pub(super) struct Calls {
 }
 
 impl Calls {
-    /// That of the next call in the transcript.
+    /// The transcript line number of the next call.
     pub fn next_line(&self) -> usize {
         self.calls.len() + 1
     }
@@ -96,7 +96,7 @@ impl Calls {
         text.unwrap_or_else(|| "?".into())
     }
 
-    /// A line for each call. `statements` has the lines of those that are no instructions or bytes.
+    /// Writes one line for each call. `statements` holds the lines of the calls other than instructions and bytes.
     pub fn transcript(&self, selection: Selection, statements: &str) -> String {
         let (mut transcript, mut statements) = (String::new(), statements.lines());
         let (mut large, mut bytes) = (self.large.iter().copied(), self.bytes.iter().copied());

@@ -1,4 +1,4 @@
-//! Instructions, labels and data from a compiler, with no text to parse.
+//! The streamer, which takes instructions, labels and data from a compiler without parsing text.
 
 mod builder;
 mod calls;
@@ -73,7 +73,7 @@ impl Streamer {
         }
     }
 
-    /// `mnemonic` has its dotted modifiers, where the syntax has such.
+    /// `mnemonic` includes the dotted modifiers, if the syntax has them.
     pub fn instruction(&mut self, mnemonic: &str, operands: &[Operand]) {
         self.prefixed(&[], mnemonic, operands);
     }

@@ -116,7 +116,7 @@ impl TreeBuilder {
         &self.transcript
     }
 
-    /// Takes back what was written from a place on.
+    /// Removes and returns the transcript's text from byte `length` on.
     pub fn take_back(&mut self, length: usize) -> String {
         self.transcript.split_off(length)
     }
@@ -344,7 +344,7 @@ impl TreeBuilder {
         }
     }
 
-    /// Is never taken for a register or a modifier of the same name.
+    /// Writes a symbol so that it cannot be mistaken for a register or a modifier of the same name.
     fn symbol(&mut self, name: &str) -> Result<Kind> {
         if self.selection.dialect().hash == Hash::MarksSymbols && is_plain(name) {
             self.put("#");

@@ -1,4 +1,4 @@
-//! An operand of the right kind, with a value that no row can hold.
+//! Explains an operand that has the right kind, but a value that no row can encode.
 
 use gpuas_syntax::diag::Diagnostic;
 use gpuas_tables::{FieldKind, Op};
@@ -85,7 +85,7 @@ impl Line<'_> {
         field.misfit(misfit, value, is_literal.then_some(written), atom.span)
     }
 
-    /// None if the name is more likely a slip for a word.
+    /// Reports a symbol that has no value yet. Returns `None` if the name is more likely a typo for a keyword.
     fn no_value_yet(&self, position: usize, misses: &[Miss]) -> Option<Diagnostic> {
         let written = self.written(position);
         let takes_word = misses.iter().any(|miss| matches!(miss.reason, Reason::Expected(Op::Word(_))));
@@ -96,7 +96,7 @@ impl Line<'_> {
         })
     }
 
-    /// An earlier operand that is out of reach in the one form that takes the rest of the line.
+    /// Reports an earlier operand that is out of range in the only form that accepts the rest of the line.
     pub(super) fn earlier_misfit(&self, log: &Log) -> Option<Diagnostic> {
         (0..log.position.min(self.atoms.len() - 1)).find_map(|position| {
             let (matched, lenient) = self.explain(Some(position));

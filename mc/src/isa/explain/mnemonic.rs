@@ -1,4 +1,4 @@
-//! A mnemonic that is unknown, or that this chip or stage lacks.
+//! Explains a mnemonic that is unknown, or that this chip or stage lacks.
 
 use gpuas_syntax::diag::Diagnostic;
 use gpuas_syntax::{Span, suggest};
@@ -39,7 +39,7 @@ impl Line<'_> {
     /// The nearest spelling is often not the nearest meaning, as with `v_cmp_lg_u32` and `v_cmp_lg_f32`.
     fn offer_mnemonic(&self, error: Diagnostic, name: &str, nearest: Option<&str>) -> Diagnostic {
         let mut slips: Vec<_> = self.machine.mnemonics().filter(|known| suggest::is_slip(name, known)).collect();
-        // A slip that needs no new letter is the likelier.
+        // A typo that involves no new letter is more likely.
         let letters = |word: &str| {
             let mut letters = word.to_ascii_lowercase().into_bytes();
             letters.dedup();
@@ -95,7 +95,7 @@ impl Line<'_> {
         let log = self.explain(None).1;
         let position =
             if log.misses.is_empty() || log.position + 1 >= self.atoms.len() { mnemonic } else { log.position };
-        // The range or the rule that this chip has helps more than the name of another.
+        // This chip's own range or rule is more helpful than the name of another chip.
         let breaks_rule = log.misses.iter().any(|miss| matches!(miss.reason, Reason::Broken(..) | Reason::Wrong(..)));
         let misfit = || self.misfit(position, &log.misses).filter(|error| matches!(error.code, "E0104" | "E0106"));
         let is_unknown = self.atoms.get(log.position).is_some_and(|atom| matches!(atom.value, Value::Symbolic(_)));

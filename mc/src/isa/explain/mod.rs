@@ -15,7 +15,7 @@ use super::retrace::retrace;
 use super::{Atom, Field, Machine, Reg, Value, repair};
 
 pub(super) fn failure(machine: Machine, atoms: &[Atom], text: Text) -> Diagnostic {
-    /// Explaining tries many readings of the line, so it stops where no instruction is as long.
+    /// Explaining tries many readings of the line, so it is skipped for lines longer than any real instruction.
     const LONGEST: usize = 128;
     if atoms.len() > LONGEST {
         return failure(machine, &[&atoms[..LONGEST - 1], &atoms[atoms.len() - 1..]].concat(), text);

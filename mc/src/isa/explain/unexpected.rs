@@ -1,4 +1,4 @@
-//! An atom that no row takes at its place, and a line that is too short or too long.
+//! Explains an atom that no row accepts at its position, and a line that is too short or too long.
 
 use gpuas_syntax::diag::Diagnostic;
 use gpuas_syntax::suggest;
@@ -137,7 +137,7 @@ impl Line<'_> {
                 _ => {}
             }
         }
-        // A real word, or another number, is no slip of the hand.
+        // A real keyword, or the same name with a number of another length, is not a typo.
         let (written, is_real) = (self.written(position), self.atoms[position].word != 0);
         let stem = |word: &str| word.trim_end_matches(|last: char| last.is_ascii_digit()).to_string();
         let is_slip = |word: &&str| !is_real && (stem(word) != stem(written) || word.len() == written.len());
