@@ -1,4 +1,4 @@
-//! What the tables do not say about mnemonics: a suffix that means nothing, and which sources can change places.
+//! Facts about mnemonics that the tables lack: a suffix that has no effect, and which sources can be swapped.
 
 use gpuas_mc::isa::{Atom, Reg, Value};
 use gpuas_syntax::tree::Text;
@@ -31,7 +31,7 @@ fn drop_idle_suffix(atoms: &mut [Atom], text: Text) {
     *first = stem.and_then(|stem| first.respelled(&ISA, stem)).unwrap_or(*first);
 }
 
-/// A mnemonic without the suffix that names its encoding, and that.
+/// Splits a mnemonic into its stem and its encoding suffix.
 pub(super) fn split_encoding(mnemonic: &str) -> (&str, &str) {
     let stem =
         ["_e32", "_e64", "_sdwa", "_e64_dpp", "_dpp"].into_iter().find_map(|suffix| mnemonic.strip_suffix(suffix));

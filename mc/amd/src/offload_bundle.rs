@@ -12,7 +12,7 @@ const COMPRESSED: &[u8] = b"CCOB";
 
 pub static OFFLOAD_BUNDLE: Bundle = Bundle {
     magics: &[PLAIN, COMPRESSED],
-    // The second is cut to the eight letters that a Windows library keeps.
+    // The second name is truncated to the eight characters that a Windows library keeps.
     sections: &[".hip_fatbin", ".hip_fat"],
     read,
     profile: Profile { machine: em::AMDGPU, reserved_types: &[], packed_class: None, info_symbol_bits: None },

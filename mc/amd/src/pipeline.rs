@@ -10,7 +10,7 @@ use crate::object::{entries, far_target, may_replay};
 use crate::table::{ISA, class, feature, generation, inst, name, tag};
 use crate::uses::is_global;
 
-/// A wave of 64 takes so long on a SIMD of 16 lanes, and before GFX10 can issue no more often.
+/// The cycles that a wave of 64 takes on a SIMD of 16 lanes. Before GFX10 a wave cannot issue more often.
 const GCN_ISSUE: u16 = 4;
 const EXPORT: u16 = 16;
 // Usual latencies, for a cache that hits. They are assumptions, and not limits.
@@ -69,7 +69,7 @@ fn timing(chip: &Chip, inst: &Inst, reads_lds: bool) -> Behaviour {
         inst.id,
         inst::V_MUL_LO_U32 | inst::V_MUL_HI_U32 | inst::V_MUL_HI_I32 | inst::V_MAD_U64_U32 | inst::V_MAD_I64_I32
     );
-    // With the cycles after which RDNA has the result of an instruction that issues in one.
+    // `depth` is the RDNA latency of an instruction that issues in one cycle.
     let (kind, cycles, depth) = match () {
         _ if inst.has(tag::WAIT | tag::NOP) => (Kind::Wait, scalar, 1),
         _ if inst.has(tag::BRANCH | tag::INDIRECT | tag::CALL | tag::EXIT | tag::TRAP) => (Kind::Control, scalar, 1),
@@ -86,7 +86,7 @@ fn timing(chip: &Chip, inst: &Inst, reads_lds: bool) -> Behaviour {
         _ if inst.has(tag::TRANSCENDENTAL) => (Kind::Slow, 4 * vector, TRANSCENDENTAL_CYCLES - 3),
         _ if is_long_product || is_double() => (Kind::Slow, 4 * vector, VECTOR_CYCLES),
         _ if inst.has(tag::VALU) => (Kind::Arithmetic, vector, VECTOR_CYCLES),
-        // Such as `s_setprio`, whose whole effect is on something else.
+        // For example `s_setprio`, whose only effect is on state that its operands do not show.
         _ if inst.operands.iter().all(|operand| operand.access == gpuas_mc::isa::Access::In) => {
             (Kind::Other, scalar, 1)
         }
@@ -149,7 +149,7 @@ fn behaviour(machine: &Machine, inst: &Inst) -> Behaviour {
     if inst.has(tag::FLAT | tag::LOADS_LDS) || inst.id == inst::BUFFER_STORE_LDS_DWORD {
         behaviour.other_queues |= Kind::Shared.queues();
     }
-    // Scalar and vector accesses may meet at one address.
+    // Scalar and vector accesses may alias.
     if inst.has(tag::STORE) && !inst.has(tag::DS) {
         behaviour.other_queues |= Kind::Global.queues() | Kind::Constant.queues();
     }

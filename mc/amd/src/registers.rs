@@ -22,7 +22,7 @@ pub const HOOKS: Hooks = Hooks {
     ..Hooks::new(register, |reg, _, out| print_register(reg, out))
 };
 
-/// RDNA1 goes wrong on a branch over 63 dwords.
+/// RDNA1 has a hardware bug for a branch over exactly 63 dwords.
 pub(super) const FAULTY_BRANCH: gpuas_mc::isa::PaddedBranch =
     gpuas_mc::isa::PaddedBranch { distance: 63 * 4, padding: super::object::nop };
 
@@ -81,7 +81,7 @@ fn has_later_names(machine: &Machine) -> bool {
 
 fn register(word: &[u8], machine: &Machine) -> Option<Reg> {
     let (class, digits) = match word {
-        // A mnemonic.
+        // This is a mnemonic, not a register.
         [_, b'_', ..] => return None,
         [b'v', b'0'..=b'9', ..] => (class::VGPR, &word[1..]),
         [b's', b'0'..=b'9', ..] => (class::SGPR, &word[1..]),

@@ -1,5 +1,6 @@
-//! A vector instruction gets scalar values over the constant bus, which carries one for each instruction, or from GFX10
-//! on two. The rules about it take pairs of arguments: a source's code, and its width in registers, or 0 for a lane mask.
+//! Checks the constant bus limit. A vector instruction reads scalar values over this bus, which carries one value per
+//! instruction, or two from GFX10 on. The rules take pairs of arguments: a source's code, and its width in registers (0
+//! for a lane mask).
 
 use arrayvec::ArrayVec;
 use gpuas_mc::isa::{Check, Chip, Violation};
@@ -19,7 +20,7 @@ fn m0(chip: &Chip) -> u64 {
     chip.get(property::M0_CODE).into()
 }
 
-/// The sources that use the bus, each with the place of its code among the arguments.
+/// The sources that use the bus, each with the index of its code among the arguments.
 fn on_the_bus<'a>(chip: &'a Chip, arguments: &'a [u64]) -> impl Iterator<Item = (usize, Scalar)> + 'a {
     let is_null = |code| chip.is_since(generation::GFX10) && code == u64::from(chip.get(property::NULL_CODE));
     arguments.chunks_exact(2).enumerate().filter_map(move |(index, source)| match source[0] {
@@ -34,7 +35,7 @@ fn on_the_bus<'a>(chip: &'a Chip, arguments: &'a [u64]) -> impl Iterator<Item = 
     })
 }
 
-/// Refuses a third value, where the instruction may have put `held` on the bus by itself.
+/// Rejects a third scalar value. `held` is a value that the instruction reads implicitly.
 pub(super) fn two_values_at_most(chip: &Chip, held: Option<Scalar>, arguments: &[u64]) -> Result<(), Violation> {
     let mut values: ArrayVec<Scalar, 2> = held.into_iter().collect();
     let third =
@@ -82,7 +83,7 @@ fn two_values(first: usize, second: usize) -> Violation {
     }
 }
 
-/// For an instruction that has put `value` on the bus by itself.
+/// Checks an instruction that implicitly reads `value` over the bus.
 fn bus_holds(chip: &Chip, value: Scalar, message: &'static str, arguments: &[u64]) -> Result<(), Violation> {
     if chip.is_since(generation::GFX10) {
         return two_values_at_most(chip, Some(value), arguments);

@@ -1,4 +1,4 @@
-//! The two operations of a dual instruction share the ports of the register file.
+//! Checks VGPR bank conflicts in a dual (VOPD) instruction, whose two operations share the register file's ports.
 
 use gpuas_mc::emulate::Fields;
 use gpuas_mc::isa::{Chip, Encoding, Inst, Machine, Reg, Violation};
@@ -7,7 +7,7 @@ use super::bus::two_values_at_most;
 use crate::table::choice::dual_operation as op;
 use crate::table::{class, constant, generation, name};
 
-/// The places among the arguments. Y's come after X's.
+/// Argument indexes. Operation Y's arguments follow operation X's.
 const DESTINATION: usize = 1;
 const FIRST: usize = 2;
 const SECOND: usize = 3;
@@ -70,7 +70,7 @@ pub fn dual_banks(chip: &Chip, arguments: &[u64]) -> Result<(), Violation> {
         }
     }
     let has = |wanted: &[u64]| wanted.contains(&x_op) || wanted.contains(&y_op);
-    // llvm-mc counts the mask apart from a source that is `vcc_lo`.
+    // llvm-mc counts the implicit mask separately from an explicit `vcc_lo` source.
     let vcc = has(&[op::V_DUAL_CNDMASK_B32]).then_some([constant::VCC, 2]);
     let literal = if has(&[op::V_DUAL_FMAAK_F32, op::V_DUAL_FMAMK_F32]) { constant::LITERAL } else { constant::VGPR };
     two_values_at_most(chip, vcc, &[literal, 1, x_a, 1, y_a, 1]).map_err(|violation| {

@@ -1,4 +1,4 @@
-//! Rules that involve several operands, and the words for common mistakes.
+//! Checks that involve several operands, and the messages for common mistakes.
 
 mod bus;
 mod dual;

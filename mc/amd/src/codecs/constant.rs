@@ -12,15 +12,15 @@ use crate::table::{constant, generation};
 
 const WORDS: &[&str] = &["neg", "abs", "lit"];
 
-/// For an operand that has a literal to fall back on.
+/// The codec for an operand that can fall back to a literal.
 pub const INLINE: Codec = Codec { noun: "a constant", words: WORDS, read: read_inline, print: print_inline };
 pub const INLINE_ONLY: Codec =
     Codec { noun: "an inline constant", words: &[], read: read_inline_only, print: print_inline };
-/// For telling the user that there is no room for it.
+/// The codec that reports a constant which needs a literal where none is allowed.
 pub const NOT_INLINE: Codec = Codec { noun: "a constant", words: &[], read: read_not_inline, print: |_, _| false };
 pub const LITERAL: Codec =
     Codec { noun: "a constant", words: WORDS, read: |line| read_literal(line, read_modified), print: print_literal };
-/// Where `neg` and `abs` have bits of their own.
+/// The literal codec for encodings in which `neg` and `abs` have their own bits.
 pub const BARE_LITERAL: Codec = Codec { read: |line| read_literal(line, read_bare), ..LITERAL };
 
 pub(super) const INLINE_INTEGERS: std::ops::RangeInclusive<i64> = -16..=64;
@@ -28,7 +28,8 @@ const ZERO: u64 = constant::INLINE;
 const LARGEST: u64 = ZERO + *INLINE_INTEGERS.end() as u64;
 const SMALLEST: u64 = LARGEST + INLINE_INTEGERS.start().unsigned_abs();
 
-/// With their bits as a half, a float, a double and a bfloat16. The last, 1/(2π), starts with GFX8.
+/// The inline floats, with their bits as a half, a float, a double and a bfloat16. The last, 1/(2π), exists from GFX8
+/// on.
 const FLOATS: [(&str, [u64; 4]); 9] = [
     ("0.5", [0x3800, 0x3f00_0000, 0x3fe0 << 48, 0x3f00]),
     ("-0.5", [0xb800, 0xbf00_0000, 0xbfe0 << 48, 0xbf00]),
@@ -60,7 +61,7 @@ impl Type {
     fn inline_floats(self, chip: &Chip) -> &'static [(&'static str, [u64; 4])] {
         match self {
             _ if chip.generation >= generation::GFX8 => &FLOATS,
-            // There the inline floats have 32 or 64 bits, so their low halves are zero.
+            // On these chips the inline floats have 32 or 64 bits, so their low halves are zero.
             Self::F16 => &[],
             _ => &FLOATS[..RADIAN],
         }
@@ -242,7 +243,7 @@ fn read_literal(
 fn print_inline(shown: &Shown, out: &mut LineBuffer) -> bool {
     let kind = Type::of(shown.arguments);
     match shown.value {
-        // In source, hex says that the bits are meant.
+        // In a listing, print hex to show that the value is a bit pattern.
         code @ ZERO..=SMALLEST if code != ZERO && kind.is_float() && shown.mode != Mode::Plain => {
             let value = if code <= LARGEST { code - ZERO } else { LARGEST.wrapping_sub(code) };
             out.push_hex(value & u64::MAX >> (64 - kind.width()), 1);
@@ -256,7 +257,7 @@ fn print_inline(shown: &Shown, out: &mut LineBuffer) -> bool {
             let index = code.wrapping_sub(constant::INLINE_FLOATS) as usize;
             let Some((text, bits)) = kind.inline_floats(shown.chip).get(index) else { return false };
             match kind {
-                // A float that is written would be only the low half.
+                // A float in the source would set only the low half, so print the bits.
                 Type::RepeatedF16 if shown.mode != Mode::Plain => out.push_hex(kind.pattern_of(bits), 1),
                 _ => out.push_str(if index == RADIAN && kind.width() == 64 { DOUBLE_RADIAN } else { text }),
             }
@@ -267,7 +268,7 @@ fn print_inline(shown: &Shown, out: &mut LineBuffer) -> bool {
 
 fn print_literal(shown: &Shown, out: &mut LineBuffer) -> bool {
     let kind = Type::of(shown.arguments);
-    // llvm-mc prints the literal's bits. Source has the number that the instruction reads.
+    // llvm-mc prints the literal's bits. A listing has the number that the instruction reads.
     let signed = i64::from(shown.value as i32);
     let value = match kind {
         Type::I64 if shown.mode != Mode::Plain => signed,

@@ -7,15 +7,15 @@ use super::{expect, unknown};
 /// What an instruction waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Delay {
-    /// The result of the vector instruction so many back: 1 to 4.
+    /// The result of the Nth previous vector instruction, for N from 1 to 4.
     Vector(u8),
-    /// That of the transcendental one so many back: 1 to 3.
+    /// The result of the Nth previous transcendental instruction, for N from 1 to 3.
     Transcendental(u8),
-    /// So many cycles of the scalar ALU: 1 to 3.
+    /// A number of scalar ALU cycles, from 1 to 3.
     Scalar(u8),
 }
 
-/// The first is for the next instruction, and the second for the one so many after that.
+/// The first delay applies to the next instruction. The second applies the given number of instructions after that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Delays(pub Delay, pub Option<(u8, Delay)>);
 
@@ -35,14 +35,14 @@ const DELAYS: &[&str] = &[
 ];
 const SKIPS: &[&str] = &["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"];
 
-/// Each with its first bit, its mask and the names of its values.
+/// Each field with its first bit, its mask and the names of its values.
 const FIELDS: [(&str, u8, u64, &[&str]); 3] =
     [("instid0", 0, 15, DELAYS), ("instskip", 4, 7, SKIPS), ("instid1", 7, 15, DELAYS)];
 
 impl Delays {
     pub const MOST_SKIPPED: u8 = SKIPS.len() as u8 - 1;
 
-    /// How many instructions lie between the two that an operand is for, with one of them.
+    /// The `instskip` field: the distance between the two instructions that the operand applies to.
     pub fn skip_of(operand: u64) -> u8 {
         (operand >> FIELDS[1].1 & FIELDS[1].2) as u8
     }

@@ -44,7 +44,7 @@ pub const BUFFER_FORMAT: Codec = Codec {
     print,
 };
 
-/// From GFX10 on a format is its place among the pairs of a data format and a number format that exist.
+/// From GFX10 on a format is an index into the valid pairs of a data format and a number format.
 fn pairs(chip: &Chip) -> impl Iterator<Item = (u64, u64)> + Clone {
     // A bit for each number format.
     const FIXED: u8 = 0x3f;

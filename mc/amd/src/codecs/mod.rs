@@ -1,4 +1,4 @@
-//! The operands that rows cannot describe.
+//! Codecs for the operands that rows cannot describe.
 
 mod bit_list;
 mod constant;
@@ -57,7 +57,7 @@ struct Name {
     value: u64,
     since: u8,
     before: Option<u8>,
-    /// One that the chip must have, or 0.
+    /// A feature that the chip must have, or 0.
     feature: u64,
 }
 

@@ -1,4 +1,5 @@
-//! How an instruction reads a constant, and the integers that it does not read as the number written.
+//! How an instruction interprets a constant, and warnings for integers that it reads differently from how they were
+//! written.
 
 use gpuas_mc::isa::float::Format;
 use gpuas_mc::isa::{Integer, Spelling};
@@ -25,7 +26,7 @@ pub(super) enum Type {
     /// Held in 32 bits, with its sign.
     B16,
     Bf16,
-    /// A float is the low half of these two, and an integer gives both halves.
+    /// For this type and the next, a float sets only the low half, and an integer sets both halves.
     PackedF16,
     PackedBf16,
     /// A half for which an integer never becomes an inline float.
@@ -58,7 +59,7 @@ impl Type {
         ][number as usize]
     }
 
-    /// Of the integers that the operand takes.
+    /// The width of the integers that the operand takes.
     pub fn width(self) -> u32 {
         match self {
             Self::F16 | Self::ComparedF16 | Self::I16 | Self::B16 | Self::Bf16 => 16,
@@ -67,7 +68,7 @@ impl Type {
         }
     }
 
-    /// Of the bit patterns that stand for its constants.
+    /// The width of the bit patterns that hold its constants.
     pub fn held_width(self) -> u32 {
         if self == Self::B16 { 32 } else { self.width() }
     }

@@ -1,4 +1,4 @@
-//! An object's code and data as they lie in GPU memory.
+//! Builds the image of an object's code and data in GPU memory.
 
 use gpuas_objfmt::elf::{dynamic, et, sht, stb, stt};
 use gpuas_objfmt::{Error, Object, Place, Symbol, SymbolId};
@@ -51,7 +51,7 @@ struct Loader<'a> {
     object: &'a Object,
     address: u64,
     resolve: &'a mut dyn FnMut(&str) -> Option<u64>,
-    /// Of each section in the image.
+    /// The offset of each section in the image.
     offsets: Vec<Option<u64>>,
     /// The values of common and LDS symbols.
     allocated: FxHashMap<SymbolId, u64>,

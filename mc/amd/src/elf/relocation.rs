@@ -21,7 +21,7 @@ pub const REL16: u32 = 14;
 pub struct Type {
     pub number: u32,
     pub name: &'static str,
-    /// What follows a symbol to ask for this type, or nothing if the place decides.
+    /// The specifier that selects this type, or empty if the location decides the type.
     pub specifier: &'static str,
     pub base: Base,
     pub part: Part,

@@ -1,4 +1,4 @@
-//! A linked code object turned back into a relocatable one, so that it can be listed, edited and linked again.
+//! Turns a linked code object back into a relocatable one, so that it can be listed, edited and linked again.
 
 use gpuas_objfmt::compare::{Name, take_pairs};
 use gpuas_objfmt::elf::dynamic::{Entry, tag};
@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 use super::relocation::{ABS64, RELATIVE64, Type};
 use super::{libraries, require_amd};
 
-/// How the names begin that are invented for places in the global offset table.
+/// The prefix of the labels that are invented for entries of the global offset table.
 pub const GOT_LABEL: &str = ".Lgot_";
 
 pub struct Unlinked {
-    /// Without the sections and symbols that linking adds. The loader's relocations are ordinary ones again; those
-    /// that the linker applied are for [`Unlinked::restore`] to bring back.
+    /// The object without the sections and symbols that linking adds. Dynamic relocations become ordinary ones again.
+    /// [`Unlinked::restore`] brings back those that the linker applied.
     pub object: Object,
     /// The address that each section had.
     addresses: Vec<u64>,
@@ -128,7 +128,7 @@ impl Unlinked {
         Some(id)
     }
 
-    /// An entry is asked for by a symbol alone, so a place that has none gets a temporary one.
+    /// A GOT entry is requested by a symbol with no addend, so a target without a symbol gets a temporary one.
     fn name_got_entry(&mut self, address: u64, (mut id, addend): (SymbolId, i64)) -> bool {
         let symbol = self.object.symbol(id);
         if symbol.kind == stt::SECTION {

@@ -56,7 +56,7 @@ impl Resource {
         }
     }
 
-    /// On RDNA: how many bytes the buffer has from some place, by the check that the descriptor chooses.
+    /// On RDNA, the bytes left in the buffer from this position, under the bounds check that the descriptor selects.
     fn room(self, chip: &Chip, index: u64, offset: u64, scalar_offset: u64) -> u64 {
         let is_indexed = self.stride() != 0 && self.swizzled_element(chip).is_some();
         match self.field(124, 2) {

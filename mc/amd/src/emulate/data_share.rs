@@ -19,7 +19,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Each with its offset in bytes.
+    /// The transfers that an LDS instruction makes, each with its offset in bytes.
     fn shared_transfers(&self) -> Lowered<Vec<(Transfer, u32)>> {
         let (verb, rest) = self.name["ds_".len()..].split_once('_').ok_or_else(|| self.unknown())?;
         let element = || Element::named(rest.trim_start_matches("addtid_")).ok_or_else(|| self.unknown());

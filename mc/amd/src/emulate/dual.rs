@@ -8,7 +8,7 @@ use super::vector::{Computation, meaning_of};
 use crate::table::{class, name, tag};
 
 impl Lowering<'_> {
-    /// One operation as the instruction that does it alone, and the place of its result.
+    /// Lowers one half as the equivalent standalone instruction, and returns it with its result register.
     fn operation(&self, text: &str, fields: [u16; 3]) -> Option<Lowered<(Computation, usize)>> {
         let mnemonic = text.split_whitespace().next()?.replace("dual_", "").replace("dot2acc", "dot2c");
         let mut alone = Inst::default();

@@ -1,4 +1,4 @@
-//! The meanings of float instructions and of conversions.
+//! The semantics of float instructions and of conversions.
 
 use std::f64::consts::TAU;
 
@@ -11,7 +11,7 @@ use super::meaning::{
 /// For a name without `v_` and its type.
 pub fn of_type<F: Float + Value>(stem: &str) -> Option<Meaning> {
     let exact = |function: fn(f64) -> f64| unary(move |a: F| F::nearest(function(a.wide())));
-    // For 32 bits these know no denormals.
+    // For 32 bits, these functions flush denormals.
     let flush = |value: F| if F::BITS == 32 { value.flushed() } else { value };
     let approximate = |function: fn(f64) -> f64, infinity: Option<F>| {
         unary(move |a: F| match flush(F::nearest(function(flush(a).wide()))) {
@@ -130,7 +130,7 @@ pub fn of_type<F: Float + Value>(stem: &str) -> Option<Meaning> {
     })
 }
 
-/// `v_mad` rounds its product, and knows no denormals.
+/// `v_mad` rounds its product, and flushes denormals.
 #[inline]
 fn unfused<F: Float>(context: Context, product: F, addend: F) -> F {
     product.flushed().sum(addend.flushed(), context.rounding).flushed()

@@ -77,7 +77,7 @@ pub struct Typed {
     data: usize,
     count: usize,
     stores: bool,
-    /// That of a `tbuffer` instruction, which also ignores the descriptor's choice of channels.
+    /// The format of a `tbuffer` instruction, which also ignores the descriptor's channel selection.
     format: Option<u64>,
 }
 

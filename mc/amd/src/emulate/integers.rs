@@ -1,4 +1,4 @@
-//! The meanings of integer and bitwise instructions.
+//! The semantics of integer and bitwise instructions.
 
 use gpuas_mc::emulate::float::{Bfloat, Float, Half, relation};
 
@@ -116,7 +116,7 @@ fn sum_of_differences(width: u32, masked: bool, shift: u32) -> Meaning {
     general(move |x, a: u32, b: u32, c: u32| u32::fitted(x, (differences(a, b, width, masked) << shift) + i64::from(c)))
 }
 
-/// Four sums, each for the four bytes that begin one further on.
+/// Computes four sums of differences, each over a four-byte window that starts one byte after the last.
 fn quad_differences(masked: bool) -> Meaning {
     general(move |x, a: u64, b: u32, c: u64| {
         let sum = |at: u32| differences((a >> (8 * at)) as u32, b, 8, masked) + i64::from((c >> (16 * at)) as u16);

@@ -1,4 +1,4 @@
-//! What the runtime and the hardware give a kernel before its first instruction.
+//! Sets up the state that the runtime and the hardware give a kernel before its first instruction.
 
 use gpuas_mc::emulate::{Buffers, Launch};
 use gpuas_objfmt::Object;
@@ -31,7 +31,7 @@ const HAS_CODE_HEADER: u8 = 10;
 pub struct Start {
     pub allocation: Allocation,
     pub scratch_bytes: u32,
-    /// How many the register file shows.
+    /// The number of visible SGPRs.
     pub sgprs: usize,
     descriptor: Descriptor,
     user_sgprs: Vec<u32>,

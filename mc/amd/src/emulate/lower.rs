@@ -1,4 +1,4 @@
-//! Turns a decoded instruction into an operation that is ready to run. All that is not modelled is refused here.
+//! Turns a decoded instruction into an operation that is ready to run. Anything that is not modelled is rejected here.
 
 use gpuas_mc::emulate::{Cause, Facts, Fault, Fields, Late, Memory, Step, Wait};
 use gpuas_mc::isa::float::Format;
@@ -20,7 +20,7 @@ pub fn op(run: impl Fn(&mut Wave, &mut Memory) -> Result<(), Fault> + Send + Syn
     Ok(Box::new(move |wave, memory| run(wave, memory).map(|()| Step::Next)))
 }
 
-/// One that cannot fail.
+/// An operation that cannot fail.
 pub fn simple(run: impl Fn(&mut Wave) + Send + Sync + 'static) -> Lowered {
     op(move |wave, _| {
         run(wave);
@@ -42,7 +42,7 @@ pub struct Lowering<'a> {
     pub allocation: Allocation,
     pub inst: &'a Inst,
     pub fields: Fields<'a>,
-    /// The same in every generation.
+    /// The instruction's name, which is the same in every generation.
     pub name: &'static str,
     pub pc: usize,
 }
@@ -95,7 +95,7 @@ impl<'a> Lowering<'a> {
             };
             facts.waits.extend(limits.map(wait));
         }
-        // The other half may still be on its way.
+        // Merging into half of a register is not a read, since the other half may still be in flight.
         let merged = facts.touches.iter_mut().filter(|touch| touch.writes && self.inst.has(tag::MERGES_HALF));
         merged.for_each(|touch| touch.reads = false);
     }
@@ -112,7 +112,7 @@ impl<'a> Lowering<'a> {
         self.machine.chip.has(feature::RDNA)
     }
 
-    /// Of the wave.
+    /// The number of lanes in the wave.
     pub fn lane_count(&self) -> usize {
         lanes(self.machine.chip) as usize
     }
@@ -139,7 +139,7 @@ impl<'a> Lowering<'a> {
         self.fields.register(field).is_some_and(|reg| matches!(reg.class, class::VGPR | class::AGPR))
     }
 
-    /// The place of a vector or accumulator register.
+    /// The index of a vector or accumulator register.
     pub fn vector_at(&self, field: u16) -> Lowered<usize> {
         let reg = self.register(field)?;
         if !self.is_vector(field) {

@@ -11,7 +11,7 @@ use crate::table::{name, tag};
 
 #[derive(Clone, Copy)]
 pub enum Element {
-    /// A whole number of fewer than 32 bits.
+    /// An integer of fewer than 32 bits.
     Narrow {
         bits: u8,
         is_signed: bool,
@@ -53,7 +53,7 @@ impl Element {
         }
     }
 
-    /// Those of each lane of some registers, lane after lane.
+    /// Unpacks `count` elements from each lane of some registers, lane by lane.
     pub fn unpack(self, registers: &[Lanes], count: usize) -> Vec<f64> {
         let item = |lane: usize, bit: usize| match self {
             Self::Double => u64::from(registers[bit / 32 + 1][lane]) << 32 | u64::from(registers[bit / 32][lane]),

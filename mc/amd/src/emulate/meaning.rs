@@ -1,4 +1,5 @@
-//! What the vector ALU computes in each lane, as a function of typed values that is compiled into a loop over the lanes.
+//! The semantics of vector ALU operations. A `Meaning` is a per-lane function of typed values, compiled into a loop
+//! over the lanes.
 
 use gpuas_mc::emulate::float::{Bfloat, Float, Half, Rounding};
 use gpuas_mc::emulate::vectorized;
@@ -155,7 +156,7 @@ pub fn flagged<A: Value, B: Value, C: Value, R: Value, M: Value>(
     Meaning { sources: [A::KIND, B::KIND, C::KIND], result: R::KIND, run: Box::new(run) }
 }
 
-/// For what depends on the rounding or on `clamp`. The usual case gets a loop of its own.
+/// Builds an operation that depends on the rounding mode or on `clamp`. The common case gets its own loop.
 pub fn modal<A: Value, B: Value, C: Value, R: Value>(
     function: impl Fn(Context, A, B, C) -> R + Send + Sync + 'static,
 ) -> Meaning {

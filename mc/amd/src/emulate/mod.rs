@@ -1,6 +1,6 @@
-//! What the instructions of GCN, CDNA and RDNA do.
+//! The emulator's semantics for GCN, CDNA and RDNA instructions.
 //!
-//! Most are found by the parts of their names: `v_add_f16`, `v_pk_add_f16` and `v_add_f64` share one meaning.
+//! Most are looked up by the parts of their names, so `v_add_f16`, `v_pk_add_f16` and `v_add_f64` share one definition.
 
 mod buffer;
 mod data_share;
@@ -57,7 +57,7 @@ pub static MODEL: Model = Model {
 
 static WAVE32: Model = Model { lanes: 32, ..MODEL };
 
-/// A descriptor's size of wave counts before that of the cpu.
+/// The descriptor's wave size takes priority over the cpu's.
 fn for_kernel(machine: Machine, kernel: Option<(&Object, &str)>) -> (&'static Model, Machine) {
     let descriptor = kernel.and_then(|(object, name)| signatures::descriptor_of(object, name));
     let lanes = descriptor.map_or(lanes(machine.chip), |descriptor| descriptor.lanes(machine.chip));

@@ -52,7 +52,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The waves meet where they wait. Only the barrier of the whole workgroup is modelled.
+    /// The waves synchronise at the wait, not at the signal. Only the workgroup barrier is modelled.
     fn split_barrier(&self) -> Lowered {
         let is_wait = self.inst.id == inst::S_BARRIER_WAIT;
         let number = if is_wait {

@@ -16,7 +16,7 @@ struct Inputs {
     /// What the destination holds.
     old: u64,
     scc: bool,
-    /// Of the type.
+    /// The width of the type.
     bits: u32,
     is_signed: bool,
 }
@@ -30,12 +30,12 @@ impl Inputs {
         extend(value, self.bits, self.is_signed)
     }
 
-    /// With a carry if it is unsigned, and otherwise with an overflow.
+    /// Returns the sum and its carry, or its overflow for a signed type.
     fn sum(self, exact: u64) -> (u64, bool) {
         (exact, self.extended(exact) != exact)
     }
 
-    /// With whether it is not zero.
+    /// Returns the value and whether it is non-zero.
     fn tested(self, value: u64) -> (u64, bool) {
         (value, self.extended(value) != 0)
     }
@@ -53,7 +53,7 @@ impl Inputs {
         if self.is_signed { (self.a.cast_signed() >> self.count()).cast_unsigned() } else { self.a >> self.count() }
     }
 
-    /// A bit for each four.
+    /// The indexes of the four-bit groups that are non-zero.
     fn quads(self) -> impl Iterator<Item = u32> {
         (0..self.bits / 4).filter(move |quad| self.a >> (4 * quad) & 15 != 0)
     }

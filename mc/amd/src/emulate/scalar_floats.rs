@@ -1,4 +1,4 @@
-//! Floats in scalar registers. They have the meanings of the vector ALU, whatever `exec` holds.
+//! Scalar float instructions. They have the semantics of the vector ALU, but ignore `exec`.
 
 use super::lower::{Lowered, Lowering, Reading, simple};
 use super::vector::{Part, meaning_of};

@@ -21,7 +21,7 @@ struct Addressing {
 }
 
 impl Addressing {
-    /// The address, and how many of `words` of so many `bytes` are within the buffer.
+    /// Returns the address, and how many of the `words`, each of `bytes` bytes, are within the buffer.
     fn target(self, wave: &Wave, words: usize, bytes: usize) -> ([u64; 1], usize) {
         let offset = wave.read(self.register).wrapping_add(self.offset);
         if !self.is_buffer {

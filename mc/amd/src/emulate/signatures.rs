@@ -1,4 +1,4 @@
-//! The kernels of an object, from their descriptors and its metadata.
+//! Reads the kernels' signatures from an object's descriptors and metadata.
 
 use gpuas_mc::emulate::{Argument, Signature};
 use gpuas_objfmt::elf::et;

@@ -1,4 +1,4 @@
-//! What a vector memory instruction does with its data, wherever that is.
+//! The data transfer of a vector memory instruction, independent of its address space.
 
 use gpuas_mc::emulate::atomic::{Atomic, Number, Operation};
 use gpuas_mc::emulate::{Access, Fault, Group, Memory, Space, each_lane};
@@ -82,7 +82,7 @@ pub fn atomic_named(name: &str) -> Option<Atomic> {
     Some(Atomic { operation, number, bytes: if kind == "x2" || kind.ends_with("64") { 8 } else { 4 } })
 }
 
-/// Registers are given by their places.
+/// Registers are given by their indexes.
 #[derive(Clone, Copy)]
 pub enum Action {
     Load {
@@ -122,7 +122,7 @@ impl Transfer {
         }
     }
 
-    /// What the hardware needs, as HSA sets it up. It drops the low bits of any other address.
+    /// The alignment that the hardware needs as HSA configures it. It ignores the low bits of a misaligned address.
     fn alignment(&self, space: Space, bytes: usize) -> usize {
         match space {
             Space::Threadgroup if self.generation < GFX9 => bytes.next_power_of_two(),
@@ -188,7 +188,7 @@ impl Transfer {
         Ok(())
     }
 
-    /// For one dword of a load or a store that has several.
+    /// The transfer of a single dword of a multi-dword load or store.
     pub fn dword(&self, number: usize) -> Option<Self> {
         let action = match self.action {
             Action::Load { into, element } if element.bytes > 4 => {

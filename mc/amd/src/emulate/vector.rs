@@ -1,4 +1,4 @@
-//! Runs a meaning of the vector ALU: fetches its sources through their modifiers, and writes its results.
+//! Runs a vector ALU operation: fetches its sources, applies their modifiers, and writes its results.
 
 use gpuas_mc::emulate::float::{Float, Half};
 use gpuas_mc::emulate::{Cause, Fault, Group, each_lane, merge_lanes, vectorized};
@@ -75,7 +75,7 @@ impl Source {
         self.part == Part::WHOLE && self.swizzle.is_none() && self.cleared | self.flipped == 0
     }
 
-    /// For its last register.
+    /// Applies the modifiers to the source's last register.
     #[inline]
     fn modify(&self, words: &mut [u32]) {
         let Self { part: Part { shift, bits }, cleared, flipped, .. } = *self;
@@ -266,7 +266,7 @@ pub fn meaning_of(name: &str, table: u64) -> Option<(Meaning, bool)> {
 }
 
 impl Lowering<'_> {
-    /// Of `op_sel` or its like.
+    /// One entry of a bit list such as `op_sel`.
     pub fn entry(&self, list: u16, number: u32) -> bool {
         self.fields.number(list) >> number & 1 == 1
     }

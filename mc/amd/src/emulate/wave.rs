@@ -133,7 +133,7 @@ pub struct Wave<'a> {
     pub kernel: &'a Kernel<'a>,
     pub threads: Threads,
     pub pc: usize,
-    /// Where the instruction that is running leads.
+    /// The address of the next instruction to run.
     pub next: usize,
     pub vectors: Vec<Lanes>,
     pub scalars: [u32; SCC],
@@ -143,7 +143,7 @@ pub struct Wave<'a> {
     lanes: u64,
     /// Whether it has signalled the barrier, and has yet to wait for it.
     pub has_signalled: bool,
-    /// Instructions so far, which stand in for the clocks.
+    /// The count of instructions run, which stands in for the clocks.
     pub time: u64,
     pub workspace: Workspace,
 }
@@ -204,7 +204,7 @@ impl<'a> Wave<'a> {
         merge_lanes(&mut self.vectors[index], values, exec);
     }
 
-    /// Of a pair of vector registers.
+    /// Reads a pair of vector registers.
     pub fn wide(&self, index: usize) -> Lanes<u64> {
         let (low, high) = (&self.vectors[index], &self.vectors[index + 1]);
         std::array::from_fn(|lane| u64::from(high[lane]) << 32 | u64::from(low[lane]))

@@ -9,7 +9,8 @@ use super::vector::{Part, Place};
 use crate::table::generation::GFX12;
 use crate::table::name;
 
-/// Of C and D, and the lanes of a group. A lane has part of the row of A and of the column of B at its place in its group.
+/// The side of C and D, which is also the number of lanes in a group. A lane holds part of the row of A and the column
+/// of B that match its position in the group.
 const SIDE: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -91,7 +92,7 @@ impl Lowering<'_> {
         let (run, clamps) =
             (usize::from(self.register(name::B)?.count) * 32 / of_b.bits(), self.fields.flag(name::CLAMP));
         let is_set = |list, number| !matches!(sum, Element::Integer) && self.entry(list, number);
-        // Of the products of the low halves, and of the high ones.
+        // The signs of the products of the low halves and of the high halves.
         let signs =
             [name::NEG_LO, name::NEG_HI].map(|list| if is_set(list, 0) == is_set(list, 1) { 1.0 } else { -1.0 });
         let (negates, is_absolute) = (is_set(name::NEG_LO, 2), is_set(name::NEG_HI, 2));

@@ -1,5 +1,5 @@
-//! A run of scalar or of vector memory instructions is a clause. After a page fault, XNACK runs all of it again, so it
-//! must not overwrite what it reads.
+//! A sequence of scalar or of vector memory instructions is a clause. After a page fault XNACK replays the whole
+//! clause, so a clause must not overwrite a register that it reads.
 
 use gpuas_mc::flow::{Graph, NodeId, Step};
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard};
@@ -35,10 +35,10 @@ impl Clause {
         if self.0 != 0 && graph.facts(step.node - 1).has(step.facts.tags & KINDS) { self.0 } else { 0 }
     }
 
-    /// The hazard, and whether it is agreed on.
+    /// Returns the hazard, and whether LLVM and Mesa agree on it.
     pub fn check(self, chip: &Chip, graph: &Graph<Facts>, step: &Step<Facts>) -> Option<(Hazard, bool)> {
         let (node, length) = (step.node, self.before(graph, step));
-        // Of RDNA1 only LLVM says so, and only for scalar loads.
+        // On RDNA1 only LLVM has this rule, and only for scalar loads.
         let is_rdna = chip.has(feature::RDNA);
         (!is_rdna || step.facts.has(tag::SMEM)).then_some(())?;
         let mut members = (1..=length).map(|distance| node - NodeId::from(distance));

@@ -1,4 +1,4 @@
-//! The operations that are in flight, and the wait that each needs.
+//! Tracks the operations in flight, and computes the `s_waitcnt` that each needs.
 //!
 //! A counter says how many of its operations are outstanding. Operations of one kind finish in order, so waiting until
 //! at most `n` are left covers one that has `n` of its kind after it.
@@ -20,11 +20,11 @@ struct Pending {
     queue: Queue,
     path: Path,
     is_high: Option<bool>,
-    /// The fewest operations of its kind that have come after it, on any path.
+    /// The minimum number of later operations of its kind, over all paths.
     later: u8,
-    /// Only one of the compilers would still wait for it.
+    /// Whether only one of LLVM and Mesa would still wait for it.
     disputed: bool,
-    /// `exec` has changed to the other lanes since. Mesa gives those the register without a wait.
+    /// Whether `exec` has since switched to the other lanes. Mesa lets those lanes use the register without a wait.
     is_for_other_lanes: bool,
     node: NodeId,
 }
@@ -44,7 +44,7 @@ pub struct Outstanding {
     last: [NodeId; Queue::ALL.len()],
 }
 
-/// An operand that meets a pending operation.
+/// An operand that overlaps a pending operation's register.
 struct Conflict {
     pending: Pending,
     reg: Reg,
@@ -57,7 +57,7 @@ impl Outstanding {
         (self.busy & queue.bit() != 0).then_some(self.last[queue as usize])
     }
 
-    /// For what other code may have left in flight.
+    /// Marks queues as busy with operations that other code may have left in flight.
     pub fn assume_busy(&mut self, queues: QueueSet, node: NodeId) {
         (self.busy, self.last) = (queues, [node; _]);
     }
@@ -73,8 +73,8 @@ impl Outstanding {
         self.pending.retain(|pending| pending.reg.class != class::STATUS);
     }
 
-    /// For what these `users` need before `step`. Gives the number of instructions that the remedy adds, as does
-    /// [`Self::check_fence`].
+    /// Checks the waits that these `users` need before `step`. Like [`Self::check_fence`], it returns the number of
+    /// instructions that the remedy adds.
     pub fn check_operands(&mut self, chip: &Chip, users: &[&Facts], step: &Step<Facts>, found: &mut Vec<Hazard>) -> u8 {
         let uses = || users.iter().flat_map(|facts| facts.uses);
         if !self.pending.iter().any(|pending| uses().any(|used| overlap(used.reg, pending.reg).is_some())) {
@@ -112,7 +112,7 @@ impl Outstanding {
         is_binding.into()
     }
 
-    /// LLVM holds that a counter with several kinds outstanding counts down in any order; Mesa does not.
+    /// LLVM assumes that a counter with several kinds outstanding counts down in any order; Mesa does not.
     fn is_mixed(&self, counter: usize) -> bool {
         (self.busy & QUEUES[counter]).count_ones() > 1
     }
@@ -149,7 +149,7 @@ impl Outstanding {
                 if pending.queue != queue || !queue.keeps_order() {
                     return true;
                 }
-                // LLVM holds that `expcnt` stalls when it is full, so that the oldest operation is done by then.
+                // LLVM assumes that `expcnt` stalls when it is full, so that the oldest operation is done by then.
                 pending.disputed |= counter == super::waits::EXP && pending.later + 1 == max;
                 pending.later = (pending.later + 1).min(max - 1);
                 !held().any(|used| {
@@ -162,7 +162,7 @@ impl Outstanding {
                 path: event.path,
                 is_high: used.is_high,
                 later: 0,
-                // Only Mesa holds that GDS reads `m0` late.
+                // Only Mesa assumes that GDS reads `m0` late.
                 disputed: used.reg.class == class::M0 || is_doubtful,
                 is_for_other_lanes: false,
                 node: step.node,
@@ -181,12 +181,12 @@ impl Outstanding {
             let follows = |event: Event| event.finishes == Some(pending.queue) && pending.queue.keeps_order();
             let disputed = match facts.event.filter(|&event| !reads && follows(event)) {
                 _ if !reads && !used.writes => continue,
-                // Mesa holds that a result from a data share cannot overtake an earlier one; LLVM waits.
+                // Mesa assumes that a result from a data share cannot overtake an earlier one; LLVM waits.
                 Some(_) if pending.queue.bit() & LOADS == 0 => true,
                 Some(event) if event.path != pending.path || !event.flat.is_empty() || are_split(chip) => {
                     pending.disputed
                 }
-                // LLVM holds that RDNA3.5 may give a sample the way of a plain load.
+                // LLVM assumes that RDNA3.5 may send a sample down the path of a plain load.
                 Some(event) if event.path == Path::Sampler && chip.has(feature::RDNA3_5) => true,
                 // Before GFX12, a load cannot overtake an earlier one of its kind.
                 Some(_) => continue,
@@ -210,11 +210,11 @@ impl Outstanding {
         step: &Step<Facts>,
         found: &mut Vec<Hazard>,
     ) -> u8 {
-        // Automatic mode keeps to every rule.
+        // Automatic mode obeys disputed rules too.
         let binding = |conflict: &Conflict| !conflict.disputed || step.mode.automatic;
         let is_binding = conflicts.iter().any(binding);
         conflicts.retain(|conflict| binding(conflict) == is_binding);
-        // Of each counter, the operation that needs the lowest limit.
+        // For each counter, keep the operation that needs the lowest limit.
         conflicts.sort_by_key(|conflict| (conflict.pending.queue.counter(), conflict.pending.later, !conflict.reads));
         conflicts.dedup_by_key(|conflict| conflict.pending.queue.counter());
         let mut wait = NO_WAIT;

@@ -13,7 +13,7 @@ use crate::registers::{EXEC, M0, VCCZ, lane_mask, print_register};
 use crate::table::{ISA, class, feature, generation, inst, name, tag};
 use crate::uses::{accumulates, is_global, is_high_half, scope};
 
-/// Classes for what the rules treat as a register, and the tables do not.
+/// Pseudo register classes, for resources that the hazard rules treat as registers but the tables do not.
 pub mod stand_in {
     pub const FIRST: u8 = gpuas_mc::isa::tables::MAX_CLASSES as u8;
     /// A hardware register, by its number.
@@ -22,17 +22,17 @@ pub mod stand_in {
     /// A bit of MODE.
     pub const VSKIP: u8 = FIRST + 2;
     pub const LDS: u8 = FIRST + 3;
-    /// What an address or a descriptor leads to, by its first scalar register.
+    /// The memory that an address or descriptor refers to, identified by its first scalar register.
     pub const MEMORY: u8 = FIRST + 4;
     /// The part of GDS that orders wavefronts.
     pub const WAVE_SYNC: u8 = FIRST + 5;
-    /// What multiplies doubles.
+    /// The unit that multiplies doubles.
     pub const DOUBLE_UNIT: u8 = FIRST + 6;
 }
 
-/// What only the workarounds of RDNA ask about an instruction.
+/// Flags that only the RDNA workarounds need.
 pub mod mark {
-    /// Even if that is `null` or `scc`.
+    /// The instruction writes a scalar result, even if that is `null` or `scc`.
     pub const WRITES_SCALAR: u8 = 1;
     /// A buffer instruction whose offset has bit 1 or bit 2.
     pub const ODD_OFFSET: u8 = 2;
@@ -51,7 +51,7 @@ const TRAP_ARGUMENT: Reg = Reg::new(class::SGPR, 0, 2);
 pub struct Facts<'a> {
     pub id: u16,
     pub tags: u64,
-    /// In an arena, since a large program has a million of them.
+    /// Stored in an arena, since a large program has a million of these.
     pub uses: &'a [Touch],
     /// The number in an instruction such as `s_nop` or a branch, the passes of a matrix instruction, or a parameter's `wait_vdst`.
     pub number: u16,
@@ -59,7 +59,7 @@ pub struct Facts<'a> {
     pub wait: Option<Wait>,
     pub bytes: u8,
     pub event: Option<Event>,
-    /// The wait-state rules in which some operand comes first, and second.
+    /// The wait-state rules in which some operand can be the first access (`opens`) or the second (`closes`).
     pub opens: RuleSet,
     pub closes: RuleSet,
 }
@@ -179,7 +179,7 @@ impl<'a> Facts<'a> {
 
 struct Gathered<'a> {
     inst: &'a Inst,
-    /// The most are those of an image instruction that lists its addresses.
+    /// The capacity is set by an image instruction that lists its addresses.
     uses: ArrayVec<Touch, 24>,
     number: u16,
 }
@@ -308,7 +308,7 @@ fn marks(inst: &Inst) -> u8 {
     all.into_iter().filter(|(_, holds)| *holds).map(|(mark, _)| mark).sum()
 }
 
-/// Of a matrix instruction.
+/// The number of passes of a matrix instruction.
 pub fn passes(inst: &Inst) -> u16 {
     let has_bytes = |format| matches!(inst.operand(format), Some(OperandValue::Int(0 | 1)));
     let Some(OperandValue::Int(passes)) = inst.operand(name::LATENCY) else { return 0 };
@@ -321,7 +321,7 @@ pub fn overlap(a: Reg, b: Reg) -> Option<Reg> {
     (a.class == b.class && first < end).then(|| Reg::new(a.class, first, (end - first) as u8))
 }
 
-/// For messages.
+/// Names a register or pseudo register for messages.
 pub fn describe(reg: Reg) -> String {
     match reg.class {
         stand_in::HARDWARE => "the hardware register".into(),

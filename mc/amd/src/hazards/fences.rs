@@ -1,4 +1,4 @@
-//! The places where operations must have finished, whatever registers they use.
+//! Fences: the points at which operations must have finished, whatever registers they use.
 
 use gpuas_mc::isa::Chip;
 
@@ -10,7 +10,7 @@ use crate::table::{feature, generation, inst, tag};
 
 pub struct Fence {
     pub queues: QueueSet,
-    /// Whether LLVM and Mesa both keep to it.
+    /// Whether both LLVM and Mesa follow this rule.
     pub agreed: bool,
     /// Ends the sentence "an operation may still be in flight ...".
     pub place: &'static str,
@@ -69,7 +69,7 @@ const AFTER_ORDERED_COUNT: Fence = Fence {
 const AFTER_WAVE_SYNC: Fence =
     Fence { queues: ALL_QUEUES, place: "after a `ds_gws` instruction", ..AFTER_ORDERED_COUNT };
 
-/// The counter of stores passes from one function to the next.
+/// The store counter carries over from one function to the next.
 pub const LEAVING: Fence = Fence {
     queues: ALL_QUEUES & !Queue::Stores.bit(),
     agreed: false,
@@ -104,7 +104,7 @@ impl Fence {
         })
     }
 
-    /// What holds for the next instruction.
+    /// The fence that applies to the instruction after this one.
     pub fn after(facts: &Facts) -> Option<&'static Self> {
         match () {
             _ if facts.has(tag::ORDERED) => Some(&AFTER_ORDERED_COUNT),

@@ -28,7 +28,7 @@ pub fn entries(program: &Program, graph: &Graph<Facts>) -> Vec<bool> {
         if starts.peek() == Some(&here) {
             open = (!kernels.contains(&here)).then_some((section, id));
         }
-        // The first test spares most nodes a look at their facts.
+        // The first test avoids loading the facts of most nodes.
         if graph.flow(id).transfer == Transfer::Jump
             && graph.facts(id).has(tag::INDIRECT)
             && let Some((_, entry)) = open.take().filter(|&(home, _)| home == section)

@@ -17,7 +17,7 @@ const VECTOR: u64 = tag::VALU | tag::SETS_INDEX_MODE;
 /// What a later instruction does with registers of a matrix instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Later {
-    /// As the addend of a matrix instruction, and just the same registers.
+    /// It uses exactly the same registers as the addend of a matrix instruction.
     AddsAll,
     AddsPart,
     Multiplies,
@@ -43,7 +43,7 @@ impl Product<'_> {
         facts.has(tag::XDL) || self.generation < CDNA3 && !facts.has(tag::DOUBLES)
     }
 
-    /// Until its result may be used so by `then`.
+    /// The wait states until `then` may use the result in this way.
     fn after_result(self, later: Later, then: &Facts) -> u8 {
         let passes = self.passes();
         match later {
@@ -73,7 +73,7 @@ impl Product<'_> {
         }
     }
 
-    /// Until its addend may be overwritten.
+    /// The wait states until the addend may be overwritten.
     fn after_addend(self) -> u8 {
         match self.generation {
             CDNA1 => self.passes().saturating_sub(3),
@@ -131,21 +131,21 @@ fn check_dot(first: &Facts, result: Reg, then: &Facts, mut need: impl FnMut(u8, 
     }
 }
 
-/// The instructions that may still be at work.
+/// The matrix and dot-product instructions that may still be running.
 #[derive(Clone, Default)]
 pub struct InFlight(Vec<Running>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Running {
     node: NodeId,
-    /// The wait states since.
+    /// The wait states that have passed since it issued.
     passed: u8,
     /// A later instruction of its kind has taken over all of its result.
     is_replaced: bool,
 }
 
 impl InFlight {
-    /// An instruction that `leaves` for code that is not known must let them all finish.
+    /// An instruction that `leaves` for unknown code must wait for all of them to finish.
     pub fn check(
         &self,
         chip: &Chip,
@@ -180,8 +180,8 @@ impl InFlight {
         }
     }
 
-    /// The hardware keeps a memory instruction away from the vector instruction that writes its operand, except when
-    /// one of these stands between them.
+    /// The hardware interlocks a memory instruction with the vector instruction that writes its operand, except when
+    /// certain instructions come between them.
     fn check_lost_interlock(&self, chip: &Chip, graph: &Graph<Facts>, then: &Facts, found: &mut impl FnMut(Shortfall)) {
         let hides = match chip.generation {
             CDNA1 => tag::MOVES_ACCUMULATOR,
@@ -201,7 +201,7 @@ impl InFlight {
         }
     }
 
-    /// For an instruction that is so many `wait_states` long.
+    /// Advances past an instruction that takes `wait_states` wait states.
     pub fn step(&mut self, chip: &Chip, graph: &Graph<Facts>, step: &Step<Facts>, wait_states: u8) {
         self.pass(graph, wait_states);
         let kind = step.facts.tags & (tag::MATRIX | tag::DOT);

@@ -1,4 +1,4 @@
-//! The kinds of operation that finish in their own time, and the counter that counts each.
+//! The kinds of variable-latency operation, and the counter that tracks each.
 
 use gpuas_mc::isa::{Chip, Inst, OperandValue};
 
@@ -20,7 +20,8 @@ pub enum Queue {
     /// Scalar loads finish in any order.
     Scalar,
     Messages,
-    /// Before GFX10 a FLAT access, which may go to memory or to LDS, is in no order with the others on either counter.
+    /// Before GFX10 a FLAT access, which may go to memory or to LDS, is unordered with respect to other operations on
+    /// either counter.
     FlatMemory,
     FlatLocal,
     // RDNA
@@ -105,7 +106,7 @@ pub const QUEUES: [QueueSet; COUNTERS] = {
     sets
 };
 
-/// Those whose counters the chip has.
+/// The queues whose counters the chip has.
 pub fn queues_of(chip: &Chip) -> QueueSet {
     let last = match () {
         _ if are_split(chip) => RAYS,
@@ -115,7 +116,7 @@ pub fn queues_of(chip: &Chip) -> QueueSet {
     QUEUES[..=last].iter().sum()
 }
 
-/// The way of a load through the texture unit. One may overtake another that goes a different way.
+/// The path of a load through the texture unit. A load may overtake one on a different path.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Path {
     Plain,
@@ -126,9 +127,9 @@ pub enum Path {
 /// What an instruction leaves outstanding.
 #[derive(Clone, Copy)]
 pub struct Event {
-    /// Counts it until it has finished, and its results have arrived.
+    /// The queue that tracks it until its results have arrived.
     pub finishes: Option<Queue>,
-    /// Counts it until it has read its data.
+    /// The queue that tracks it until it has read its data.
     pub reads: Option<Queue>,
     pub path: Path,
     /// The queues that a FLAT access is in as well.

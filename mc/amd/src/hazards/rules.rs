@@ -1,4 +1,5 @@
-//! The pairs of instructions that the hardware does not keep apart by itself, but for those in `matrix`. RDNA has none.
+//! The wait-state rules: instruction pairs for which the hardware has no interlock. The rules for matrix results are in
+//! `matrix`. RDNA has none.
 
 use KeptBy::{All, Llvm, Mesa};
 use gpuas_mc::isa::{Chip, Inst, OperandValue};
@@ -17,7 +18,7 @@ type Role = fn(&Inst, &Touch) -> bool;
 pub struct Rule {
     first: Role,
     then: Role,
-    /// Columns: from which generation on, how many wait states, and who keeps to that.
+    /// Each column gives a first generation, the number of wait states, and which compilers follow the rule.
     waits: &'static [(u8, u8, KeptBy)],
     /// What `first` does to the register, and what `then` does.
     pub text: (&'static str, &'static str),
@@ -25,7 +26,7 @@ pub struct Rule {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum KeptBy {
-    /// LLVM and Mesa, or for the accelerators LLVM.
+    /// Both LLVM and Mesa, or LLVM alone for the accelerators.
     All,
     Llvm,
     Mesa,
@@ -271,7 +272,7 @@ pub struct Rules {
     pub waits: [u8; RULES.len()],
     pub agreed: RuleSet,
     pub keeps_all: bool,
-    /// Those that are looked for.
+    /// The rules that are checked.
     kept: RuleSet,
     /// LLVM looks back past a later write of the register, and Mesa stops there.
     pub outlasting_a_write: RuleSet,
@@ -280,7 +281,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// Unless it `keeps_all`, only those that are agreed on.
+    /// Unless `keeps_all` is set, only the rules on which LLVM and Mesa agree are kept.
     pub fn of(chip: &Chip, keeps_all: bool) -> Self {
         let own = RULES.each_ref().map(|rule| {
             let column = rule.waits.iter().rfind(|column| chip.is_since(column.0) && !chip.has(feature::RDNA));
@@ -299,7 +300,7 @@ impl Rules {
         }
     }
 
-    /// Those in which an operand can come first, and those in which it can come second.
+    /// The rules in which an operand can be the first access, and those in which it can be the second.
     #[inline(always)]
     pub fn roles(&self, inst: &Inst, used: &Touch) -> (RuleSet, RuleSet) {
         let (mut opens, mut closes) = (0, 0);

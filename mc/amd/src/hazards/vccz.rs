@@ -18,7 +18,7 @@ enum Cause {
     HalfWrite,
 }
 
-/// What may have spoilt it since all of `vcc` was last written.
+/// What may have made `vccz` stale since all of `vcc` was last written.
 #[derive(Clone, Copy, Default)]
 pub struct Staleness(Option<(Cause, NodeId)>);
 

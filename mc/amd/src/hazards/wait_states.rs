@@ -1,4 +1,4 @@
-//! Follows the registers that some rule still guards, and finds the wait states that are missing.
+//! Tracks the registers that a wait-state rule still guards, and finds missing wait states.
 
 use gpuas_mc::flow::{NodeId, Step};
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Insertion, Remedy};
@@ -72,7 +72,7 @@ struct Guarded {
 }
 
 impl Recent {
-    /// An instruction that `leaves` for code that is not known must end every rule.
+    /// An instruction that `leaves` for unknown code must satisfy every open rule.
     pub fn check(&self, rules: &Rules, facts: &Facts, leaves: bool, found: &mut impl FnMut(Shortfall)) {
         for guarded in self.0.iter().filter(|guarded| leaves || guarded.rules & facts.closes != 0) {
             let meeting = facts.uses.iter().filter(|used| overlap(used.reg, guarded.reg).is_some());
@@ -93,7 +93,7 @@ impl Recent {
         }
     }
 
-    /// For an instruction that is so many `wait_states` long.
+    /// Advances past an instruction that takes `wait_states` wait states.
     pub fn step(&mut self, rules: &Rules, step: &Step<Facts>, wait_states: u8) {
         let facts = step.facts;
         if !self.0.is_empty() {

@@ -35,7 +35,7 @@ const SPLIT: [(&str, u8, u16); COUNTERS] = [
 ];
 /// Each waits on [`LGKM`] with its low byte, and on this counter with its high one.
 const PAIRED: [(usize, u16); 2] = [(VM, inst::S_WAIT_LOADCNT_DSCNT), (STORES, inst::S_WAIT_STORECNT_DSCNT)];
-/// Those of GFX10 and GFX11 that wait on one counter.
+/// The instructions of GFX10 and GFX11 that wait on a single counter.
 const SINGLE: [u16; 4] =
     [inst::S_WAITCNT_VMCNT, inst::S_WAITCNT_EXPCNT, inst::S_WAITCNT_LGKMCNT, inst::S_WAITCNT_VSCNT];
 
@@ -93,7 +93,7 @@ pub fn limits(chip: &Chip, inst: &Inst) -> Wait {
     wait
 }
 
-/// Of GFX10 and GFX11.
+/// Builds a wait on a single counter, for GFX10 and GFX11.
 pub fn single_wait(counter: usize, limit: u8) -> Insertion {
     Insertion(SINGLE[counter], vec![(name::A, OperandValue::Reg(NULL)), (name::VALUE, OperandValue::Int(limit.into()))])
 }

@@ -24,7 +24,7 @@ impl Node {
     }
 }
 
-/// Writing to a `ByteBuf` cannot fail, so the results say nothing.
+/// Writing to a `ByteBuf` cannot fail, so the results are ignored.
 fn write(node: &Node, out: &mut ByteBuf) {
     match &node.value {
         Value::Negative(number) => _ = encode::write_sint(out, *number),

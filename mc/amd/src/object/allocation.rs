@@ -1,4 +1,4 @@
-//! How many registers a wavefront is given.
+//! Computes how many registers the hardware allocates to a wavefront.
 
 use gpuas_mc::backend::Needs;
 use gpuas_mc::isa::Chip;
@@ -12,7 +12,7 @@ pub const SGPR_GRANULE: u64 = 8;
 /// The accumulator registers begin at a multiple of this.
 pub const ACCUMULATOR_GRANULE: u64 = 4;
 
-/// Of a wave.
+/// The number of lanes in a wave.
 pub fn lanes(chip: &Chip) -> u64 {
     if chip.has(feature::WAVE32) { 32 } else { 64 }
 }
@@ -22,7 +22,7 @@ pub fn has_one_file(chip: &Chip) -> bool {
     chip.is_since(generation::CDNA2)
 }
 
-/// Whether the three numbers of a work-item share a register.
+/// Whether the three work-item IDs share a register.
 pub fn packs_item_ids(chip: &Chip) -> bool {
     has_one_file(chip) || chip.is_since(generation::GFX11)
 }
@@ -41,12 +41,12 @@ pub fn scratch_units(chip: &Chip) -> (u64, u32) {
     }
 }
 
-/// The unit of a descriptor's count, for a wave of so many lanes.
+/// The VGPR allocation granule of a descriptor's count, for a wave of `lanes` lanes.
 pub fn vgpr_granule(chip: &Chip, lanes: u64) -> u64 {
     if has_one_file(chip) || lanes == 32 { 8 } else { 4 }
 }
 
-/// With the accumulator registers.
+/// The most VGPRs, including the accumulator registers.
 pub fn most_vgprs(chip: &Chip) -> u64 {
     u64::from(chip.class(class::VGPR).size) << u8::from(has_one_file(chip))
 }
@@ -71,7 +71,7 @@ pub fn extra_sgprs(chip: &Chip, vcc: bool, flat_scratch: bool, xnack: bool) -> u
     }
 }
 
-/// How many numbered scalar registers a kernel can have beside so many `extra` ones.
+/// How many numbered scalar registers a kernel can have besides the `extra` ones.
 pub fn most_sgprs(chip: &Chip, extra: u64) -> u64 {
     match u64::from(chip.class(class::SGPR).size) {
         _ if chip.has(feature::SGPR_INIT_BUG) => FIXED_SGPRS - extra,
@@ -80,7 +80,7 @@ pub fn most_sgprs(chip: &Chip, extra: u64) -> u64 {
     }
 }
 
-/// For a kernel that needs so many, with the extra ones.
+/// The SGPRs allocated to a kernel that needs `needed`, which includes the extra ones.
 pub fn given_sgprs(chip: &Chip, needed: u64) -> u64 {
     if chip.has(feature::SGPR_INIT_BUG) { FIXED_SGPRS } else { needed }
 }

@@ -76,16 +76,16 @@ struct Amd {
     padding: [u8; 4],
     code_object_version: Option<(u8, Span)>,
     open: Option<Open>,
-    /// Their values are taken after layout, as they may use symbols from anywhere.
+    /// The closed blocks. Their values are evaluated after layout, since they may use symbols from anywhere.
     closed: Vec<Open>,
     notes: Notes,
     kernels: Kernels,
-    /// Whose metadata the coming block of lines is.
+    /// The flavour of the metadata in the next raw block.
     awaited_metadata: Option<Flavour>,
-    /// Of the directive that names the triple, if one does.
+    /// The span of the directive that names the triple, if any.
     target_span: Span,
     last_lds: Span,
-    /// Of `.amdgpu_shared`.
+    /// The span of `.amdgpu_shared`.
     shared: Option<Span>,
 }
 

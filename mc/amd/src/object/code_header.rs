@@ -101,10 +101,10 @@ const FIELDS: [(&str, &str, Bits, u64); 67] = [
     ("max_scratch_backing_memory_byte_size", "", ABSENT, 0),
 ];
 
-/// They have the places that they have in a descriptor.
+/// These fields have the same bit positions as in a descriptor.
 const OF_RDNA: [Setting; 4] = [WGP_MODE, MEMORY_ORDERED, FORWARD_PROGRESS, WAVE32];
 
-/// Each with its names and its place on this chip.
+/// Each field with its names and its bits on this chip.
 fn fields(chip: &Chip) -> impl Iterator<Item = (&'static str, &'static str, Bits)> {
     let lacks = |bits| OF_RDNA.iter().any(|field| field.bits == bits && !field.is_on(chip));
     FIELDS.iter().map(move |&(name, other, bits, _)| (name, other, if lacks(bits) { ABSENT } else { bits }))

@@ -53,7 +53,7 @@ impl<'a> Declared<'a> {
         Some(declared)
     }
 
-    /// A code header has it where a descriptor does.
+    /// The location of `rsrc1`. A code header has it at the same offset as a descriptor.
     pub fn rsrc1(&self) -> (SectionId, u64) {
         (self.place.0, self.place.1.saturating_add(if self.record == Record::Config { 0 } else { RSRC1.byte as u64 }))
     }
@@ -80,7 +80,7 @@ impl<'a> Declared<'a> {
             found.extend(Self::new((chip, object), &symbol.name, code, Record::CodeHeader, place));
         }
         if let Some(config) = object.find_section(CONFIG_SECTION).filter(|_| found.is_empty()) {
-            // The section names no function, so its entries go by their order.
+            // The section names no function, so its entries are matched to the functions in order.
             let pairs = (4..).step_by(8).zip(object.section(config).bytes().as_chunks().0);
             let is_rsrc1 = |pair: &[u8; 8]| STAGES.iter().any(|stage| stage.rsrc1 == u64::from_le_bytes(*pair) as u32);
             let values: Vec<u64> = pairs.filter(|(_, pair)| is_rsrc1(pair)).map(|(offset, _)| offset).collect();

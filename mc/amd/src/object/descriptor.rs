@@ -35,9 +35,10 @@ pub struct Setting {
     pub directive: &'static str,
     pub bits: Bits,
     pub default: u64,
-    /// How many user SGPRs it takes for each 1 of its value.
+    /// The number of user SGPRs for each unit of its value.
     pub user_sgprs: u64,
-    /// The generations from which on it exists, if not in all, and those from which on it does not. A bit for each.
+    /// Bit sets of generations. The field exists from each generation in `since` on (or in all), and not from those in
+    /// `before` on.
     since: u32,
     before: u32,
 }
@@ -63,7 +64,7 @@ impl Setting {
         (self.since == 0 || chip.lineage & self.since != 0) && chip.lineage & self.before == 0
     }
 
-    /// For what the hardware does by itself where it sets scratch up.
+    /// Marks a field that does not exist where the hardware sets up scratch by itself.
     pub const fn without_architected_scratch(self) -> Self {
         self.before(CDNA3).before(GFX11)
     }
@@ -196,7 +197,8 @@ impl Descriptor {
         field.bits.set(&mut self.0, value);
     }
 
-    /// `vgprs` includes the accumulator registers, and `sgprs` those that are reserved. The wave's size comes first.
+    /// `vgprs` includes the accumulator registers, and `sgprs` those that are reserved. The wave size must be set
+    /// first.
     pub fn set_registers(&mut self, chip: &Chip, vgprs: u64, sgprs: u64) {
         let blocks = vgprs.max(1).div_ceil(self.vgpr_granule(chip));
         VGPR_BLOCKS.set(&mut self.0, blocks - 1);
@@ -214,7 +216,7 @@ impl Descriptor {
         ((VGPR_BLOCKS.get(&self.0) + 1) * self.vgpr_granule(chip), sgprs)
     }
 
-    /// Why the vector registers that the halves of a wave share cannot be had.
+    /// Why the requested shared VGPRs are invalid, if they are.
     pub fn shared_vgprs_fault(&self, chip: &Chip) -> Option<&'static str> {
         match self.get(SHARED_VGPRS) {
             count if count == 0 || !SHARED_VGPRS.is_on(chip) => None,
@@ -242,8 +244,8 @@ impl Descriptor {
         earlier.map(|field| field.user_sgprs * self.get(*field)).sum()
     }
 
-    /// The fields that each have the hardware fill a register after the user SGPRs, in order.
-    /// From GFX12 on, a workgroup's numbers are in trap temporaries.
+    /// The fields that each have the hardware fill a register after the user SGPRs, in order. From GFX12 on, the
+    /// workgroup IDs are in trap temporaries.
     pub fn system_sgprs(&self, chip: &Chip) -> impl Iterator<Item = Setting> {
         GROUP_IDS
             .into_iter()
@@ -274,7 +276,7 @@ impl Descriptor {
         let size = cx.symbols.number(SIZE as i64, span);
         let code_attributes = cx.symbols.attributes_mut(code);
         let (binding, other) = (code_attributes.binding, code_attributes.other);
-        // The relocation needs code that no other file can replace.
+        // The relocation needs a code symbol that cannot be preempted.
         if other & VISIBILITY == stv::DEFAULT {
             code_attributes.other |= stv::PROTECTED;
         }

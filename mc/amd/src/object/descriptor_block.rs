@@ -29,7 +29,7 @@ const RESERVE_VCC: &str = ".amdhsa_reserve_vcc";
 const RESERVE_FLAT_SCRATCH: &str = ".amdhsa_reserve_flat_scratch";
 const RESERVE_XNACK_MASK: &str = ".amdhsa_reserve_xnack_mask";
 
-/// What every wave is given, so that the count goes nowhere.
+/// Every RDNA wave gets this many SGPRs, so the count is not stored.
 const RDNA_SGPRS: u64 = 128;
 
 const fn count(directive: &'static str) -> Setting {
@@ -107,7 +107,7 @@ impl DescriptorBlock {
         self.block.add(cx, entry, 0, max(chip, name))
     }
 
-    /// The loader needs both, and llvm-mc checks neither.
+    /// Checks the alignment of the descriptor and of the code. The loader needs both, and llvm-mc checks neither.
     fn check_alignment(&self, cx: &mut Finished, object: &Object) {
         let code = self.code.and_then(|code| cx.symbols.position_of(code));
         for (what, position, align) in

@@ -1,4 +1,4 @@
-//! The addresses that code works out from the program counter, or leaves to a linker.
+//! Finds the addresses that code computes from the program counter, or leaves to a linker.
 
 use gpuas_mc::flow::place_of;
 use gpuas_mc::isa::{Inst, Machine, OperandValue, Reg, Slot};

@@ -12,7 +12,7 @@ use crate::table::{class, generation};
 enum Source {
     User(Setting),
     System(Setting),
-    /// The number of a work-item along this axis.
+    /// The work-item ID along this axis.
     Item(u64),
 }
 
@@ -73,7 +73,7 @@ impl Input {
         })
     }
 
-    /// At the end of the kernel. `named` is the register that it had at its directive.
+    /// Checks at the end of the kernel that the input is still in `named`, the register that its directive gave it.
     pub fn check(self, chip: &Chip, descriptor: &Descriptor, named: Reg) -> Result<()> {
         let is_same = self.register(chip, descriptor).is_ok_and(|register| register == named);
         is_same.then_some(()).ok_or_else(|| {

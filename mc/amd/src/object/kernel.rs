@@ -22,11 +22,11 @@ pub(super) const CODE_ALIGNMENT: u64 = 256;
 
 #[derive(Default)]
 pub(super) struct Kernels {
-    /// Of the open kernel.
+    /// The stage of the open kernel.
     stage: Option<Stage>,
     pub preload: Option<Preload>,
     inputs: Vec<(Input, Reg)>,
-    /// Where the kernels are whose loader does not add room for the prefetch of instructions.
+    /// The positions of the kernels whose loader adds no padding for instruction prefetch.
     pub needing_code_end: Vec<Position>,
     /// The items of `amdhsa.kernels`.
     hsa: Vec<Node>,

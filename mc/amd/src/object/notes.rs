@@ -74,7 +74,8 @@ impl Notes {
         }
     }
 
-    /// Adds what `.kernel` blocks gave to the source's own metadata, in which anything that is written already stays.
+    /// Merges the metadata generated from `.kernel` blocks into the source's own. Values that the source wrote are
+    /// kept.
     pub fn merge(&mut self, generated: Node) {
         match self.documents.last_mut() {
             Some(written) => merge(written, generated),

@@ -15,9 +15,9 @@ const POSITION_W: u64 = 0x800;
 
 #[derive(Clone, Copy)]
 pub(super) struct PixelInputs {
-    /// `SPI_PS_INPUT_ENA`: those that are computed.
+    /// `SPI_PS_INPUT_ENA`: the inputs that are computed.
     pub enabled: u64,
-    /// `SPI_PS_INPUT_ADDR`: those that have registers.
+    /// `SPI_PS_INPUT_ADDR`: the inputs that have registers.
     pub placed: u64,
 }
 

@@ -1,4 +1,4 @@
-//! Parameters that arrive in scalar registers.
+//! Kernel argument preloading, in which parameters arrive in scalar registers.
 //!
 //! Firmware that preloads them starts a kernel 256 bytes after its entry. Older firmware starts at the entry, so the
 //! code there loads the same registers.

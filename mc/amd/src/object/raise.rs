@@ -1,4 +1,5 @@
-//! `.raise_counts`: the register counts of descriptors, code headers, `.AMDGPU.config` and metadata follow the code.
+//! `.raise_counts` raises the register counts in descriptors, code headers, `.AMDGPU.config` and metadata to what the
+//! code uses.
 
 use gpuas_mc::backend::Selection;
 use gpuas_mc::flow::{Graph, Reach, RegisterCounts, place_of};
@@ -19,10 +20,10 @@ use crate::table::class;
 /// What a kernel's code needs.
 #[derive(Clone, Copy)]
 struct Counts {
-    /// With the accumulator registers.
+    /// The count includes the accumulator registers.
     vgprs: u64,
     agprs: u64,
-    /// With those that are reserved.
+    /// The count includes the reserved registers.
     sgprs: u64,
     accum_offset: u64,
 }

@@ -29,14 +29,14 @@ impl Entry {
 }
 
 pub(super) struct Block {
-    /// Of the directive that opens it.
+    /// The span of the directive that opens the block.
     pub span: Span,
     /// Where its bytes are.
     pub position: Position,
     /// Where they end, and so where the block must be closed.
     pub end: Position,
     pub entries: Vec<Entry>,
-    /// A line was refused, and may be one that seems to be missing.
+    /// Whether a line was rejected. A field that seems to be missing may have been on that line.
     pub has_fault: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Which relocation a reference gets.
+//! Chooses the relocation type for a reference.
 
 use gpuas_mc::backend::{Addend, Reference, Relocate, Site, Specifier};
 use gpuas_mc::isa::Field;
@@ -62,7 +62,7 @@ pub(super) fn choose(flavour: Flavour, reference: &Reference) -> Option<Relocate
         (Some(_), _, true) => return None,
         (Some(name), ..) => TYPES.iter().find(|kind| kind.specifier == name)?.number,
         (None, 4, _) if SCRATCH_SYMBOLS.contains(&reference.symbol) => r::ABS32_LO,
-        // No linker can reach an undefined label with a branch, so it is taken for a slip.
+        // No linker can reach an undefined label with a branch, so it is treated as a typo.
         (None, 2, _) => reference.section.map(|_| r::REL16)?,
         (None, 4, true) => r::REL32,
         (None, 4, false) => r::ABS32,

@@ -8,7 +8,7 @@ use super::allocation::extra_sgprs;
 use super::settings::may_replay;
 use crate::table::{class, name, tag};
 
-/// The last of them that is used.
+/// The highest reserved register that is used.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reserved {
     None,
@@ -27,7 +27,8 @@ impl Reserved {
         if chip.class(class::FLAT_SCRATCH).size == 0 { Self::Vcc } else { Self::FlatScratch }
     }
 
-    /// The most if that cannot be told: the kernel goes to other code, or holds words that are no instruction.
+    /// The registers that a kernel must reserve. This is the maximum if it cannot be determined, because the kernel
+    /// branches to other code or holds words that do not decode.
     pub fn by(cx: &Context, kernel: &Kernel) -> Self {
         let (machine, code) = (cx.selection.machine, cx.code_so_far(kernel));
         let most = Self::most(machine.chip);
@@ -48,7 +49,7 @@ impl Reserved {
         Self::named_by(machine, inst)
     }
 
-    /// Without what code that it goes to may use.
+    /// The reserved registers that one instruction uses, ignoring any code that it branches to.
     pub fn named_by(machine: &Machine, inst: &Inst) -> Self {
         let by_use = |used: &Use| match used.reg.class {
             class::VCC => Self::Vcc,

@@ -67,10 +67,10 @@ const fn override_name(field: Setting) -> &'static str {
 pub(super) struct Resources {
     /// Its `rsrc1` and `rsrc2` serve the flavours that have no descriptor too.
     pub descriptor: Descriptor,
-    /// With the accumulator registers.
+    /// The count includes the accumulator registers.
     pub vgprs: u64,
     pub agprs: u64,
-    /// With those that are reserved.
+    /// The count includes the reserved registers.
     pub sgprs: u64,
     pub work_items: u64,
     pub lanes: u64,
@@ -159,7 +159,7 @@ impl Resources {
     }
 }
 
-/// Where the accumulator registers begin, after so many vector registers.
+/// Where the accumulator registers begin, after `vgprs` vector registers.
 fn accum_offset(cx: &mut Context, kernel: &Kernel, vgprs: u64) -> Result<u64> {
     let most = cx.selection.machine.chip.class(class::VGPR).size.into();
     let offset = at_least(cx, kernel, "accum_offset", vgprs.max(1).next_multiple_of(ACCUMULATOR_GRANULE), most)?;
@@ -172,9 +172,10 @@ fn accum_offset(cx: &mut Context, kernel: &Kernel, vgprs: u64) -> Result<u64> {
     }
 }
 
-/// For HSA they are counted as clang does: `vcc` takes room only if it is used, and then within the limit.
+/// Adds the reserved SGPRs. For HSA they are counted as clang does: `vcc` takes room only if it is used, and then
+/// within the limit.
 fn with_reserved(cx: &mut Context, kernel: &Kernel, flavour: Flavour, numbered: u64) -> u64 {
-    // An override is there for code outside the block.
+    // An override is meant to cover code outside the block, so reserve everything.
     let given = kernel.overrides.iter().find(|given| given.name == "sgprs");
     let chip = cx.selection.machine.chip;
     let reserved = if given.is_some() { Reserved::most(chip) } else { Reserved::by(cx, kernel) };

@@ -41,7 +41,7 @@ pub(super) fn is_cu_mode(selection: &Selection) -> bool {
     selection.settings.0[CU_MODE] == Some(true)
 }
 
-/// Completes the error for a line that asks for it.
+/// Completes the error for a line that needs the other wave size.
 pub(super) fn other_wave_size(error: Diagnostic, selection: &Selection) -> Diagnostic {
     let (lanes, name) = (super::allocation::lanes(selection.machine.chip), SETTINGS[WAVE64].name);
     let sign = if lanes == 32 { '+' } else { '-' };
@@ -53,7 +53,7 @@ pub(super) fn in_target_id(Settings([sramecc, xnack, ..]): Settings) -> Settings
     Settings([sramecc, xnack, None, None, None])
 }
 
-/// The same chip, with waves of so many lanes if it has a choice.
+/// The same chip, with waves of `lanes` lanes if it has a choice.
 pub fn with_lanes(chip: &'static Chip, lanes: u64) -> &'static Chip {
     ISA.in_mode(chip, SETTINGS[WAVE64].name, lanes == 64).unwrap_or(chip)
 }
@@ -74,7 +74,7 @@ pub(super) fn elf_flags(flavour: Flavour, chip: &Chip, settings: Settings) -> u3
     chip.get(property::ELF_FLAGS) | bits(0) | bits(1) | version << GENERIC_VERSION_SHIFT
 }
 
-/// The fewest that give a header's flags.
+/// The smallest set of settings that gives a header's flags.
 pub(super) fn settings_of(flavour: Flavour, chip: &Chip, header: &Header) -> Option<Settings> {
     let states = [None, Some(false), Some(true)];
     let mut all = states.into_iter().flat_map(|first| states.map(|second| Settings([first, second, None, None, None])));

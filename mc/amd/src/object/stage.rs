@@ -5,7 +5,7 @@ pub(super) const CONFIG_SECTION: &str = ".AMDGPU.config";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Stage {
     pub name: &'static str,
-    /// Register addresses are in bytes, as `.AMDGPU.config` has them. PAL counts words.
+    /// Register addresses are in bytes, as in `.AMDGPU.config`. PAL counts words.
     pub rsrc1: u32,
     /// The bit of that register which makes loads and samples finish in order, from GFX10 on.
     pub memory_ordered: u32,

@@ -1,4 +1,4 @@
-//! What to write in place of a word that only other chips have. A `*` stands for any text.
+//! Advice on what to write instead of a word that only other chips have. A `*` matches any text.
 
 use std::ops::Range;
 

@@ -10,7 +10,7 @@ pub fn chip_of_flags(flags: u32) -> Option<&'static str> {
     CHIPS.iter().find(|(number, _)| *number == flags & 0xff).map(|(_, name)| *name)
 }
 
-/// Those of gfx1250 that no supported chip has. A `*` stands for any text.
+/// The mnemonics of gfx1250 that no supported chip has. A `*` matches any text.
 pub(super) const MNEMONICS: &str = "cluster_* tensor_* ds_atomic_* ds_load_tr*
     s_add_pc_i64 s_call_i64 s_get_shader_cycles_u64 s_monitor_sleep s_set_vgpr_msb s_setprio_inc_wg s_wakeup_barrier
     v_*_nc_u64 v_mad_nc_* v_mad_u32 v_mul_u64 v_max_i64 v_max_u64 v_min_i64 v_min_u64 v_add_max_* v_add_min_*

@@ -1,4 +1,4 @@
-//! The words of other generations and of other assemblers that people try.
+//! Advice for mnemonics and modifiers from other generations and other assemblers.
 
 mod advice;
 mod later;

@@ -50,7 +50,7 @@ const SHIFT_FIRST: &str = "which takes the shift first and the value second";
 const FUSED: &str = "which rounds once";
 const NANS: &str = "which may treat a NaN otherwise";
 
-/// The first row that leads to a mnemonic of the chip holds.
+/// The first row that leads to one of the chip's mnemonics is used.
 pub(super) const RENAMED: &[Renamed] = &[
     // Scalar ALU
     same("s_cmp_ne_*", "s_cmp_lg_*").on(ALL),

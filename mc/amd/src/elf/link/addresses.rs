@@ -89,7 +89,7 @@ pub(super) fn assign(output: &mut Object) -> Result<(), Error> {
         let align = group.iter().map(|&(_, id)| output.section(id).align).fold(PAGE, u64::max);
         let (mut start, mut offset) = (0, 0);
         if memory != Memory::ReadOnly {
-            // A new page, at the same place within it, so that the file needs no padding.
+            // Start a new page at the same offset within the page, so that the file needs no padding.
             let (first, within_page) = (output.section(group[0].1), address % PAGE);
             allocate(&mut address, within_page, PAGE, &first.name)?;
             start = allocate(&mut address, 0, first.align, &first.name)?;

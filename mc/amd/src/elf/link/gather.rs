@@ -123,7 +123,7 @@ impl<'a> Gatherer<'a> {
         Ok((id, offset))
     }
 
-    /// `__init_array_start` and its like, through which a kernel runs constructors.
+    /// Defines `__init_array_start` and the related symbols, through which a kernel runs constructors.
     fn define_array_bound(&self, symbol: &mut Symbol) {
         let (array, is_end) = match symbol.name.as_str() {
             "__init_array_start" => (".init_array", false),

@@ -1,4 +1,4 @@
-//! One relocatable object to a loadable code object, laid out as `ld.lld -shared` lays it out.
+//! Links one relocatable object into a loadable code object, with the same layout as `ld.lld -shared`.
 
 mod addresses;
 mod gather;

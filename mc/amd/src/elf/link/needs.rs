@@ -11,9 +11,9 @@ use crate::elf::relocation::{ABS64, Base, Checked, NONE};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
     Fixed,
-    /// Where this file is loaded.
+    /// The value depends on where this file is loaded.
     Inside,
-    /// Which file the loader takes the symbol from.
+    /// The value depends on which file the loader takes the symbol from.
     Preemptible,
 }
 

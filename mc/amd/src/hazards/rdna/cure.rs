@@ -1,4 +1,4 @@
-//! What ends a fault, and the warning that asks for it.
+//! The workarounds that resolve a hardware hazard, and the warning that asks for one.
 
 use gpuas_mc::flow::{NodeId, Step};
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Insertion, Remedy};
@@ -23,7 +23,7 @@ pub enum Cure {
 }
 
 impl Cure {
-    /// With what the rules see of it. A move copies `spare` to itself.
+    /// The instruction to insert, with its facts for the hazard rules. A move copies `spare` to itself.
     fn instruction(self, dependencies: u64, spare: Reg) -> (Insertion, Facts<'static>) {
         let (id, tags, values) = match self {
             Self::Settle(_) => {
@@ -51,23 +51,24 @@ impl Cure {
     }
 }
 
-/// An instruction that runs into a fault.
+/// An instruction that triggers a hardware hazard.
 pub struct Finding {
     pub first: NodeId,
-    /// What the two have in common, if it is a register.
+    /// The register that the two instructions share, if any.
     pub reg: Option<Reg>,
-    /// What the first does, and what the second does. With a register, each ends before its name.
+    /// Phrases for what the first and second instructions do. If there is a register, its name follows each.
     pub text: (&'static str, &'static str),
-    /// LLVM's and Mesa's name for the fault.
+    /// LLVM's and Mesa's name for the hazard.
     pub name: &'static str,
     pub cure: Cure,
     pub agreed: bool,
 }
 
 impl Finding {
-    /// One hazard for all of them, and the instructions that count as added before this one.
+    /// Merges the findings into one hazard, and returns it with the instructions that count as inserted before this
+    /// one.
     pub fn resolve(chip: &Chip, mut all: Vec<Self>, step: &Step<Facts>) -> Option<(Hazard, Vec<Facts<'static>>)> {
-        // Automatic mode keeps to every rule.
+        // Automatic mode obeys disputed rules too.
         let is_binding = step.mode.automatic || all.iter().any(|finding| finding.agreed);
         all.retain(|finding| finding.agreed || step.mode.automatic || !is_binding);
         let main = all.first()?;

@@ -1,7 +1,7 @@
 //! `s_delay_alu`, which tells the hardware that an instruction needs a recent result.
 //!
 //! Without it the instruction stalls the vector unit, where another wave could have run. A delay that is missing or
-//! needless costs only time, so each block is looked at by itself.
+//! needless costs only time, so each block is analysed separately.
 
 use gpuas_mc::flow::{Graph, NodeId};
 use gpuas_mc::hazard::{DISPUTED, Hazard, Insertion, Remedy};
@@ -13,12 +13,12 @@ use crate::hazards::facts::{Facts, overlap};
 use crate::hazards::{clause_members, is_within_address};
 use crate::table::{class, inst, name, tag};
 
-// The cycles until a result is there, as LLVM counts them.
+// The cycles until a result is available, as LLVM counts them.
 pub const VECTOR_CYCLES: u32 = 5;
 pub const TRANSCENDENTAL_CYCLES: u32 = 10;
 pub const SCALAR_CYCLES: u32 = 2;
 
-/// A result that is not there yet.
+/// A result that is not available yet.
 struct Coming {
     reg: Reg,
     /// What a reader would wait for now.
@@ -33,7 +33,7 @@ struct Block {
 }
 
 impl Block {
-    /// At most one for each unit: for its latest result, as a unit finishes in order.
+    /// The delays that an instruction needs. A unit finishes in order, so only its latest result needs one.
     fn needs(&mut self, facts: &Facts) -> Vec<Delay> {
         let reads =
             |coming: &&Coming| facts.uses.iter().any(|used| used.reads && overlap(used.reg, coming.reg).is_some());
@@ -83,7 +83,7 @@ pub fn plan(graph: &Graph<Facts>, others: &[Hazard]) -> Vec<Hazard> {
         let mut block = Block::default();
         // How many instructions have begun since the last delay, while that has room for a second.
         let mut since_open: Option<usize> = None;
-        // The instructions that a written delay is for, and the last that must have nothing before it.
+        // The instructions that an explicit delay covers, and the last one before which nothing may be inserted.
         let (mut served, mut closed_through) = ([None; 2], None);
         for node in nodes {
             let (facts, place) = (graph.facts(node), graph.nodes[node as usize]);

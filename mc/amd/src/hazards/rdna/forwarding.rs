@@ -1,5 +1,5 @@
-//! In a wave of 64, GFX11 may pass on only half of a result if `exec` has changed between two results that one
-//! instruction reads soon after.
+//! The partial forwarding hazard. In a wave of 64, GFX11 may forward only half of a result if `exec` changed between
+//! two results that one instruction reads soon after.
 
 use gpuas_mc::flow::NodeId;
 use gpuas_mc::isa::Reg;
@@ -9,22 +9,22 @@ use crate::codecs::dependency::VA_VDST;
 use crate::hazards::facts::{Facts, overlap};
 use crate::table::{class, tag};
 
-/// The most vector instructions between the two that write, and between the second and the one that reads.
+/// The most vector instructions between the two writes, and between the second write and the read.
 const BETWEEN_WRITES: u8 = 2;
 const BEFORE_READ: u8 = 4;
 
-/// The latest ones.
+/// The most recent vector results.
 #[derive(Clone, Default)]
 pub struct Results(Vec<Written>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Written {
     reg: Reg,
-    /// In vector instructions.
+    /// The age, counted in vector instructions.
     age: u8,
     /// Its age when a scalar instruction next wrote `exec`.
     exec_changed_at: Option<u8>,
-    /// It comes from another path than some of the others.
+    /// Whether it comes from a different control-flow path than some of the other results.
     is_joined: bool,
     node: NodeId,
 }

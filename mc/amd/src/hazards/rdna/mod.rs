@@ -1,4 +1,4 @@
-//! The faults of RDNA that compilers work around, and the delays that let it run other waves while one would stall.
+//! The RDNA hardware hazards that compilers work around, and the delays that let other waves run while one would stall.
 
 mod cure;
 pub mod delays;
@@ -18,7 +18,7 @@ use super::facts::Facts;
 use super::is_within_address;
 use crate::table::{feature, generation, tag};
 
-/// Those of one chip.
+/// The workarounds for one chip.
 pub struct Workarounds<'a> {
     chip: &'a Chip,
     graph: &'a Graph<Facts<'a>>,
@@ -32,7 +32,7 @@ pub struct State {
     forwarding: forwarding::Results,
 }
 
-/// Whether a vector instruction of this chip runs as two halves, and has the faults that come of that.
+/// Whether this chip runs a vector instruction in two passes, and so has the hazards that come with that.
 fn has_double_pass(chip: &Chip) -> bool {
     chip.generation == generation::GFX11 && chip.has(feature::WAVE64)
 }
@@ -45,12 +45,12 @@ impl<'a> Workarounds<'a> {
         Some(Self { chip, graph, pairs })
     }
 
-    /// For a place that code which is not known leads to.
+    /// Sets the state at a point that unknown code can reach.
     pub fn enter(&self, state: &mut State) {
         state.scalar_reads.assume_any(self.chip);
     }
 
-    /// An instruction that `leaves` for code that is not known must end whatever has begun.
+    /// An instruction that `leaves` for unknown code must resolve every open hazard.
     pub fn step(&self, state: &mut State, step: &Step<Facts>, leaves: bool, found: &mut Vec<Hazard>) {
         let (chip, facts) = (self.chip, step.facts);
         neighbours::check(chip, self.graph, step, found);

@@ -1,4 +1,4 @@
-//! The faults that depend only on an instruction and on those just before it.
+//! The hazards that depend only on an instruction and its immediate predecessors.
 
 use gpuas_mc::flow::{Graph, NodeId, Step};
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Insertion, Remedy};
@@ -80,7 +80,7 @@ fn since_gfx11(chip: &Chip, node: NodeId, facts: &Facts, before: &Facts) -> Opti
     Some(match facts.id {
         _ if before.has(tag::EXPORT) && chip.has(feature::EXPORT_PRIORITY) && !facts.has(tag::EXPORT) && !yields => {
             Fault {
-                // RADV leaves it out if it is only told the name of such a chip.
+                // RADV omits this workaround if it is given only the chip's name.
                 agreed: false,
                 cause: Some((node - 1, "the last export is here")),
                 ..Fault::new(

@@ -1,4 +1,4 @@
-//! The pairs of instructions that go wrong unless something of a certain kind stands between them.
+//! The hazards between two instructions that need a certain kind of instruction between them.
 
 use Verdict::{Disputed, Lasts, Over};
 use gpuas_mc::isa::Chip;
@@ -11,11 +11,11 @@ use crate::hazards::waits::{LGKM, STORES};
 use crate::table::generation::{GFX10, GFX11, GFX12};
 use crate::table::{class, feature, inst, name, tag};
 
-/// What an instruction between the two does to the fault.
+/// How an instruction between the two affects the hazard.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
     Lasts,
-    /// Only one of LLVM and Mesa holds that it ends it.
+    /// Only one of LLVM and Mesa considers the hazard resolved.
     Disputed,
     Over,
 }
@@ -24,7 +24,7 @@ pub enum Verdict {
 #[derive(Clone, Copy, Default)]
 pub struct Since {
     count: u8,
-    /// With the first instruction.
+    /// The count includes the first instruction.
     transcendentals: u8,
     pub branches: u8,
 }
@@ -34,12 +34,12 @@ impl Since {
         Self { transcendentals: first.has(tag::TRANSCENDENTAL).into(), ..Self::default() }
     }
 
-    /// Whether whatever goes wrong after `other` also goes wrong after this.
+    /// Whether every hazard that exists after `other` also exists after this.
     pub fn covers(self, other: Self) -> bool {
         self.count <= other.count && self.transcendentals == other.transcendentals && self.branches >= other.branches
     }
 
-    /// Whether that makes so many.
+    /// Counts the instruction if `does_count`, and returns whether the count has reached `enough`.
     fn counts(&mut self, does_count: bool, enough: u8) -> bool {
         self.count = (self.count + u8::from(does_count)).min(enough);
         self.count == enough
@@ -52,7 +52,7 @@ type Uses = fn(&Touch) -> bool;
 pub struct Pair {
     pub name: &'static str,
     pub chips: fn(&Chip) -> bool,
-    /// It is followed only in a program that has an instruction with one of these tags.
+    /// The pair is tracked only in a program that has an instruction with one of these tags.
     pub only_with: u64,
     pub first: Is,
     pub then: Is,
@@ -60,9 +60,9 @@ pub struct Pair {
     pub through: Option<(Uses, Uses)>,
     /// Whether a vector instruction must have read that register before both.
     pub follows_a_read: bool,
-    /// How many must lie between them.
+    /// How many branches must lie between the two instructions.
     pub branches: u8,
-    /// Whether both compilers take this for the first or the second instruction.
+    /// Whether LLVM and Mesa both treat this as the first or second instruction of the pair.
     pub is_agreed: fn(&Facts, Option<&Touch>) -> bool,
     pub after: fn(between: &Facts, &mut Since) -> Verdict,
     pub cure: Cure,
@@ -94,7 +94,7 @@ fn has_descriptor_or_is_scalar(facts: &Facts) -> bool {
     facts.has(tag::SMEM) || facts.has(tag::VMEM) && facts.uses.iter().any(|used| used.name == name::RESOURCE)
 }
 
-/// Its other fields are the usual ones.
+/// This pair also supplies the default fields of the other pairs.
 const ON_RDNA1: Pair = Pair {
     name: "VMEMtoScalarWriteHazard",
     chips: |chip| chip.has(feature::RDNA1),
@@ -169,13 +169,13 @@ const VCC_WRITE: Pair = Pair {
     ..VECTOR_WRITE
 };
 
-/// Whether Mesa holds that it waits for the scalar results of vector instructions.
+/// Whether Mesa assumes that the instruction waits for the scalar results of vector instructions.
 fn may_wait_for_vectors(facts: &Facts) -> bool {
     let names_scalar = || facts.uses.iter().any(|used| used.scalar_bits() != 0);
     facts.has(tag::SMEM) || facts.vector_limit() == Some(0) || !facts.has(tag::VALU) && names_scalar()
 }
 
-/// GFX12 has the same after any read by a vector instruction, and in waves of either size.
+/// GFX12 has the same hazard after any read by a vector instruction, and in waves of either size.
 const fn on_gfx12(pair: Pair, then: Is, after: fn(&Facts, &mut Since) -> Verdict) -> Pair {
     // Mesa follows only an instruction's first result.
     let is_agreed = |facts: &Facts, used: Option<&Touch>| {
@@ -287,7 +287,8 @@ pub const PAIRS: &[Pair] = &[
         then: |facts| facts.has(tag::LOADS_PARAMETER),
         through: Some((Touch::is_vector, WRITES_VECTOR)),
         after: |facts, since| {
-            // Transcendental instructions finish out of turn, so with one of them only a limit of zero tells anything.
+            // Transcendental instructions finish out of order, so once one has issued, only a limit of zero guarantees
+            // anything.
             since.transcendentals |= u8::from(facts.has(tag::TRANSCENDENTAL));
             let covered = if since.transcendentals == 0 { since.count } else { 0 };
             let is_waited_for = facts.vector_limit().is_some_and(|limit| limit <= covered);

@@ -1,6 +1,7 @@
-//! The scalar registers that a vector instruction has read, so that a later write to them needs a wait.
+//! Tracks the scalar registers that a vector instruction has read, since a later write to them needs a wait.
 //!
-//! On GFX11 that is a read as the mask of a wave of 64. On GFX12 it is any read, of either register of a pair.
+//! On GFX11 only a read as the lane mask of a wave of 64 counts. On GFX12 any read counts, of either register of a
+//! pair.
 
 use gpuas_mc::flow::{Graph, Step};
 use gpuas_mc::hazard::{DISPUTED, Hazard, Insertion, Remedy};
@@ -28,7 +29,7 @@ fn bits(facts: &Facts, counts: impl Fn(&Touch) -> bool) -> u128 {
 }
 
 impl ScalarReads {
-    /// None if neither compiler holds that these registers have been read.
+    /// Whether LLVM and Mesa both consider these registers read, or `None` if neither does.
     pub fn agree_on(self, used: &Touch) -> Option<bool> {
         let [llvm, mesa] = [self.llvm, self.mesa].map(|read| read & used.scalar_bits() != 0);
         (llvm || mesa).then_some(llvm && mesa)
@@ -38,7 +39,8 @@ impl ScalarReads {
         self.llvm |= if chip.is_since(generation::GFX12) { u128::MAX } else { 0 };
     }
 
-    /// No wait can be added after `s_getpc_b64`, as offsets count from there. So automatic mode sees that none is needed.
+    /// No wait can be inserted after `s_getpc_b64`, since offsets count from there. So automatic mode ensures
+    /// beforehand that none is needed.
     pub fn forget_before_address(&mut self, chip: &Chip, graph: &Graph<Facts>, step: &Step<Facts>) -> Option<Hazard> {
         let is_waited_for = || step.node as usize + 1 < graph.nodes.len() && graph.facts(step.node + 1).has(tag::WAIT);
         let is_exposed = step.mode.automatic
@@ -59,7 +61,7 @@ impl ScalarReads {
         })
     }
 
-    /// Gives those that count for the instruction's own writes.
+    /// Advances the state, and returns the reads that apply to the instruction's own writes.
     pub fn step(&mut self, chip: &Chip, graph: &Graph<Facts>, step: &Step<Facts>) -> Self {
         const EVEN: u128 = u128::MAX / 3;
         let (facts, is_vector) = (step.facts, step.facts.has(tag::VALU));

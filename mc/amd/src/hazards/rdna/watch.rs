@@ -1,4 +1,4 @@
-//! Follows the first instructions of [`Pair`]s until something ends their effect.
+//! Tracks the first instruction of each [`Pair`] until something resolves the hazard.
 
 use gpuas_mc::flow::{NodeId, Step};
 use gpuas_mc::isa::Reg;
@@ -14,7 +14,7 @@ pub struct Watch(Vec<Watched>);
 
 #[derive(Clone, Copy)]
 struct Watched {
-    /// Its place among the pairs of the chip.
+    /// The index among the chip's pairs.
     pair: u8,
     reg: Option<Reg>,
     is_high: Option<bool>,
@@ -60,7 +60,7 @@ impl Watch {
                 cure: pair.cure,
                 agreed,
             });
-            // One that the other compiler may still see stays until its cure.
+            // Keep a hazard that the other compiler may still see, until its workaround is applied.
             !watched.disputed
         });
         found

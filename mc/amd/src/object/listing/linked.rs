@@ -1,4 +1,4 @@
-//! Finds the distances that a linker filled in, so that the listing of a linked file has symbols for them again.
+//! Finds the pc-relative offsets that a linker filled in, so that the listing of a linked file can use symbols again.
 
 use gpuas_mc::isa::Machine;
 use gpuas_mc::object_listing::Listing;

@@ -1,4 +1,4 @@
-//! What the listing of an AMD object loses.
+//! Finds the parts of an AMD object that its listing does not reproduce.
 
 use gpuas_objfmt::Object;
 use gpuas_objfmt::compare::Comparison;

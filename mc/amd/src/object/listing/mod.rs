@@ -1,4 +1,4 @@
-//! AMD's share of listing an object.
+//! The AMD-specific part of listing an object.
 
 mod linked;
 mod losses;
@@ -85,7 +85,7 @@ fn flags(object: &Object) -> Result<Flags, String> {
     Ok(Flags { cpu: Some(selection.full_cpu()), triple: Some(flavour.triple().into()), ..Flags::default() })
 }
 
-/// llvm-mc leaves one beside the right value when a constant is defined after its use.
+/// llvm-mc leaves a stray relocation beside the right value when a constant is defined after its use.
 fn drop_stray_relocations(object: &mut Object) {
     for section in &mut object.sections {
         section.relocations.retain(|relocation| relocation.symbol.is_some() || relocation.kind != r::REL32);
@@ -128,7 +128,7 @@ impl Lister for AmdLister {
                     ".warning \"the distances after {unexplained} of the s_getpc_b64 are not understood: {advice}\""
                 ));
             }
-            // The order in which they are first named decides that of the dynamic tables.
+            // The order in which symbols are first mentioned decides the order of the dynamic tables.
             listing.declare_in_order(false);
         }
         listing.keep_symbol_order();

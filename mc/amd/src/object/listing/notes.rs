@@ -1,4 +1,4 @@
-//! The `.note` section as the directives that make it.
+//! Lists the `.note` section as the directives that produce it.
 
 use std::fmt::Write;
 
@@ -14,7 +14,7 @@ use super::super::settings::in_target_id;
 use crate::metadata::Node;
 use gpuas_mc::backend::Selection;
 
-/// `None` unless the directives give back exactly this section; it is then listed as data.
+/// `None` unless the directives reproduce exactly this section; it is then listed as data.
 pub(super) fn as_directives(listing: &Listing) -> Option<(SectionId, String)> {
     let (object, flavour) = (listing.object, super::flavour(listing));
     let mut named = object.each_section().filter(|(_, section)| section.name == SECTION);

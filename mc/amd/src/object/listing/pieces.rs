@@ -1,4 +1,4 @@
-//! Descriptors, code headers, the alignment of entry points and `.AMDGPU.config`, as directives.
+//! Lists descriptors, code headers, the alignment of entry points and `.AMDGPU.config` as directives.
 
 use gpuas_mc::object_listing::{Listing, Piece};
 use gpuas_objfmt::elf::{stt, stv};
@@ -75,7 +75,7 @@ fn header(listing: &Listing, id: SectionId, symbol: SymbolId) -> Option<Piece> {
     listing.relocations_in(id, range.clone()).is_empty().then_some(Piece { range, text })
 }
 
-/// `None` unless the block would give back these bytes, this relocation and both symbols.
+/// `None` unless the block would reproduce these bytes, this relocation and both symbols.
 fn kernel_descriptor(listing: &mut Listing, id: SectionId, symbol_id: SymbolId) -> Option<Piece> {
     let (object, symbol) = (listing.object, listing.object.symbol(symbol_id));
     let descriptor = Descriptor(bytes(listing, id, symbol.value, descriptor::SIZE)?.try_into().ok()?);
