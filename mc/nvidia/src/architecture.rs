@@ -16,7 +16,8 @@ pub struct Architecture {
     pub target: &'static Target,
     /// Bytes in an instruction.
     pub word: u64,
-    /// Code is a whole number of these. One that is longer than an instruction begins with a control word.
+    /// The size of a bundle. Code is a whole number of bundles, and a bundle longer than one instruction starts with a
+    /// control word.
     pub bundle: u64,
     /// Code is fetched in blocks of this size.
     pub code_block: u64,
@@ -30,11 +31,11 @@ pub struct Architecture {
     pub reserved_shared: fn(&Chip) -> u32,
     /// Whether calls and branches use a stack, which the driver has to make room for.
     pub has_call_stack: bool,
-    /// The records without which ptxas writes no function, and those that only this architecture needs.
+    /// The `.nv.info` records that ptxas writes for every function, and those specific to this architecture.
     pub records: fn(&Chip, &Usage) -> Vec<Record>,
     /// Whether ptxas writes relocations in their later style, from CUDA 12 on.
     pub has_late_relocations: fn(&Chip) -> bool,
-    /// The types that fill a field of an instruction.
+    /// The relocation types that fill a field of an instruction.
     pub relocations: &'static LazyLock<Vec<Type>>,
     /// Notes what an instruction at an offset needs, beyond what its tags and registers tell.
     pub note_usage: fn(&mut Usage, u32, &Inst),
@@ -44,7 +45,7 @@ pub struct Architecture {
     pub control_at: fn(code: &[u8], offset: usize) -> Option<Control>,
     /// The bits of a word, or beside it, that give it a control code.
     pub control_bits: fn(Control) -> Pattern,
-    /// An instruction that does nothing, if automatic mode may need one for a stall that is too long for a control code.
+    /// Builds a NOP, if automatic mode may need one for a stall that is too long for a control code.
     pub filler: Option<fn(Control) -> Word>,
     /// The syntax in which a control code is a prefix.
     pub sass: u8,

@@ -13,7 +13,7 @@ use crate::sass::constant::{CONTROL_READ, CONTROL_REUSE, CONTROL_STALL, CONTROL_
 pub struct Control {
     /// Cycles before the next instruction may issue, 0 to 15.
     pub stall: u8,
-    /// envy's `yl`, and the absence of maxas's `Y`.
+    /// Set for envy's `yl`, and clear for maxas's `Y`.
     pub keep_running: bool,
     /// The barrier that counts this instruction until its result is written.
     pub write_barrier: Option<u8>,
@@ -66,7 +66,7 @@ fn keeps_running((hint, place): Part) -> Result<bool, Fault> {
 impl Control {
     pub const BITS: u32 = CONTROL_REUSE.0[0].ilog2() + 1;
     pub const BARRIERS: u8 = 6;
-    /// What nouveau writes when it does not schedule, and ptxas on padding.
+    /// The control code that nouveau writes for unscheduled code, and that ptxas writes on padding.
     pub const UNSCHEDULED: Self =
         Self { stall: 0, keep_running: false, write_barrier: None, read_barrier: None, wait: 0, reuse: 0 };
 

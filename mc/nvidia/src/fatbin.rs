@@ -11,7 +11,8 @@ const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
 
 pub static FATBIN: Bundle = Bundle {
     magics: &[&MAGIC],
-    // For code to load and code to link; and the same cut to the eight letters that a Windows library keeps.
+    // The sections for loadable and for relocatable code, and the same names truncated to the eight characters that a
+    // Windows library keeps.
     sections: &[".nv_fatbin", "__nv_relfatbin", ".nv_fatb", "__nv_rel"],
     read,
     profile: crate::elf::PROFILE,
@@ -80,7 +81,7 @@ fn corrupt(why: &str) -> Error {
     Error::new(format!("a fatbin is truncated or corrupt: {why}"))
 }
 
-/// Takes a header that begins with a `T`, and what it describes. Returns the rest of the header, and that.
+/// Takes a header that begins with a `T`, and its payload. Returns the rest of the header and the payload.
 fn take<'a, T>(rest: &mut &'a [u8], header_size: u64, size: u64) -> Result<(&'a [u8], &'a [u8]), Error> {
     let left = rest.len();
     let mut take = |size: u64| rest.split_off(..usize::try_from(size).ok()?);

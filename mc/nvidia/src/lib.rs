@@ -21,7 +21,7 @@ use gpuas_mc::object_listing::Lister;
 
 static ARCHITECTURES: &[&Architecture] = &[&maxwell::ARCHITECTURE, &volta::ARCHITECTURE];
 
-/// That of cubins is last, since it would take a shader's object too.
+/// The cubin lister is last, since it would accept a shader's object too.
 pub const LISTERS: &[&dyn Lister] = &[
     &tesla::lister::Lister,
     &maxwell::dksh::Lister,

@@ -13,7 +13,7 @@ pub struct Multiprocessor {
     /// Registers are given out in multiples of this, to a warp or else to a whole block.
     pub register_unit: u32,
     pub gives_registers_to_warps: bool,
-    /// Registers are counted for a multiple of so many warps.
+    /// Registers are counted for a multiple of this many warps.
     pub warp_unit: u32,
     pub shared_bytes: u32,
     pub shared_unit: u32,

@@ -33,7 +33,7 @@ struct Function<'a> {
     symbol: SymbolId,
     usage: Usage,
     own: Resources,
-    /// With what it calls, where no linker will add that.
+    /// The resources including those of its callees, where no linker will add them.
     total: Resources,
     /// The functions whose addresses its code holds.
     callees: Vec<SymbolId>,

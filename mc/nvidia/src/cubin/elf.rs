@@ -1,4 +1,4 @@
-//! NVIDIA's habits in ELF: the header, the types of sections and symbols, and their order in the file.
+//! NVIDIA's ELF conventions: the header, the types of sections and symbols, and their order in the file.
 
 use gpuas_mc::isa::Chip;
 use gpuas_objfmt::elf::{em, et, pf, pt, sht, stb, stt};
@@ -35,7 +35,7 @@ pub mod kind {
     pub const LOCAL: u32 = 0x7000_0009;
     pub const SHARED: u32 = 0x7000_000a;
     pub const RELOCATION_ACTIONS: u32 = 0x7000_000b;
-    /// Plus the bank.
+    /// The bank number is added to this type.
     pub const CONSTANT: u32 = 0x7000_0064;
 }
 

@@ -37,11 +37,11 @@ pub enum Shape {
     Instructions,
     /// Pairs of an instruction and a number.
     Annotated,
-    /// An instruction and three numbers, again and again.
+    /// Repeated entries of an instruction and three numbers.
     Detailed,
     /// Pairs of a number and an instruction.
     Tagged,
-    /// Entries of an instruction, flags, a count and so many branch targets.
+    /// Entries of an instruction, flags, a count and that many branch targets.
     Branches,
 }
 
@@ -113,7 +113,7 @@ attributes! {
 }
 
 impl Attribute {
-    /// One that the table lacks has no name.
+    /// An attribute that the table lacks has an empty name.
     fn numbered(number: u8, format: u8) -> Self {
         let known = ATTRIBUTES.iter().find(|known| (known.number, known.format) == (number, format));
         known.copied().unwrap_or(Attribute { name: "", number, format, shape: Shape::Numbers })
@@ -136,7 +136,7 @@ impl Attribute {
     }
 }
 
-/// `None` unless the bytes are records that [`Attribute::put`] gives back.
+/// `None` unless the bytes are records that [`Attribute::put`] reproduces.
 pub fn parse(bytes: &[u8]) -> Option<Vec<Record>> {
     let (mut records, mut words) = (Vec::new(), elf::words(bytes));
     while let Some(head) = words.next() {
@@ -211,7 +211,8 @@ pub fn code_of(object: &Object, section: SectionId) -> Option<SectionId> {
     }
 }
 
-/// For each section of code. Hopper's ptxas leaves the count out of the section's header, and has it only in a record.
+/// The register count of each code section. Hopper's ptxas leaves the count out of the section's header, and has it
+/// only in a record.
 pub fn register_counts(object: &Object) -> FxHashMap<SectionId, u32> {
     let infos = object.sections.iter().filter(|section| section.name == elf::INFO);
     let records =
@@ -252,7 +253,7 @@ enum Value {
 
 /// An `.nvinfo` line.
 pub struct Written {
-    /// In a kernel, that of the code.
+    /// Inside a kernel, this is the code section.
     pub section: SectionId,
     content: Content,
     span: Span,
@@ -355,7 +356,7 @@ impl Written {
                 attribute.check_length(&words, self.span)?;
                 object.section_mut(section).bytes_mut().into_iter().for_each(|bytes| attribute.put(bytes, &words));
             }
-            // Like any label, one that nothing needs has been left out.
+            // Like any label, it has been dropped if nothing refers to it.
             Content::Label(name, distance) => {
                 let value = object.section(section).size() + u64::from(*distance);
                 if let Some(symbol) = names.symbol(name).map(|id| object.symbol_mut(id)) {

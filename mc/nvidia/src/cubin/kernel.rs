@@ -19,7 +19,7 @@ pub const BARRIERS: &str = "barriers";
 pub const LOCAL_BYTES: &str = "local_bytes";
 pub const CALL_STACK_BYTES: &str = "call_stack_bytes";
 pub const OVERRIDES: &[&str] = &[REGISTERS, BARRIERS, LOCAL_BYTES, CALL_STACK_BYTES];
-/// As messages count the stack.
+/// The unit in which messages count the stack.
 pub const STACK_BYTES: &str = "bytes of stack";
 
 /// A header or a record gives local memory in multiples of this.
@@ -30,7 +30,7 @@ pub const MOST_SHARED_BYTES: u32 = 48 << 10;
 const MOST_LOCAL_BYTES: u32 = 512 << 10;
 const MOST_CALL_STACK_BYTES: u32 = (1 << 24) - 1;
 const MOST_THREADS_DEEP: u32 = 64;
-/// As ptxas gives an empty kernel.
+/// The count that ptxas gives an empty kernel.
 const LEAST_REGISTERS: u32 = 2;
 
 pub fn begin(cx: &mut Context, kernel: &Kernel, align: u64) {
@@ -113,7 +113,7 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// What a kernel's own code needs, or what it says in place of that.
+    /// The resources that a kernel's own code needs, or their overrides.
     pub fn of(cx: &mut Finished, kernel: &Kernel, code: &Section, usage: &Usage) -> Result<Self> {
         let setting =
             |name, needed: u32, most: u32| kernel.setting(name, needed.into(), most.into()).map(|value| value as u32);
@@ -145,7 +145,7 @@ impl Resources {
         Ok(resources)
     }
 
-    /// The nearest that `.override` takes.
+    /// Clamps each count to what `.override` accepts.
     pub fn within_limits(self) -> Self {
         Resources {
             registers: self.registers.min(MOST_REGISTERS),

@@ -69,7 +69,7 @@ impl Cubin {
         })
     }
 
-    /// Of `.cubin`, if the source spells the file out.
+    /// The span of `.cubin`, if the source spells out the whole file.
     pub fn spelled_out(&self) -> Option<Span> {
         self.verbatim.as_ref().map(|description| description.span)
     }

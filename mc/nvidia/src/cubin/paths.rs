@@ -30,8 +30,8 @@ pub struct Paths {
     way_out: Option<u32>,
 }
 
-/// The most entries on the stack at each instruction. A pop needs no way of its own: it goes where its push leads, with
-/// the stack that the push found.
+/// The maximum stack depth at each instruction. A pop needs no edge of its own, since it goes to its push's target with
+/// the stack as it was before the push.
 struct Depths<'a> {
     /// With the tags of each instruction.
     graph: &'a Graph<u64>,
@@ -116,7 +116,7 @@ impl Paths {
         paths
     }
 
-    /// Of a kernel or a function, without the branch that gpuas ends it with.
+    /// Analyses a kernel or a function, without the final branch that gpuas adds.
     pub fn of_kernel(machine: Machine, code: &[u8], usage: &Usage) -> Self {
         Self::of(machine, &code[..usage.last_branch as usize], usage)
     }
@@ -130,7 +130,7 @@ impl Paths {
         }
     }
 
-    /// What a source may not go below: nothing, where the depth is only an estimate.
+    /// The least stack size that a source may declare. It is 0 if the depth is only an estimate.
     pub fn least_stack_bytes(&self) -> u32 {
         if self.is_exact { self.stack_bytes() } else { 0 }
     }

@@ -13,9 +13,10 @@ const CUDA_12: u32 = 120;
 pub const DATA_32: u32 = 1;
 pub const DATA_64: u32 = 2;
 pub const GENERIC_64: u32 = 4;
-/// Added to the type in a `.reloc` with no addend, asks for the kind of entry that the file does not usually have.
+/// A flag added to the type in a `.reloc` with no addend. It selects the kind of entry that the file does not normally
+/// use.
 pub const OTHER_TABLE: u32 = 0x1_0000;
-/// Added to it, leaves a constant's bank in the instruction, though the linker adds it.
+/// A flag added to the type. It leaves a constant's bank in the instruction, even though the linker adds it.
 pub const KEEPS_BANK: u32 = 0x2_0000;
 
 pub const IN_DATA: [(&str, u32); 5] = [
@@ -39,7 +40,7 @@ pub struct Type {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Address,
-    /// Of a jump or a call, in a field of its own.
+    /// The target of a jump or a call, in a field of its own.
     Target,
     Low,
     High,
@@ -149,7 +150,7 @@ pub fn specifier_of(kind: u32) -> Option<&'static str> {
     if kind == GENERIC_64 { Some(GENERIC) } else { Type::of(kind)?.specifier() }
 }
 
-/// Whether naming the symbol in this field gives the relocation back.
+/// Whether naming the symbol in this field reproduces the relocation.
 pub fn suits(architecture: &Architecture, field: &'static Field, kind: u32, symbol: &Symbol) -> bool {
     kind_for(architecture, Site::Field(field), specifier_of(kind)).map(|chosen| narrowed(architecture, chosen, symbol))
         == Some(kind)
@@ -164,7 +165,7 @@ pub fn bits(kind: u32) -> Option<Word> {
     }
 }
 
-/// With whatever follows it.
+/// The word at `offset`, including whatever bytes follow it.
 pub fn word_at(bytes: &[u8], offset: u64) -> Option<Word> {
     Some(Word::from_le_bytes(bytes.get(usize::try_from(offset).ok()?..)?))
 }

@@ -10,7 +10,7 @@ use super::usage::{Usage, span_at};
 /// A shader's code and its declarations do not fit each other or its stage.
 pub const SHADERS: Group = Group { name: "shaders", by_default: true };
 
-/// With the numbers of the program header, which a compute shader does not have.
+/// The values are those of the program header. A compute shader has no header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Vertex = 1,

@@ -32,7 +32,7 @@ pub struct Usage {
     pub pushes: u32,
     /// The offset of the last branch.
     pub last_branch: u32,
-    /// Each with the offset of the first instruction that needs it.
+    /// The stage-specific abilities that the code needs, each with the offset of the first instruction that needs it.
     pub abilities: Vec<(Ability, u32)>,
     /// The tags of all instructions together.
     pub tags: u64,
@@ -60,7 +60,7 @@ pub fn span_at(cx: &Finished, section: SectionId, offset: u32) -> Option<Span> {
     cx.instruction_at(section, offset).map(|placed| placed.span)
 }
 
-/// Room on the call and reconvergence stack for some entries, and for each thread of a warp to part from the rest.
+/// Room on the call and reconvergence stack for some entries, and for each thread of a warp to diverge.
 pub fn stack_bytes(entries: u32) -> u32 {
     const ENTRY: u32 = 16;
     (WARP + entries.min(1 << 16)) * ENTRY
@@ -87,7 +87,7 @@ impl Usage {
         (architecture.note_usage)(self, offset, instruction);
     }
 
-    /// The number of a `BAR`.
+    /// Records the barrier that a `BAR` uses.
     pub fn note_barrier(&mut self, barrier: OperandValue) {
         let count = match barrier {
             OperandValue::Int(number) => number as u32 + 1,
@@ -97,7 +97,7 @@ impl Usage {
         self.barriers = self.barriers.max(count.min(MOST_BARRIERS));
     }
 
-    /// The source of an `S2R`, with its offset if the driver wants to know that.
+    /// Records the source of an `S2R`, and its offset if the driver needs it.
     pub fn note_special(&mut self, offset: Option<u32>, special: OperandValue) {
         if let OperandValue::Choice(special) = special
             && BLOCK_INDEX.contains(&special)

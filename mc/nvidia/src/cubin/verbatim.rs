@@ -1,4 +1,4 @@
-//! The directives with which a source spells out a whole cubin, so that a listing gives its file back byte for byte.
+//! The directives with which a source spells out a whole cubin, so that a listing reproduces its file byte for byte.
 
 pub mod placement;
 
@@ -72,9 +72,9 @@ enum Order {
 struct Entry {
     name: Name,
     other: Option<u8>,
-    /// In the file, where several symbols can share one.
+    /// The name in the file, where several symbols can share one name.
     real_name: Option<String>,
-    /// In the table of strings, if that is not the first copy of the name.
+    /// The offset in the string table, if it is not that of the first copy of the name.
     name_offset: Option<u32>,
 }
 
@@ -88,7 +88,7 @@ pub struct Description {
     sections: Vec<(Name, Order)>,
     tables: Vec<(Name, TableHeader)>,
     symbols: Vec<Entry>,
-    /// Of undefined symbols.
+    /// The values of undefined symbols.
     values: Vec<(Name, u64)>,
     strings: Vec<u8>,
     section_names: Vec<u8>,

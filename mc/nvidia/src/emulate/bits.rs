@@ -38,7 +38,7 @@ pub fn lookup(table: u64) -> impl Fn(u32, u32, u32) -> u32 + Copy + Send + Sync 
 
 /// What `SHF` does to the pair of `c` and `a`.
 pub struct Funnel {
-    /// The longest shift.
+    /// The maximum shift amount.
     pub bits: u32,
     pub is_signed: bool,
     pub is_left: bool,

@@ -65,7 +65,7 @@ impl Type {
 pub enum Kind {
     Integers,
     ToFloat,
-    /// A NaN gives zero, or else the top bit alone.
+    /// A NaN converts to zero if `nan_is_zero`, and otherwise to a value with only the top bit set.
     ToInteger {
         nan_is_zero: bool,
     },

@@ -39,7 +39,7 @@ impl FloatSource {
     }
 }
 
-/// With both of the first two for a NaN.
+/// The condition flags of a float. A NaN sets both the zero and sign flags.
 pub fn flags_of(value: f64) -> u32 {
     if value.is_nan() { flag::ZERO | flag::SIGN } else { u32::from(value == 0.0) | u32::from(value < 0.0) << 1 }
 }
@@ -182,7 +182,7 @@ impl<A: Semantics> Lowering<'_, A> {
         if !matches!(number, 6 | 7) {
             return self.arithmetic(move |a: f32, b, _, _| function([a, b][source].wide() * scale) as f32);
         }
-        // These have the high half of a double.
+        // These functions work on the high half of a double.
         let marks = self.float_sources::<f32>()?[source];
         self.plain(move |a, b, _| {
             let value = f64::from_bits((u64::from([a, b][source]) & marks.kept ^ marks.flipped) << 32);
@@ -190,7 +190,7 @@ impl<A: Semantics> Lowering<'_, A> {
         })
     }
 
-    /// `FCHK`. The slow path of a division is right for all numbers.
+    /// `FCHK`. It always selects a division's slow path, which is right for all inputs.
     pub fn division_check(&self) -> Lowered<Run<A>> {
         let predicate = self.predicate(name::P).index;
         simple(move |warp| warp.set(predicate, u32::MAX))

@@ -1,4 +1,4 @@
-//! What the driver makes of a cubin: its kernels, and the constant banks of one.
+//! Loads a cubin as the driver would: finds its kernels, and builds a kernel's constant banks.
 
 use gpuas_mc::backend::Image;
 use gpuas_mc::emulate::{Argument, Buffers, Cause, Fault, Launch, Signature};
@@ -10,7 +10,7 @@ use super::warp::ZERO;
 use crate::Architecture;
 use crate::cubin::{self, elf, info};
 
-/// Of the generic addresses that lead to shared or to local memory.
+/// The size of the generic address windows for shared and local memory.
 pub const WINDOW_BYTES: u64 = 1 << 24;
 
 /// For a stack whose size is not known; as in CUDA.
@@ -70,7 +70,7 @@ pub fn image(object: &Object) -> Result<Image, Error> {
 
 pub struct Start {
     pub entry: usize,
-    /// As the hardware rounds them up.
+    /// The register count, rounded up as the hardware does.
     pub registers: usize,
     pub local_bytes: u32,
     pub shared_bytes: u32,

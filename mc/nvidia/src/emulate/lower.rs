@@ -1,4 +1,4 @@
-//! Turns a decoded instruction into an operation that is ready to run. All that is not modelled is refused here.
+//! Turns a decoded instruction into an operation that is ready to run. Anything that is not modelled is rejected here.
 
 use gpuas_mc::emulate::float::Rounding;
 use gpuas_mc::emulate::{Cause, Facts, Fault, Fields, Late, Memory, Step, Wait, each_lane, in_lanes, vectorized};
@@ -31,7 +31,7 @@ pub fn op<A: Semantics>(
     stepping(move |warp, memory| run(warp, memory).map(|()| Step::Next))
 }
 
-/// One that cannot fail.
+/// An operation that cannot fail.
 pub fn simple<A: Semantics>(run: impl Fn(&mut Warp<A>) + Send + Sync + 'static) -> Lowered<Run<A>> {
     stepping(move |warp, _| {
         run(warp);
@@ -128,7 +128,7 @@ impl<'a, A: Semantics> Lowering<'a, A> {
         registers.next().map(|reg| self.row(reg)).transpose()
     }
 
-    /// Its place among a warp's registers.
+    /// The index of a register among a warp's registers.
     pub fn row(&self, reg: Reg) -> Lowered<usize> {
         if reg.class == class::UGPR {
             return Ok(if reg.index == UNIFORM_ZERO { ZERO } else { UNIFORM + usize::from(reg.index) });
@@ -151,7 +151,7 @@ impl<'a, A: Semantics> Lowering<'a, A> {
         Ok(self.register(name::D)?.filter(|&index| index != ZERO).unwrap_or(DISCARDED))
     }
 
-    /// One that the instruction lacks is 0. A constant has 4 or 8 `bytes`.
+    /// Reads a source. A source that the instruction lacks is 0. A constant has 4 or 8 `bytes`.
     pub fn sized_source(&self, field: u16, bytes: usize) -> Lowered<Source> {
         let part = |part| self.fields.part(field, part);
         Ok(match (self.register(field)?, part(name::BANK).zip(part(name::OFFSET))) {
@@ -176,7 +176,7 @@ impl<'a, A: Semantics> Lowering<'a, A> {
         Ok([self.source(name::A)?, self.source(name::B)?, self.source(name::C)?])
     }
 
-    /// True, if the instruction lacks it.
+    /// Reads a predicate operand. It is true if the instruction lacks it.
     pub fn predicate(&self, field: u16) -> Predicate {
         let reg = self.fields.registers(field).find(|reg| matches!(reg.class, class::PRED | class::UPRED));
         let index = |reg: Reg| usize::from(reg.index) + if reg.class == class::UPRED { UNIFORM_PREDICATES } else { 0 };
@@ -189,7 +189,7 @@ impl<'a, A: Semantics> Lowering<'a, A> {
         self.flagged(move |[a, b, c], _| (function(a, b, c), super::warp::flag::of(function(a, b, c))))
     }
 
-    /// For one that also has the condition code, and gives the new one.
+    /// Like `plain`, for a function that also takes the condition code and returns the new one.
     pub fn flagged(&self, function: impl Fn([u32; 3], u32) -> (u32, u32) + Send + Sync + 'static) -> Lowered<Run<A>> {
         let (result, sources, sets_flags) = (self.result()?, self.sources()?, self.is(name::CC));
         simple(move |warp| {
@@ -253,7 +253,7 @@ impl<'a, A: Semantics> Lowering<'a, A> {
     }
 }
 
-/// By the number of `and`, `or` or `xor`. The next gives the second.
+/// `operation` is the number of `and`, `or` or `xor`. The next number selects `b`.
 #[inline]
 pub fn boolean(operation: u64, a: u32, b: u32) -> u32 {
     [a & b, a | b, a ^ b, b][operation as usize % 4]

@@ -12,7 +12,7 @@ use crate::sass::name;
 
 #[derive(Clone, Copy)]
 pub struct Address {
-    /// None for a generic address, which leads to any.
+    /// `None` for a generic address, which may refer to any space.
     pub space: Option<Space>,
     pub base: usize,
     pub is_pair: bool,

@@ -20,7 +20,7 @@ use self::warp::Warp;
 use crate::Architecture;
 use crate::cubin::usage::MOST_THREADS;
 
-/// An architecture, as the state with which it parts the threads of a warp and brings them together again.
+/// An architecture's semantics. The implementing type is its state for warp divergence and reconvergence.
 pub trait Semantics: Default + Sized + 'static {
     const ARCHITECTURE: &'static Architecture;
     const REGISTERS: &'static RegisterMap;

@@ -11,7 +11,7 @@ use crate::sass::{class, name};
 /// Takes a lane, and the register's number.
 type Special<A> = fn(&Warp<A>, usize, usize) -> u32;
 
-/// By its number, for one that a compute kernel can rely on.
+/// Looks up a special register by number, if a compute kernel can rely on its value.
 fn special_register<A: Semantics>(number: u64) -> Option<Special<A>> {
     Some(match number {
         0 => |_, lane, _| lane as u32,

@@ -14,7 +14,8 @@ pub type Lanes<T = u32> = [T; LANES];
 
 pub const ZERO: usize = sass::ZERO as usize;
 pub const TRUE: usize = sass::TRUE as usize;
-/// After the zero register come enough zeros for a run, and then the place where its results go.
+/// The zero register is followed by enough zeros for the longest range, and then by the slots that receive discarded
+/// results.
 const LONGEST_RUN: usize = 4;
 pub const DISCARDED: usize = ZERO + LONGEST_RUN;
 /// A uniform register is one whose lanes all agree, and so is a uniform predicate.
@@ -68,7 +69,7 @@ pub mod flag {
     /// A sum of three can carry twice. How the hardware keeps that is not known.
     pub const SECOND_CARRY: u32 = 16;
 
-    /// Those that a result has by itself.
+    /// The flags that depend only on the result.
     #[inline]
     pub fn of(result: u32) -> u32 {
         u32::from(result == 0) | result >> 31 << 1
@@ -92,7 +93,7 @@ pub struct Warp<'a, A: Semantics> {
     pub kernel: &'a Kernel<'a, A>,
     pub threads: Threads,
     pub pc: usize,
-    /// Where the instruction that is running leads.
+    /// The address of the next instruction to run.
     pub next: usize,
     pub registers: Vec<Lanes>,
     pub predicates: [u32; 2 * UNIFORM_PREDICATES],
@@ -101,9 +102,9 @@ pub struct Warp<'a, A: Semantics> {
     /// The lanes that the instruction which is running acts on.
     pub acting: u32,
     pub divergence: A,
-    /// Of the last barrier: how it combines, its true predicates, and its threads.
+    /// The last barrier's reduction: its operation, its count of true predicates, and its thread count.
     pub reduction: [u32; 3],
-    /// Instructions so far, which stand in for the clocks.
+    /// The count of instructions run, which stands in for the clocks.
     pub time: u64,
 }
 
@@ -143,7 +144,7 @@ impl<'a, A: Semantics> Warp<'a, A> {
         }
     }
 
-    /// Of a register pair, or zero-extended.
+    /// Reads a register pair, or a zero-extended single source.
     #[inline]
     pub fn read_wide(&self, source: Source, is_pair: bool) -> Lanes<u64> {
         match source {
@@ -168,7 +169,7 @@ impl<'a, A: Semantics> Warp<'a, A> {
         }
     }
 
-    /// Of the lanes that the instruction acts on.
+    /// The first lane that the instruction acts on.
     #[inline]
     pub fn first(&self) -> usize {
         self.acting.trailing_zeros() as usize % LANES

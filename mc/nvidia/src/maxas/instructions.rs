@@ -1,4 +1,4 @@
-//! Where maxas spells an instruction otherwise than nvdisasm does.
+//! Translates the instructions that maxas spells differently from nvdisasm.
 
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::Result;
@@ -9,7 +9,7 @@ use super::{malformed, span_of};
 
 type Pieces = Vec<(Span, String)>;
 
-/// Modifiers that maxas takes for others with the same bits, or takes and ignores.
+/// Modifiers that maxas treats as aliases of others with the same bits, or accepts and ignores.
 const MODIFIERS: [(&str, &str, &str); 9] = [
     ("LDG", "CS", ".CI"),
     ("LDG", "WT", ".CV"),

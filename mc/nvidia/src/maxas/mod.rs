@@ -55,7 +55,7 @@ fn malformed(span: Span, message: impl Into<String>, label: &str) -> Diagnostic 
 }
 
 impl Markup {
-    /// `rest` begins with a line. The result is what to put in place of some of its pieces.
+    /// Rewrites the line at the start of `rest`. Returns the spans to replace and their new text.
     #[inline]
     pub fn rewrite(&mut self, cx: &mut Context, rest: Text) -> Vec<(Span, String)> {
         let start = rest.text.trim_start_matches([' ', '\t']).as_bytes();

@@ -1,4 +1,4 @@
-//! What to tell someone who writes what Maxwell lacks.
+//! Advice for instructions that Maxwell lacks.
 
 use gpuas_mc::backend::Missing;
 

@@ -1,4 +1,4 @@
-//! One assembly: joins the packer, the cubin and the shader to the assembler.
+//! The Maxwell backend, which connects the packer, the cubin and the shader to the assembler.
 
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Selection};
 use gpuas_mc::hazard::{Program, Report};

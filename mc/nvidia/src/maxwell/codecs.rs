@@ -1,4 +1,4 @@
-//! Operands that rows cannot describe.
+//! Codecs for the operands that rows cannot describe.
 
 use std::fmt::Write;
 
@@ -9,7 +9,7 @@ use super::table::class;
 use crate::sass::ZERO;
 pub use crate::sass::codecs::{BARRIER_SET, CONTROL_CODE, FLOAT, QUAD_OPERATIONS};
 
-/// The register that lies as far after the field's as the argument says.
+/// The register whose number is the field's register plus the argument.
 pub const REGISTER_AFTER: Codec = Codec {
     noun: "a register",
     words: &[],

@@ -17,11 +17,11 @@ pub const CODE_BLOCK: u64 = 64;
 
 pub static NOP: LazyLock<u64> = LazyLock::new(|| word_of(inst::NOP, &[]));
 
-/// The second is for the first instruction of a bundle, to which a branch goes by naming the control word.
+/// The branches to self. The second is for the first instruction of a bundle, whose branch target is the control word.
 static BRANCHES: LazyLock<[u64; 2]> =
     LazyLock::new(|| [0, -(WORD as i64)].map(|to| word_of(inst::BRA, &[(name::TARGET, OperandValue::Target(to))])));
 
-/// It is the same on every chip.
+/// Encodes an instruction that is the same on every chip.
 fn word_of(id: u16, values: &[(u16, OperandValue)]) -> u64 {
     let machine = Machine::of(&ISA, &ISA.chips[0]);
     let encoding = machine.build(id, values).and_then(|inst| machine.encode(&inst, Span::default()).ok());

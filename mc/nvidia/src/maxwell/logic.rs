@@ -1,4 +1,4 @@
-//! How an instruction works out the predicates that it writes.
+//! Describes the logic with which an instruction computes its predicate results.
 
 use gpuas_mc::isa::Inst;
 

@@ -24,13 +24,13 @@ struct Implied {
 #[derive(Default)]
 pub struct Packer {
     is_sass: bool,
-    /// The last of each section.
+    /// The last implied control word of each section.
     implied: Vec<Implied>,
     /// From `.control`, for the next word.
     pending: Option<(Control, Span)>,
     /// Padding whose control codes are still to be written.
     padded: Cell<Option<Range<u64>>>,
-    /// After an error the count of instructions means nothing, until the next `sched`.
+    /// Set after an error, when the count of instructions is unreliable until the next `sched`.
     is_lost: bool,
 }
 
@@ -58,7 +58,7 @@ impl Packer {
         placed.and(cx.append(instruction))
     }
 
-    /// That of a word's own prefix, or of the `.control` before it.
+    /// Takes the control code from the word's own prefix, or from the `.control` before it.
     fn take_control(&mut self, word: Word, span: Span) -> Result<Option<Control>> {
         match (self.pending.take(), bundle::control_of(word)) {
             (Some((_, directive)), Some(_)) => {
@@ -76,7 +76,7 @@ impl Packer {
         cx.append(&Encoded { encodings: &instruction.encodings[..1], is_open: true, ..*instruction })
     }
 
-    /// Places a word that the source does not write. In a bundle with a `sched`, that gives its control code.
+    /// Emits a word that the assembler adds. In a bundle with an explicit `sched`, the `sched` gives its control code.
     pub fn put_word(&mut self, cx: &mut Context, word: u64, control: Control, span: Span) -> Result<()> {
         let offset = self.offset(cx, span)?;
         if offset.is_multiple_of(BUNDLE) || self.is_implied(cx, offset) {
@@ -92,7 +92,7 @@ impl Packer {
         if offset.is_multiple_of(BUNDLE) { self.put_control(cx, offset, Control::from_bits(0), span) } else { Ok(()) }
     }
 
-    /// Keeps the place of a line that was refused.
+    /// Reserves the slot of a line that was rejected.
     pub fn skip(&mut self, cx: &mut Context) {
         self.pending = None;
         self.is_lost |= self.is_sass || cx.sections.current_offset().is_none_or(|offset| offset.is_multiple_of(BUNDLE));
@@ -129,7 +129,7 @@ impl Packer {
         self.padded.set(Some(first..end.min(first.next_multiple_of(BUNDLE))));
     }
 
-    /// [`Self::pad`] cannot reach a control word before its gap.
+    /// Patches the control codes of padding, since [`Self::pad`] cannot reach a control word before its gap.
     #[inline]
     fn settle_padding(&mut self, cx: &mut Context) {
         let Some(padded) = self.padded.take() else { return };

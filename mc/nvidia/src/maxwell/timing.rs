@@ -14,7 +14,7 @@ pub static TIMING: Timing = Timing {
     distance: |_, cause, register, user| if cause.is_variable() { 0 } else { distance(register, user) },
     spacing: |_, cause, register, user| spacing(cause, register, user),
     least_stall,
-    // As NAK takes it.
+    // This follows NAK.
     read_within: |_| 4,
     has_dual_issue: true,
 };

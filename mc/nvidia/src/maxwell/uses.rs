@@ -1,4 +1,4 @@
-//! What an instruction reads and writes, beyond what its operands say.
+//! The registers that an instruction reads and writes beyond what its operands show.
 
 use gpuas_mc::isa::{Chip, Inst, Uses};
 

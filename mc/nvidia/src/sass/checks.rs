@@ -1,4 +1,4 @@
-//! Rules for what the hardware would take, though it is almost surely a mistake.
+//! Warnings for code that the hardware accepts, but that is almost surely a mistake.
 
 use gpuas_mc::backend::common::require;
 use gpuas_mc::isa::{Chip, Violation};

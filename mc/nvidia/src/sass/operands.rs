@@ -43,7 +43,7 @@ pub fn combined(inst: &Inst, term: Term) -> Option<Logic> {
     (first != second).then_some(Logic { first, second, term, operation, other })
 }
 
-/// That of an `ISETP` of single words. The tables' `integer_comparison` is a set of outcomes.
+/// The comparison that a 32-bit `ISETP` makes. The tables' `integer_comparison` is a set of outcomes.
 pub fn comparison(inst: &Inst) -> Option<Comparison> {
     let OperandValue::Reg(a) = inst.part(name::A, name::R)? else { return None };
     let number = number(inst, name::B, name::VALUE).or_else(|| is_zero(inst, name::B).then_some(0))?;
@@ -56,7 +56,7 @@ pub fn comparison(inst: &Inst) -> Option<Comparison> {
     })
 }
 
-/// Among the parameters, or in shared memory if `is_shared`.
+/// The offset of an access to the parameters, or to shared memory if `is_shared`.
 pub fn offset(inst: &Inst, is_shared: bool) -> Option<Offset> {
     let part = |part| inst.operands.iter().find(|operand| operand.part == part).map(|operand| operand.value);
     let OperandValue::Int(bytes) = part(name::OFFSET)? else { return None };

@@ -9,7 +9,7 @@ pub fn numbered(class: u8, digits: &[u8]) -> Option<Reg> {
     register_number(digits).filter(|(_, rest)| rest.is_empty()).map(|(index, _)| Reg::new(class, index, 1))
 }
 
-/// Those that every chip has.
+/// Reads the registers that every chip has.
 #[inline]
 pub fn read(word: &[u8]) -> Option<Reg> {
     match word {

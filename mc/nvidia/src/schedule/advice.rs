@@ -1,4 +1,4 @@
-//! Control codes, barriers and registers in the words of the source's syntax.
+//! Formats control codes, barriers and registers for messages, in the source's syntax.
 
 use gpuas_mc::hazard::Remedy;
 use gpuas_mc::isa::LineBuffer;
@@ -37,7 +37,7 @@ impl Code<'_> {
         format!("(st {stall:#x}{}{text})", if keep_running { " yl" } else { "" })
     }
 
-    /// Advises the control code of `mended`, and offers it in place of the prefix if there is one.
+    /// Suggests the control code of `mended`, with a fix that replaces the prefix if there is one.
     pub(super) fn change(&self, mended: Issued, advice: &str) -> Remedy {
         let (node, text) = (self.graph.nodes[mended.node as usize], self.spell(mended.control));
         let line = self.program.instructions[node.instruction as usize].span;

@@ -1,8 +1,9 @@
-//! Automatic mode: barriers first, then the waits for them, then stall counts, and last reuse flags and yield hints.
+//! Automatic mode: assigns barriers first, then the waits for them, then stall counts, and last reuse flags and yield
+//! hints.
 //!
-//! It relies on less than the checker allows, and keeps the rules of nouveau, uam and NAK: each instruction sets barriers
-//! for itself, and no unit is taken to read late. Only in a `.schedule` block do instructions pair, and branches stall
-//! as briefly as ptxas's.
+//! It is more conservative than the checker, and follows the rules of nouveau, uam and NAK: each instruction sets its
+//! own barriers, and no unit is assumed to read late. Only in a `.schedule` block are instructions dual-issued, and
+//! branch stalls as short as ptxas's.
 
 use std::rc::Rc;
 
@@ -54,7 +55,7 @@ pub(super) fn edits(code: &mut Code) -> Vec<Edit> {
     order.iter().zip(written).filter_map(edit).collect()
 }
 
-/// Instructions that stall for so many cycles.
+/// NOPs that stall for `cycles` in total.
 fn fillers(code: &Code, cycles: u64) -> Vec<Rc<Added>> {
     let (machine, bytes) = (code.program.selection.machine, code.architecture.word as u8);
     let filler = |passed: u64| {
@@ -116,14 +117,14 @@ impl Dataflow for Waits<'_> {
         let Some(issued) = self.code.issued(step.node) else { return };
         state.wait(issued.control.wait | issued.facts.waits);
         if self.code.is_open(step.node) {
-            // A fence, or the emptying of a cache, must come after the loads before it.
+            // A fence or a cache invalidation must wait for the loads before it.
             let drains = self.code.leaves_sight(step.node) || issued.facts.has(tag::FENCE | tag::CACHE_CONTROL);
             let mut mask = 0;
             while let Some(entry) =
                 if drains { state.all().last().copied() } else { state.blocker(issued, Trust::Barriers) }
             {
                 let barrier = bit(self.code.issued(entry.node).and_then(|cause| own_barrier(cause, entry)));
-                // With none, the programmer wrote that control code, and the checker will say so.
+                // If there is no barrier, the programmer wrote that control code, and the checker reports it.
                 mask |= barrier;
                 state.wait(barrier);
                 state.forget(entry);
@@ -149,19 +150,20 @@ fn add_waits(code: &mut Code, order: &[NodeId]) {
     }
 }
 
-/// Control flow stalls for so long that nothing is in flight at a branch target, so the order in memory is the only one to follow.
-/// The result has the cycles that must pass before an instruction, and that no stall count has room for.
+/// Assigns stall counts. Control flow stalls long enough that nothing is in flight at a branch target, so address order
+/// is the only order to follow. Returns the extra cycles needed before an instruction that do not fit in a stall count.
 fn count_stalls(code: &mut Code, order: &[NodeId]) -> FxHashMap<NodeId, u64> {
     let mut delays = FxHashMap::default();
     let (mut timetable, mut now, mut previous) = (Timetable::new(code.architecture.timing, code.chip()), 0, None);
     for &node in order {
         let Some(issued) = code.issued(node) else { continue };
         let (is_open, is_scheduled) = (code.is_open(node), code.is_scheduled(node));
-        // The stall counts that the programmer wrote cannot grow, so nothing is left for them to cover.
+        // Explicit stall counts cannot be raised, so everything must have settled before such an instruction.
         let earliest = timetable.earliest(issued).max(if is_open || is_scheduled { 0 } else { timetable.settled });
         let leaves = issued.facts.has(tag::BRANCH | tag::CALL | tag::RETURNS);
         let earliest = earliest.max(if leaves { timetable.settled.saturating_sub(LONGEST_STALL.into()) } else { 0 });
-        // Only a block may lengthen the written stall before it, since its first instruction is not the source's.
+        // Only a `.schedule` block may lengthen the explicit stall before it, since reordering changes its first
+        // instruction.
         if let Some((previous, _)) = previous.filter(|&(_, is_timed)| is_timed || is_scheduled) {
             let pairs = earliest < now && code.may_pair(previous, node) && code.control(previous).stall == 1;
             let (start, control) = (if pairs { now - 1 } else { earliest.max(now) }, code.control(previous));
@@ -197,7 +199,7 @@ fn worth_keeping(code: &Code, facts: &Facts, rest: &[NodeId]) -> u8 {
             if let Some(again) = later.facts.cacheable[slot] {
                 return (again == source && is_plain(later.facts)).then_some(1 << slot);
             }
-            // Only what issues beside arithmetic is known to leave the cache alone.
+            // Only an instruction that dual-issues with arithmetic is known to preserve the reuse cache.
             if !code.architecture.timing.has_dual_issue
                 || later.facts.pairing() != Pairing::Second
                 || source.is_among(&later.facts.writes)

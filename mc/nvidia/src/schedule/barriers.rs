@@ -1,4 +1,5 @@
-//! The results and sources of variable-latency instructions, and the barriers that cover them.
+//! Tracks the pending results and sources of variable-latency instructions, and the scoreboard barriers that cover
+//! them.
 
 use std::hash::Hash;
 
@@ -16,17 +17,17 @@ use crate::sass::tag;
 
 const BARRIERS: usize = Control::BARRIERS as usize;
 const MEMORY: u64 = tag::GLOBAL_MEMORY | tag::LOCAL_MEMORY | tag::SHARED_MEMORY;
-/// What nouveau takes a conversion to need at most.
+/// The maximum latency that nouveau assumes for a conversion.
 const CONVERTED: u8 = 15;
-/// Mesa's library takes it that after so many cycles a conversion or `MUFU` has read its source.
+/// Mesa's library assumes that a conversion or `MUFU` has read its source after this many cycles.
 const SURELY_READ: u8 = 60;
 
-/// How much may be taken for granted.
+/// Which assumptions the analysis may make.
 #[derive(Clone, Copy)]
 pub enum Trust<'a> {
-    /// Only that a barrier covers the instruction that set it.
+    /// Assume only that a barrier covers the instruction that set it.
     Barriers,
-    /// Also what ptxas relies on: a unit works in order, and instructions meet only in a thread that runs both.
+    /// Also assume what ptxas does: a unit works in order, and two instructions conflict only if some thread runs both.
     Compilers(&'a Known),
 }
 
@@ -36,7 +37,7 @@ pub struct Pending {
     pub register: Register,
     pub is_result: bool,
     pub node: NodeId,
-    /// A wait for any of these barriers ends it.
+    /// A wait for any of these barriers resolves the entry.
     pub barriers: u8,
     /// A wait for any of these shows that the instruction has read its sources. All bits are set once it has.
     read_by: u8,
@@ -45,24 +46,24 @@ pub struct Pending {
     /// Stall cycles since it issued, up to [`SURELY_READ`].
     age: u8,
     queue: Unit,
-    /// Whether its own queue may overwrite the register.
+    /// Whether a later instruction of the same queue may overwrite the register without a wait.
     may_be_followed: bool,
     /// Whether a barrier of a later instruction of its queue counts for it.
     inherits: bool,
-    /// If not, the barriers that would. All bits are set once one has been waited for.
+    /// If it does not inherit, the barriers that would have covered it. All bits are set once one has been waited for.
     implied_by: u8,
-    /// Whether every way here passes a branch with which hand-written code passes over its wait.
+    /// Whether every path here includes a branch that hand-written code uses to skip the wait.
     is_doubtful: bool,
     /// The calls that it may have come through into this subroutine, as [`call_bit`]s.
     calls: u64,
     /// Its guard, for as long as that holds. It keeps apart the entries whose conditions differ.
     guard: Guard,
-    /// What is so in the threads that ran it.
+    /// The predicate condition that holds in the threads that ran it.
     condition: Condition,
 }
 
 impl Pending {
-    /// Entries that agree in this are kept as one.
+    /// Entries with the same key are merged.
     fn key(&self) -> impl Eq + Hash + use<> {
         (self.register.0, self.is_result, self.barriers, self.queue as u8, self.guard.index())
     }
@@ -86,7 +87,7 @@ impl Pending {
         (is_read || !is_queued_behind) && !self.condition.excludes(known.when_using(facts, self.register))
     }
 
-    /// Whether hand-written code that is known to work counts on its being over by now.
+    /// Whether hand-written code that is known to work assumes that the access has finished by now.
     fn is_surely_over(&self, cause: &Facts) -> bool {
         if cause.unit == Unit::Matrix {
             return self.age == SURELY_READ;
@@ -99,7 +100,7 @@ impl Pending {
         self.queue == Unit::Conversion && has_passed
     }
 
-    /// Becomes at least as demanding as `other`, and tells whether that changed it.
+    /// Joins `other` into this entry conservatively, and returns whether that changed it.
     fn join(&mut self, other: &Self) -> bool {
         let before = *self;
         self.later = std::array::from_fn(|barrier| self.later[barrier].min(other.later[barrier]));
@@ -115,7 +116,7 @@ impl Pending {
     }
 }
 
-/// Calls that share a bit are only told apart less well.
+/// A bit that identifies a call site. Calls that share a bit only cost precision.
 fn call_bit(block: u32) -> u64 {
     1 << (block % u64::BITS)
 }
@@ -179,7 +180,7 @@ impl InFlight {
             .copied()
     }
 
-    /// Makes the waits of `issued`, and reports those that it lacks.
+    /// Applies the waits of `issued`, and reports the waits that it lacks.
     pub fn check(&mut self, code: &Code, issued: Issued, known: &Known, found: &mut Vec<Hazard>) {
         self.wait(issued.control.wait | issued.facts.waits);
         if let Some((barrier, left)) = issued.facts.partial_wait {
@@ -192,7 +193,7 @@ impl InFlight {
             self.wait(bit(own_barrier(cause, entry)));
             self.0.retain(|other| other.node != entry.node);
         }
-        // Memory has taken its sources by the time that a barrier or a fence lets the thread go on.
+        // Memory instructions have read their sources by the time that a barrier or a fence releases the thread.
         if issued.facts.has(tag::BARRIER | tag::FENCE) {
             let is_taken = |entry: &Pending| !entry.is_result && code.graph.facts(entry.node).has(MEMORY);
             self.0.retain(|entry| !is_taken(entry) || !entry.inherits);
@@ -226,12 +227,12 @@ impl InFlight {
             Trust::Barriers => (Guard::ALWAYS, Condition::ALWAYS),
             Trust::Compilers(known) => (facts.guard, known.given(facts.guard)),
         };
-        // ptxas takes predicates and the carry to be read at issue, and NAK does not.
+        // ptxas assumes that predicates and the carry are read at issue, and NAK does not.
         let sources = facts.sources().filter(|source| source.is_general() || !is_trusting);
         let results = facts.writes.iter().map(|&register| (register, true));
         let all = results.chain(sources.map(|register| (register, false)));
         for (register, is_result) in all.filter(|&(_, is_result)| is_demanded || covering(is_result) != 0) {
-            // ptxas takes the predicate of an access to be there once its address has been read.
+            // ptxas assumes that an access's predicate result is ready once its address has been read.
             let is_early =
                 is_trusting && facts.unit == Unit::Memory && facts.needs_own_barrier && !register.is_general();
             let entry = Pending {
@@ -252,7 +253,7 @@ impl InFlight {
                 guard,
                 condition,
             };
-            // Whatever ends the new one ends such an older one too.
+            // Merge older entries that are resolved by whatever resolves the new one.
             let is_covered =
                 |old: &mut Pending| Pending { barriers: old.barriers & entry.barriers, ..*old }.is_like(&entry);
             let condition = self.0.extract_if(.., is_covered).fold(condition, |either, old| either.or(old.condition));
@@ -275,7 +276,7 @@ impl InFlight {
         has_changed
     }
 
-    /// `user` gains the wait, so that the advice of its next hazard has both.
+    /// Builds the hazard, and adds the wait to `user` so that the advice for its next hazard includes both.
     fn hazard(&self, code: &Code, user: &mut Issued, cause: Issued, entry: Pending) -> Hazard {
         let name = code.name(entry.register);
         let own = own_barrier(cause, entry);

@@ -10,11 +10,11 @@ use super::unit::Unit;
 use crate::control::Control;
 use crate::sass::tag;
 
-/// After so many cycles a late instruction has usually read its sources.
+/// A variable-latency instruction has usually read its sources after this many cycles.
 pub const SOURCES_READ: u16 = 20;
 
 impl Facts {
-    /// The cycles that a late result usually takes. They are assumptions, and not limits.
+    /// The cycles that a variable-latency result usually takes. They are assumptions, and not limits.
     pub fn usual_latency(&self) -> u16 {
         match self.unit {
             Unit::Memory => 200,
@@ -42,7 +42,7 @@ impl Facts {
         }
     }
 
-    /// ptxas and maxas pair the same.
+    /// Whether it can be the second of a dual-issued pair. ptxas and maxas agree on this.
     pub fn may_end_pair(&self) -> bool {
         self.pairing() == Pairing::Second || self.has(tag::BRANCH | tag::BARRIER) && !self.has(tag::READS_CONSTANT)
     }

@@ -32,14 +32,15 @@ impl State {
 }
 
 impl Checker<'_> {
-    /// The guard that the threads pass which leave `transfer` by an edge of this kind.
+    /// The guard that holds for the threads that leave `transfer` by an edge of this kind.
     fn passed(&self, transfer: NodeId, edge: EdgeKind) -> Option<Guard> {
         let graph = self.code.graph;
         let facts = graph.facts(transfer);
         if facts.guard == Guard::ALWAYS || graph.flow(transfer).transfer == Transfer::None {
             return None;
         }
-        // `BRA.U` goes on with all threads unless all agree. One that closes a loop is of use only if they always do.
+        // `BRA.U` falls through with all threads unless all of them would branch. At the end of a loop it is useful
+        // only if they always agree.
         let may_keep_all = facts.is_unanimous && graph.target(transfer).is_none_or(|target| target > transfer);
         match edge {
             EdgeKind::Next if may_keep_all || facts.has(tag::CONDITIONAL) => None,
@@ -65,7 +66,7 @@ impl Dataflow for Checker<'_> {
         if let Some(change) = state.known.step(issued.facts) {
             state.restate(|condition| change.apply(condition));
         }
-        // A function that is out of sight may write any predicate.
+        // An unknown function may write any predicate.
         if self.code.calls_unseen(step.node) {
             state.known = Known::nothing();
             state.restate(|_| Condition::ALWAYS);
@@ -90,7 +91,7 @@ impl Dataflow for Checker<'_> {
             Some(state)
         };
         match from.nodes.clone().next_back() {
-            // The returns of a subroutine have met, and go on to the block after one of its calls.
+            // This edge leads from a subroutine's merged returns to the block after one of its calls.
             None => changed(&|state| state.in_flight.return_to(edge.to - 1)),
             Some(call) if edge.kind == EdgeKind::Call => {
                 changed(&|state| state.in_flight.call_from(self.code.graph.block_of(call)))

@@ -10,7 +10,7 @@ use crate::sass::operands::{guard_of, number};
 use crate::sass::{class, name, tag};
 
 pub const LONGEST_STALL: u8 = 15;
-/// From setting a barrier until a wait can see it.
+/// The cycles from setting a barrier until a wait can see it.
 pub const BARRIER_LATENCY: u8 = 2;
 pub const REUSE_SLOTS: usize = 3;
 
@@ -28,23 +28,23 @@ pub enum Counting {
 pub type Registers = SmallVec<[Register; 8]>;
 
 pub struct Facts {
-    /// Among those of its instruction set.
+    /// The instruction's id in its instruction set.
     pub id: u16,
     tags: u64,
     pub counting: Counting,
     pub unit: Unit,
     /// The instructions of a queue finish in order.
     pub queue: Unit,
-    /// The same for reading their sources.
+    /// The instructions of a read queue read their sources in order.
     pub read_queue: Unit,
     /// Whether compilers let a later instruction of its queue overwrite its registers, though it has barriers.
     pub may_be_followed: bool,
     /// Whether compilers wait for its own barrier, though they have waited for a later one of its queue.
     pub needs_own_barrier: bool,
-    /// Whether they let it overwrite the result of such an instruction all the same.
+    /// Whether compilers still let it overwrite the pending result of an instruction that needs its own barrier.
     pub follows_counted: bool,
     pub guard: Guard,
-    /// With the guard's predicate.
+    /// The registers read, including the guard's predicate.
     pub reads: Registers,
     /// Whether the guard is all that reads its predicate.
     only_guard_reads: bool,
@@ -52,7 +52,7 @@ pub struct Facts {
     pub logic: Option<Logic>,
     /// Whether it branches only if every thread would.
     pub is_unanimous: bool,
-    /// Whether it is a branch with which hand-written code passes over the waits for loads.
+    /// Whether it is a branch that hand-written code uses to skip the waits for loads.
     pub may_skip_waits: bool,
     pub cacheable: [Option<Cacheable>; REUSE_SLOTS],
     /// The barriers that a `DEPBAR` waits for in full.
@@ -66,7 +66,7 @@ pub struct Facts {
     /// Whether it is `P2R` or `R2P`.
     pub packs_predicates: bool,
     pub emits_vertex: bool,
-    /// A run whose length only the instruction's shape tells, and which starts at the wrong register.
+    /// A misaligned register range whose length depends on the instruction's shape.
     pub misaligned: Option<Reg>,
     /// The cycles that its results take, where its shape decides that.
     pub latency: u8,
@@ -165,12 +165,12 @@ impl Facts {
         self.counting != Counting::Never && self.queue != Unit::System
     }
 
-    /// What it reads but for its guard, which is tested at issue.
+    /// The registers read, except the guard, which is tested at issue.
     pub fn sources(&self) -> impl Iterator<Item = Register> + '_ {
         self.reads.iter().copied().filter(|&register| !self.only_guard_reads || register != self.guard.predicate())
     }
 
-    /// Each as the guard that tests it.
+    /// The predicates written, each as the guard that tests it.
     pub fn written_predicates(&self) -> impl Iterator<Item = Guard> + '_ {
         self.writes.iter().filter_map(|register| register.as_guard())
     }

@@ -1,4 +1,4 @@
-//! What concerns neighbouring instructions: dual issue and the reuse cache. Also what one control code gets wrong alone.
+//! Checks dual issue and the reuse cache between neighbouring instructions, and each control code by itself.
 
 use gpuas_mc::flow::{NodeId, Transfer};
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Remedy};
@@ -26,7 +26,7 @@ struct Cached {
 pub struct Previous {
     /// The instruction that wants to issue together with the next.
     partner: Option<NodeId>,
-    /// Not followed from one block to another.
+    /// The reuse cache, which is not tracked across basic blocks.
     cache: [Option<Cached>; REUSE_SLOTS],
 }
 

@@ -93,7 +93,7 @@ impl<'a> Code<'a> {
         Some(Issued { node, facts, control, handed_over })
     }
 
-    /// Whether it calls a function that is elsewhere. In bare code that was never linked, such a call goes to address 0.
+    /// Whether it calls a function that is elsewhere. In raw code that was never linked, such a call goes to address 0.
     fn calls_unseen(&self, node: NodeId) -> bool {
         let facts = self.graph.facts(node);
         let is_at_start = |target: NodeId| {
@@ -118,12 +118,12 @@ impl Issued<'_> {
         self.facts.reads.contains(&register) || register.0 < self.handed_over
     }
 
-    /// Whether nouveau's code for "not scheduled" stands on it.
+    /// Whether it has nouveau's control code for "not scheduled".
     fn is_unscheduled(&self) -> bool {
         self.control == Control::UNSCHEDULED
     }
 
-    /// Until the next instruction issues. A stall of 0 with the yield hint is the longest there is.
+    /// The cycles until the next instruction issues. A stall of 0 with the yield hint is the longest stall.
     fn cycles(&self) -> u8 {
         if self.control.stall == 0 && !self.control.keep_running { facts::LONGEST_STALL } else { self.control.stall }
     }

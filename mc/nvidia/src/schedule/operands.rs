@@ -14,7 +14,7 @@ impl Register {
     const FLAGS: u16 = 272;
     const UNIFORM: u16 = 273;
     pub const COUNT: usize = (Self::UNIFORM + UNIFORM_ZERO) as usize;
-    /// Each with its first number, and how many of its registers hold a value.
+    /// Each register class with its first number, and how many of its registers hold a value.
     const CLASSES: [(u8, u16, u16); 5] = [
         (class::GPR, 0, ZERO),
         (class::PRED, Self::PREDICATES, TRUE),
@@ -23,7 +23,7 @@ impl Register {
         (class::UGPR, Self::UNIFORM, UNIFORM_ZERO),
     ];
 
-    /// Those of a run, without the zero register and the true predicate.
+    /// The registers of a range, without the zero register and the true predicate.
     pub fn all(reg: Reg) -> impl Iterator<Item = Self> {
         let (_, base, end) = Self::CLASSES.into_iter().find(|known| known.0 == reg.class).unwrap_or_default();
         (reg.index..end.min(reg.index + u16::from(reg.count))).map(move |index| Self(base + index))
@@ -71,7 +71,7 @@ impl Guard {
         self.0.into()
     }
 
-    /// In a set of guards.
+    /// The guard's bit in a set of guards.
     pub const fn bit(self) -> u32 {
         1 << self.0
     }

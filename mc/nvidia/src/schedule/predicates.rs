@@ -1,6 +1,7 @@
-//! What is known about the predicates at a place in the code, so that instructions which no thread runs both of do not meet.
+//! A dataflow analysis of predicate values, so that two instructions that no thread runs both of are not treated as
+//! conflicting.
 //!
-//! Hand-written loops lean on this: they guard a load with a predicate that implies the one of the closing branch.
+//! Hand-written loops rely on this: they guard a load with a predicate that implies the loop branch's predicate.
 
 use arrayvec::ArrayVec;
 
@@ -67,7 +68,7 @@ impl Cases {
 pub struct Change(ArrayVec<(Guard, Cases), 7>);
 
 impl Change {
-    /// Restates in the new values what held of the old.
+    /// Rewrites a condition on the old predicate values in terms of the new values.
     pub fn apply(&self, old: Condition) -> Condition {
         if old == Condition::NEVER {
             return old;
@@ -85,7 +86,7 @@ impl Change {
 
 #[derive(Clone)]
 pub struct Known {
-    /// For each guard, what is so in a thread that gets here and passes it.
+    /// For each guard, the condition that holds in a thread that gets here and passes it.
     implied: [Condition; Guard::COUNT],
     /// What some guards say about a register.
     bounds: Vec<(Guard, Comparison)>,
@@ -109,12 +110,12 @@ impl Known {
         self.implied[guard.index()]
     }
 
-    /// What is so in the threads in which an instruction uses `register`. All of them test its guard.
+    /// The condition that holds in the threads in which an instruction uses `register`. All of them test its guard.
     pub fn when_using(&self, facts: &Facts, register: Register) -> Condition {
         self.given(if register == facts.guard.predicate() { Guard::ALWAYS } else { facts.guard })
     }
 
-    /// Keeps only the threads that pass `guard`, and tells what is so in them.
+    /// Keeps only the threads that pass `guard`, and returns the condition that holds in them.
     pub fn assume(&mut self, guard: Guard) -> Condition {
         let given = self.given(guard);
         self.implied = self.implied.map(|condition| condition.and(given));
@@ -163,7 +164,7 @@ impl Known {
         Cases { if_true: self.given(guard), if_false: self.given(guard.opposite()) }
     }
 
-    /// A comparison that holds rules out the guards whose own it contradicts.
+    /// A comparison that holds rules out the guards whose comparisons contradict it.
     fn compared(&self, comparison: Comparison) -> Condition {
         let ruled_out = self.bounds.iter().filter(|(_, earlier)| earlier.excludes(comparison));
         ruled_out.fold(Condition::ALWAYS, |all, (guard, _)| all.and(self.given(guard.opposite())))

@@ -1,8 +1,8 @@
-//! Chooses the barriers of automatic mode.
+//! Allocates scoreboard barriers in automatic mode.
 //!
-//! Sharing a barrier is always safe, and can only make a wait longer. So an instruction takes the one with which the
-//! waits are delayed least. Loads of one queue finish in order, so those that are used together share one at no cost.
-//! Time is counted in instructions.
+//! Sharing a barrier is always safe, and can only make a wait longer. So an instruction takes the barrier that delays
+//! the waits least. Loads of one queue finish in order, so those that are used together share one at no cost. Time is
+//! counted in instructions.
 
 use gpuas_mc::flow::{NodeId, Transfer};
 use rustc_hash::FxHashMap;
@@ -18,7 +18,7 @@ use crate::sass::tag;
 const NEVER: u32 = u32::MAX / 2;
 /// A later pass knows what the one before left in flight at the end of each loop.
 const MOST_PASSES: usize = 3;
-/// Among loads of one queue, so short a delay is not worth a barrier.
+/// Between loads of one queue, a delay this short does not justify a separate barrier.
 const TRIFLE: u32 = 2;
 
 /// For each register, when it is next read or written, and when it is next written.
@@ -35,7 +35,7 @@ struct Deadlines {
     sources: u32,
 }
 
-/// Where a branch leads, if that is back.
+/// The loop head that a backward branch leads to.
 fn head_of(code: &Code, node: NodeId) -> Option<NodeId> {
     let target = code.graph.target(node).filter(|&to| to < node && code.graph.flow(node).transfer == Transfer::Jump)?;
     (target..node).find(|&first| code.issued(first).is_some())
@@ -78,7 +78,7 @@ fn deadlines(code: &Code, order: &[NodeId]) -> Vec<Deadlines> {
 struct Load {
     queue: Unit,
     done: u32,
-    /// Of the first wait for it.
+    /// The time of the first wait for it.
     needed: u32,
 }
 
@@ -104,7 +104,8 @@ impl Barriers {
         }));
     }
 
-    /// `before` is what it took in the last pass, which other choices may count on. Those below `first` are spoken for.
+    /// Chooses a barrier for a load. `before` is its barrier in the last pass, which other choices may rely on.
+    /// Barriers below `first` are reserved.
     fn take(&mut self, load: Load, before: Option<u8>, first: usize) -> u8 {
         let rank = |&barrier: &usize| {
             let (delay, kinship) = self.0[barrier]
@@ -132,7 +133,7 @@ type Carried = FxHashMap<NodeId, (u32, Barriers)>;
 
 fn choose(code: &mut Code, order: &[NodeId], deadlines: &[Deadlines], carried: &Carried, is_repeat: bool) -> Carried {
     let (mut barriers, mut left) = (Barriers([None; _]), Carried::default());
-    // A wait for some of the groups of copies counts on their having barrier 0 to themselves.
+    // A partial wait for copy groups requires that they have barrier 0 to themselves.
     let first = order.iter().any(|&node| code.graph.facts(node).closes_group).into();
     for ((&node, &Deadlines { results, sources }), now) in order.iter().zip(deadlines).zip(0..) {
         if let Some((then, loads)) = carried.get(&node) {

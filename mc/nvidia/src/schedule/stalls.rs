@@ -1,4 +1,4 @@
-//! The stall counts between a fixed-latency result, or the setting of a barrier, and its use.
+//! Checks the stall counts between a fixed-latency result, or the setting of a barrier, and its use.
 
 use gpuas_mc::flow::NodeId;
 use gpuas_mc::hazard::{DISPUTED, HAZARDS, Hazard, Remedy};

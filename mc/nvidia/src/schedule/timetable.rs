@@ -8,7 +8,7 @@ use super::operands::Register;
 use super::timing::Timing;
 use crate::control::Control;
 
-/// When the instructions so far allow each thing, in cycles from the start.
+/// The earliest cycle at which each register and barrier may be used, given the instructions so far.
 pub struct Timetable<'a> {
     timing: &'static Timing,
     chip: &'static Chip,
@@ -18,7 +18,7 @@ pub struct Timetable<'a> {
     free: [u64; Register::COUNT],
     /// For each barrier, when a wait can see it.
     visible: [u64; 8],
-    /// When all results and barriers are there.
+    /// The cycle at which all results and barriers are ready.
     pub settled: u64,
 }
 

@@ -16,7 +16,7 @@ pub enum Unit {
     Shared,
     Constant,
     Attribute,
-    /// `MUFU` too.
+    /// This unit also runs `MUFU`.
     Conversion,
     Double,
     Half,

@@ -1,4 +1,4 @@
-//! One assembly: a cubin if the source has kernels, and otherwise a relocatable object.
+//! The Tesla backend. It produces a cubin if the source has kernels, and otherwise a relocatable object.
 
 use gpuas_mc::backend::{self, Emitter, KernelAbi, ObjectWriter, Reference, Relocate};
 use gpuas_mc::flow::RegisterCounts;
@@ -32,7 +32,7 @@ pub(super) struct Backend {
     pub address_slots: FxHashMap<u32, Span>,
     /// What `.nv_info_words` adds, by the kernel's section.
     pub records: FxHashMap<SectionId, Vec<u32>>,
-    /// For each kernel.
+    /// The register counts of each kernel.
     registers: Vec<RegisterCounts>,
     branches: kernel::Branches,
     first_outside_kernel: Option<Span>,

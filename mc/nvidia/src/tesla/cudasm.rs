@@ -1,4 +1,4 @@
-//! Puts a cudasm line into the one shape that the tables describe.
+//! Normalises a cudasm line to the one form that the tables describe.
 
 use gpuas_mc::isa::tables::Row;
 use gpuas_mc::isa::{Atom, Machine};

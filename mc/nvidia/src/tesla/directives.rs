@@ -280,7 +280,7 @@ fn open_kernel<'a>(cx: &'a mut Context, arguments: &Arguments) -> Result<&'a mut
     })
 }
 
-/// `.reg 4` and its kin.
+/// Handles `.reg 4` and the other resource directives.
 fn declare(cx: &mut Context, resource: &Resource, arguments: &mut Arguments) -> Result<()> {
     let (value, span) = arguments.constant(cx)?;
     let kernel = open_kernel(cx, arguments)?;

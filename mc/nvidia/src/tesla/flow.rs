@@ -9,7 +9,7 @@ use super::table::tag;
 /// The kind of stack entry that `breakaddr` pushes.
 const LOOP: u8 = 0;
 
-/// `joinat` and `join` only gather threads, and send none of them anywhere new.
+/// `joinat` and `join` only reconverge threads, and add no control-flow edge.
 pub(super) fn of(_: &Chip, instruction: &Inst) -> Flow {
     const TRANSFERS: [(u64, Transfer); 6] = [
         (tag::EXIT, Transfer::Exit),
@@ -20,7 +20,7 @@ pub(super) fn of(_: &Chip, instruction: &Inst) -> Flow {
         (tag::LEAVES_LOOP, Transfer::Pop(LOOP)),
     ];
     let transfer = common::transfer(instruction, &TRANSFERS);
-    // A predicate governs the operation that `exit` rides on, and not the exit.
+    // A predicate applies to the operation that carries the `exit` flag, not to the exit.
     Flow {
         transfer,
         conditional: instruction.tags & tag::CONDITIONAL != 0 && !matches!(transfer, Transfer::Exit | Transfer::None),

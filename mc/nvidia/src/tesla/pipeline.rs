@@ -11,7 +11,7 @@ use super::kernel::MOST_THREADS;
 use super::table::{class, inst, name, property, tag};
 use crate::occupancy::Multiprocessor;
 
-/// A warp takes so long on 8 lanes.
+/// The cycles that a warp takes to issue on 8 lanes.
 const ISSUE: u16 = 4;
 // Usual latencies. They are assumptions, and not limits.
 const ARITHMETIC: u16 = 24;

@@ -1,4 +1,4 @@
-//! What to tell someone who writes as for Maxwell.
+//! Advice for Maxwell instructions that Volta and later chips lack.
 
 use gpuas_mc::backend::Missing;
 

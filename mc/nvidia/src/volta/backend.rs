@@ -1,4 +1,4 @@
-//! One assembly: places instructions, and joins the cubin to the assembler.
+//! The backend for Volta and later, which emits instructions and connects the cubin to the assembler.
 
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Selection};
 use gpuas_mc::hazard::{Program, Report};
@@ -81,7 +81,7 @@ impl KernelAbi for Volta {
         kernel::shared_origin(cx)
     }
 
-    /// As ptxas ends it, with room for the fetch that runs ahead.
+    /// Ends the kernel as ptxas does, with padding for instruction prefetch.
     fn end_kernel(&mut self, cx: &mut Context, kernel: &mut Kernel) -> Result<()> {
         cx.messages.attempt(kernel::check(kernel, self.cubin.is_function(kernel)));
         cx.align_code(self, BYTES, kernel.span)?;

@@ -1,4 +1,4 @@
-//! Operands that rows cannot describe.
+//! Codecs for the operands that rows cannot describe.
 
 use std::fmt::Write;
 
@@ -8,7 +8,7 @@ use super::table::class;
 use crate::sass::UNIFORM_ZERO;
 pub use crate::sass::codecs::{BARRIER_SET, CONTROL_CODE, FLOAT, QUAD_OPERATIONS};
 
-/// The uniform register that lies as far after the field's as the argument says.
+/// The uniform register whose number is the field's register plus the argument.
 pub const UNIFORM_AFTER: Codec = Codec {
     noun: "a uniform register",
     words: &[],

@@ -51,7 +51,7 @@ fn counting(facts: &Facts, generation: u8) -> Counting {
     }
 }
 
-/// What ptxas leaves between two products where one needs the other.
+/// The cycles that ptxas leaves between two dependent matrix products.
 fn product_latency(inst: &Inst, Product { m, k, bits: [bits, _] }: Product, generation: u8) -> u8 {
     let kept = if inst.part(name::SPARSITY, name::R).is_some() { k / 2 } else { k };
     match (inst.id, m * kept * bits / (32 * 32)) {

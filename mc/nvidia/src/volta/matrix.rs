@@ -1,4 +1,4 @@
-//! The runs of registers in which a thread holds its part of each matrix.
+//! The register ranges in which a thread holds its fragment of each matrix.
 
 use gpuas_mc::emulate::Fields;
 use gpuas_mc::isa::{Inst, Uses};
@@ -10,7 +10,7 @@ use super::table::{class, inst, name};
 pub struct Product {
     pub m: u32,
     pub k: u32,
-    /// Of an element of the factors, and of one of the result.
+    /// The width of a factor's element, and that of a result's element.
     pub bits: [u32; 2],
 }
 

@@ -53,7 +53,7 @@ pub(crate) static ARCHITECTURE: Architecture = Architecture {
     bundle: word::BYTES,
     code_block: word::CODE_BLOCK,
     parameters: |chip| if chip.generation < table::generation::HOPPER { 0x160 } else { 0x210 },
-    // They hold the thread's place while it waits for the others.
+    // The reserved registers hold a thread's address while it waits for other threads.
     reserved_registers: 2,
     may_omit_register_count: true,
     reserved_shared: |chip| if chip.generation < table::generation::HOPPER { 0 } else { 0x400 },

@@ -16,7 +16,7 @@ use crate::maxas::span_of;
 
 pub const PASTED: Group = Group { name: "pasted", by_default: true };
 
-/// They describe the file, and no byte of its code.
+/// These directives describe the file, and emit no code.
 const DESCRIPTIONS: [&str; 6] = [".headerflags", ".elftype", ".target", ".sectionflags", ".sectioninfo", ".other"];
 
 #[derive(Default)]
@@ -49,7 +49,7 @@ fn without_blanks(text: &str) -> impl Iterator<Item = char> {
 }
 
 impl Pasted {
-    /// `rest` begins with a line. The result is what to put in place of some of its pieces.
+    /// Rewrites the line at the start of `rest`. Returns the spans to replace and their new text.
     #[inline]
     pub fn rewrite(&mut self, cx: &mut Context, rest: Text) -> Vec<(Span, String)> {
         let mut lines = rest.text.lines();
@@ -101,7 +101,7 @@ impl Pasted {
     }
 }
 
-/// One that is no label of nvdisasm's own.
+/// The symbol that an instruction names, unless it is one of nvdisasm's own labels.
 fn symbol_in(text: &str) -> Option<&str> {
     let (_, rest) = ["`(", "@lo(", "@hi("].into_iter().find_map(|mark| text.split_once(mark))?;
     rest.trim_start_matches('(')
@@ -163,7 +163,7 @@ fn control_code(word: Word) -> Option<String> {
     Some(text.as_str().into())
 }
 
-/// The one that the last address of the text hides.
+/// Restores the descriptor that nvdisasm omits from the last address in the text.
 fn descriptor<'a>(machine: Machine, decoded: &Inst, text: &'a str) -> Option<(&'a str, String)> {
     let at = text.rfind('[').filter(|&at| !text.contains("desc[") && text[at..].contains(".64"))?;
     let shown = machine.text(decoded)?;
@@ -171,7 +171,7 @@ fn descriptor<'a>(machine: Machine, decoded: &Inst, text: &'a str) -> Option<(&'
     Some((&text[at..at], format!("desc[{}]", after.split_once(']')?.0)))
 }
 
-/// What nvdisasm spells otherwise: a constant's bank, a sum, a label's offset, and its notes on an instruction.
+/// Rewrites what nvdisasm spells differently: a constant's bank, a sum, a label's offset, and its annotations.
 fn references(text: &str, bank: u64) -> impl Iterator<Item = (&str, String)> {
     let lacks_bank = |&at: &usize| {
         !text[at..].starts_with("c[0x") && text[at..].split(']').next().is_some_and(|index| index.contains('`'))

@@ -1,4 +1,4 @@
-//! The runs of registers that textures and surfaces take and give.
+//! The register ranges that texture and surface instructions read and write.
 
 use gpuas_mc::emulate::Fields;
 use gpuas_mc::isa::{Inst, Uses};

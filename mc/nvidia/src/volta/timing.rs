@@ -19,11 +19,11 @@ enum Pipe {
     Alu,
     Fma,
     Half,
-    /// `HFMA2.MMA` too.
+    /// This pipe also runs `HFMA2.MMA`.
     Double,
     Matrix,
     Uniform,
-    /// `ULDC`, `UMOV` and `VOTEU`, which pass the uniform pipeline by.
+    /// `ULDC`, `UMOV` and `VOTEU`, which bypass the uniform pipeline.
     UniformMove,
     /// Whatever leaves the arithmetic pipelines.
     Other,
@@ -56,7 +56,7 @@ impl Pipe {
     }
 }
 
-/// Before Ampere, and from it on.
+/// The latency of a general register, before Ampere and from Ampere on.
 fn general(writer: Pipe, reader: Pipe) -> [u8; 2] {
     match (writer, reader) {
         (Alu, Alu) | (Fma, Fma) => [4, 4],
@@ -89,7 +89,7 @@ fn predicate(writer: Pipe, reader: Pipe) -> [u8; 2] {
     }
 }
 
-/// For uniform predicates too.
+/// The same for uniform registers and uniform predicates.
 fn uniform(writer: Pipe, reader: Pipe) -> [u8; 2] {
     match (writer, reader) {
         (UniformMove, Guard) => [5, 5],
@@ -106,7 +106,8 @@ fn is_wide(facts: &Facts) -> bool {
     matches!(facts.id, inst::IMAD_WIDE | inst::IMAD_HI)
 }
 
-/// With no reader, for the one that has to wait longest. None if only a barrier tells when the result is there.
+/// The latency from the tables. With no reader, it is the worst case. Returns `None` if only a barrier shows when the
+/// result is ready.
 fn tabled(chip: &Chip, cause: &Facts, register: Register, reader: Option<Pipe>) -> Option<u8> {
     let table = match (register.reg().class, Pipe::of(cause)) {
         (_, Other) if cause.is_variable() => return None,
@@ -169,7 +170,7 @@ fn spacing(chip: &Chip, cause: &Facts, register: Register, user: Option<&Facts>)
 fn least_stall(facts: &Facts, unsettled: u8, _: bool) -> u8 {
     match facts.id {
         inst::ERRBAR | inst::CGAERRBAR => LONGEST_STALL,
-        // As NAK gives it.
+        // This follows NAK.
         _ if facts.has(tag::CACHE_CONTROL) => 11,
         _ if facts.has(tag::BRANCH | tag::CALL | tag::RETURNS) => TRANSFER_STALL.max(unsettled).min(LONGEST_STALL),
         _ if facts.has(tag::BARRIER | tag::FENCE) => 6,

@@ -35,7 +35,7 @@ pub fn control_bits(control: Control) -> Pattern {
     Pattern { value: value | HAS_CONTROL_CODE, mask: OWN_CONTROL | HAS_CONTROL_CODE }
 }
 
-/// It is the same on every chip of a generation.
+/// Encodes an instruction that is the same on every chip of a generation.
 fn built(machine: Machine, id: u16, values: &[(u16, OperandValue)], control: Control) -> Word {
     let encoding = machine.build(id, values).and_then(|inst| machine.encode(&inst, Span::default()).ok());
     encoding.expect("the tables have this form").word | control_bits(control).value

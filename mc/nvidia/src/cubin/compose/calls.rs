@@ -1,4 +1,4 @@
-//! What a kernel needs for the functions that it can reach, in time linear in the call graph.
+//! Computes the resources that a kernel needs for the functions that it can reach, in time linear in the call graph.
 
 use gpuas_mc::isa::Machine;
 use gpuas_objfmt::{Object, SymbolId};
@@ -22,13 +22,13 @@ impl Needs {
         Needs { resources: function.own, reads_block_z: function.usage.reads_block_z }
     }
 
-    /// With both on the stack at once.
+    /// Combines a caller and its callee, which are on the stack at the same time.
     fn calling(self, callee: Self) -> Self {
         let reads_block_z = self.reads_block_z || callee.reads_block_z;
         Needs { resources: self.resources.calling(callee.resources), reads_block_z }
     }
 
-    /// With one on the stack after the other has left it.
+    /// Combines two functions that are never on the stack at the same time.
     fn or(self, other: Self) -> Self {
         let mut either = self.calling(other);
         either.resources.local_bytes = self.resources.local_bytes.max(other.resources.local_bytes);
@@ -41,7 +41,7 @@ impl Needs {
 pub fn add_callees(machine: Machine, object: &Object, functions: &mut [Function]) {
     let graph = call_graph(machine, object, functions);
     let mut needs = vec![Needs::default(); graph.node_count()];
-    // Callees come first, and those inside the cycle itself still need nothing.
+    // Callees are visited first. Functions in the current cycle still have zero needs at this point.
     for cycle in kosaraju_scc(&graph) {
         let own = cycle.iter().filter_map(|node| functions.get(node.index())).map(Needs::of);
         let callees = cycle.iter().flat_map(|&node| graph.neighbors(node)).map(|callee| needs[callee.index()]);

@@ -1,5 +1,5 @@
-//! The offsets of code that a cubin holds with no relocation. Each is marked with one of a made-up type, so that it is
-//! listed as an expression and follows an edit.
+//! Finds the code offsets that a cubin stores without a relocation. Each is marked with a pseudo-relocation, so that it
+//! is listed as an expression and stays right after an edit.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -43,7 +43,7 @@ struct Branches {
     offsets: BTreeSet<u64>,
     /// The targets that `.nv.info` gives for each.
     recorded: Vec<Vec<u32>>,
-    /// Whether one is a call.
+    /// Whether any of the branches is a call.
     has_call: bool,
     /// The moves that give a call its return address.
     return_addresses: Vec<u64>,

@@ -141,8 +141,8 @@ impl object_listing::Lister for Lister {
     }
 }
 
-/// The implied control words that a label follows. Such a label has to stay with its instruction when an edit moves
-/// that to another place in a bundle, which a distance from the control word would not.
+/// The implied control words that are followed by a label. Such a label must stay with its instruction when an edit
+/// moves the instruction within a bundle, so it cannot be written as a distance from the control word.
 fn control_words(listing: &Listing, id: SectionId) -> impl Iterator<Item = Piece> {
     let Architecture { word, bundle, .. } = *Architecture::of(&listing.selection.machine);
     let (code, symbols) = (listing.object.section(id).bytes(), listing.symbols_in(id));
@@ -150,7 +150,7 @@ fn control_words(listing: &Listing, id: SectionId) -> impl Iterator<Item = Piece
     let (mut data, mut data_end) = (symbols.filter(|symbol| symbol.kind == stt::OBJECT).peekable(), 0);
     let is_wanted = move |&start: &u64| {
         while let Some(object) = data.next_if(|object| object.value < start + bundle) {
-            // Data can take the rest of its bundle with it, and code must have begun again.
+            // Data may extend to the end of its bundle, so wait until code has certainly resumed.
             data_end = object.value.saturating_add(object.size).saturating_add(bundle).max(data_end);
         }
         data_end <= start

@@ -1,4 +1,5 @@
-//! Names that a source cannot give to a symbol. The listing uses another, and `.cubin_symbol` gives the file's.
+//! Handles symbol names that a source cannot spell. The listing uses another name, and `.cubin_symbol` gives the real
+//! one.
 
 use gpuas_objfmt::elf::stt;
 use gpuas_objfmt::{Object, Place, Slot, SymbolId};
@@ -49,7 +50,7 @@ pub fn rename(object: &mut Object) {
             },
             (stt::SECTION, _) => continue,
             _ if sections.contains(&symbol.name) => format!("{}.label", symbol.name),
-            // The assembler would leave it out of the file.
+            // The assembler would drop a `.L` symbol from the file.
             _ if symbol.name.starts_with(".L") => symbol.name[1..].into(),
             _ => continue,
         };

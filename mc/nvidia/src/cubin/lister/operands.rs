@@ -1,4 +1,4 @@
-//! Relocations as expressions.
+//! Lists relocations as expressions.
 
 use std::cell::Cell;
 

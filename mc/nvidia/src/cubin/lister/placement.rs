@@ -1,4 +1,4 @@
-//! The program headers, offsets and gaps of a cubin, where they are not those that ptxas 12.9 would write.
+//! Lists a cubin's program headers, offsets and gaps, where they differ from what ptxas 12.9 would write.
 
 use gpuas_mc::object_listing::{Listing, quote};
 use gpuas_objfmt::elf::generalize_layout;

@@ -1,4 +1,4 @@
-//! The sections that hold indexes of symbols and offsets of instructions, with names in place of those numbers.
+//! Lists the sections that hold symbol indexes and instruction offsets, with names in place of those numbers.
 
 use std::fmt::Write;
 
@@ -9,7 +9,7 @@ use crate::Architecture;
 use crate::cubin::elf::{self, kind};
 use crate::cubin::info::{self, Attribute, Role, Roles};
 
-/// For a section that is one of these.
+/// Lists a section, if it is one of these kinds.
 pub fn piece(listing: &mut Listing, id: SectionId) -> Option<Piece> {
     let section = listing.object.section(id);
     match text(listing, id) {

@@ -1,4 +1,4 @@
-//! The order of a cubin's sections, symbols and strings, which only the exact bytes depend on.
+//! Lists the order of a cubin's sections, symbols and strings, which matters only for reproducing the exact bytes.
 
 use std::fmt::Write;
 

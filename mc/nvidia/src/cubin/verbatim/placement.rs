@@ -21,7 +21,7 @@ pub const EXTENTS: [(&str, Extent); 3] = [
 /// With their places in [`Placement::header_tables`].
 pub const HEADER_TABLES: [(&str, usize); 2] = [("section_headers", 0), ("program_headers", 1)];
 
-/// Each is measured over all sections.
+/// The limit on segments, since each is measured against all sections.
 pub const MOST_SEGMENTS: usize = 256;
 /// As much as the sections can hold, so that one line cannot ask for a much larger file.
 const MOST_OFFSET: u32 = 256 << 20;

@@ -92,7 +92,7 @@ impl object_listing::Lister for Lister {
     }
 }
 
-/// The lines for what the declarations, which give `record`, do not.
+/// The directives for the parts of the file that the declarations, which produce `record`, do not reproduce.
 fn details(module: &Module, record: &Record, code: &[u8]) -> String {
     let mut text = if ending::ended(code) == module.code { ".dksh\n".into() } else { format!(".dksh {UNENDED}\n") };
     let padding = module.header.as_ref().map_or(&[][..], |(padding, _)| padding);
@@ -115,7 +115,7 @@ fn declare_shader(machine: Machine, record: &Record, mut header: Header, code: &
     (text, Record::of_graphics(stage, &given, code.usage.registers))
 }
 
-/// Likewise. A value that `.kernel` would refuse is left to `.dksh_record`.
+/// The same for a kernel. A value that `.kernel` would reject is left to `.dksh_record`.
 fn declare_kernel(machine: Machine, launch: Launch, code: &[u8]) -> (String, Record) {
     let (Launch { workgroup_size: [x, y, z], shared_bytes, .. }, usage) = (launch, Usage::of(machine, code));
     let mut text = format!("\t.kernel {KERNEL}\n\t.workgroup_size {x}, {y}, {z}\n");

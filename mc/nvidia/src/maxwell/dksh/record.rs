@@ -25,7 +25,7 @@ pub const LAYOUT: [Bits; 3] = [ENTRY, CONSTANTS_OFFSET, CONSTANT_BYTES];
 
 // The rest depends on the stage.
 
-/// Of a second vertex program.
+/// The entry of a second vertex program.
 pub const OTHER_ENTRY: Bits = word(0x18);
 
 const TESS_DOMAIN: Bits = bits(0x18, 0, 2);

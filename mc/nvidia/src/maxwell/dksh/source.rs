@@ -12,7 +12,7 @@ use super::record::{self, RECORD_BYTES, Record};
 pub const DIRECTIVES: &[&str] = &[".dksh", ".dksh_padding", ".dksh_record"];
 /// The argument of `.dksh` that leaves the code as it is.
 pub const UNENDED: &str = "unended";
-/// Takes the details to the writer of the format.
+/// The section that carries these details to the DKSH writer.
 const SECTION: &str = ".nv.dksh";
 
 #[derive(Clone, Copy, PartialEq, Eq)]

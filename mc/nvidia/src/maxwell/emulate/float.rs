@@ -18,7 +18,7 @@ impl Lowering<'_> {
             inst::FMUL | inst::FMUL32I => {
                 self.scaled_product([1.0, 0.5, 0.25, 0.125, 8.0, 4.0, 2.0][self.own(name::SCALE) as usize % 7])
             }
-            // What it gives is only of use to `MUFU`, which here takes the number as it is.
+            // Only `MUFU` uses the result, and the emulator's `MUFU` takes the value unreduced.
             inst::RRO => self.arithmetic(|_, b: f32, _, _| b),
             inst::MUFU => self.special_function(self.own(name::FUNCTION), 0, std::f64::consts::TAU),
             inst::FMNMX => self.float_extreme::<f32>(false),

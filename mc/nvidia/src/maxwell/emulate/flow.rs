@@ -1,4 +1,4 @@
-//! Branches, the stack on which a warp comes together again, and barriers.
+//! Branches, the reconvergence stack, and barriers.
 
 use gpuas_mc::emulate::{Cause, Fault, Step, each_lane};
 
@@ -14,9 +14,9 @@ const DEEPEST_STACK: usize = 1 << 16;
 #[derive(Default)]
 pub struct Stack(Vec<Token>);
 
-/// Lanes that go on at an address once all that were pushed later have left.
+/// A reconvergence stack entry: lanes that resume at an address once all later entries have been popped.
 struct Token {
-    /// The instruction that leads to it, or `BRA` for the other side of a branch.
+    /// The instruction that pops this entry, or `BRA` for the other side of a divergent branch.
     taken_by: u16,
     lanes: u32,
     address: usize,
@@ -32,7 +32,8 @@ pub fn flag_test(lowering: &Lowering) -> Lowered<impl Fn(&Warp) -> u32 + Copy + 
     let passes = |flags: u32| {
         let [zero, sign, carry, overflow] =
             [flag::ZERO, flag::SIGN, flag::CARRY, flag::OVERFLOW].map(|bit| flags & bit != 0);
-        // The second eight are the opposites of the first, and so are those of the third that are as far from its middle.
+        // The second eight tests negate the first eight. In the third group, tests mirrored about its middle negate
+        // each other.
         let first = [
             false,
             (sign && !zero) != overflow,
@@ -130,7 +131,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// Without the register of an indirect jump.
+    /// The branch target, not counting the register of an indirect jump.
     fn target(&self) -> Lowered<i64> {
         let is_absolute = self.inst.has(tag::ABSOLUTE) || self.inst.id == inst::JMX;
         let origin = if is_absolute { 0 } else { (self.pc as u64 + WORD).cast_signed() };

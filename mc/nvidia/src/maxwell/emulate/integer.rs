@@ -14,7 +14,7 @@ struct Adder {
     /// All ones for a term that is negated.
     inversions: [u32; 3],
     takes_carry: bool,
-    /// What is added unless a carry is.
+    /// The value added when there is no carry-in.
     increment: u32,
     saturates: bool,
 }
@@ -92,7 +92,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The predicate is a hint to a generic access, which works its space out here anyway.
+    /// The predicate is only a hint for a generic access, and the emulator computes the address space anyway.
     fn address_word(&self, adder: Adder, shift: u32) -> Lowered {
         let (is_high, hint) = (self.inst.operand(name::C).is_some(), self.predicate(name::P).index);
         let sum = self.flagged(move |[a, b, c], flags| {

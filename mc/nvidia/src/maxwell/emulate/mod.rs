@@ -1,4 +1,4 @@
-//! What the instructions of Maxwell and Pascal do.
+//! The emulator's semantics for Maxwell and Pascal instructions.
 
 mod bits;
 mod convert;

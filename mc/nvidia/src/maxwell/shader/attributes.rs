@@ -118,13 +118,13 @@ impl Attribute {
         &COMPONENTS[..self.family.components as usize]
     }
 
-    /// The letter and the address of each.
+    /// The letter and the address of each component.
     pub fn components(self) -> impl Iterator<Item = (char, u32)> + Clone {
         self.letters().chars().zip((self.address()..).step_by(COMPONENT_BYTES as usize))
     }
 }
 
-/// Those that an instruction can name.
+/// The attribute families that an instruction can name.
 pub fn addressable() -> impl Iterator<Item = Family> {
     OF_VERTICES.iter().copied().chain([FRONT_FACING, PATCH])
 }

@@ -29,7 +29,7 @@ pub struct Checker<'a, 'b> {
     pub shader: &'a Shader,
     pub header: &'a Header,
     pub code: &'a Code,
-    /// That of the code, if there is any.
+    /// The code section, if there is one.
     pub section: Option<SectionId>,
 }
 
@@ -247,7 +247,7 @@ impl Checker<'_, '_> {
         }
     }
 
-    /// Warns unless `is_legal`, of a value that was given or of one that must be.
+    /// Warns about a missing or invalid value, unless `is_legal`.
     fn require(&mut self, field: Bits, is_legal: bool, expected: &str) {
         let (name, value) = (name_of(field), self.header.get(field));
         let (message, label) = match self.shader.span_of(field) {

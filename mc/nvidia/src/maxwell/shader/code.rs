@@ -1,4 +1,4 @@
-//! What a shader's code shows of its header.
+//! Infers header fields from a shader's code.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +10,10 @@ use crate::cubin::usage::{self, Usage, is_set};
 use crate::maxwell::table::{inst, name, tag};
 use crate::sass::ZERO;
 
-/// What an instruction does with an attribute. Where two interpolate one component, the earlier here decides.
+/// What an instruction does with an attribute. If two accesses interpolate one component, the earlier variant wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
-    /// Interpolates and multiplies, by w if all is well.
+    /// Interpolates and multiplies, normally by w.
     Multiplies,
     Shades,
     TakesConstant,
@@ -58,10 +58,10 @@ pub struct Facts {
     pub indexed: BTreeMap<Access, u32>,
     /// By the size of the access.
     pub misaligned: BTreeMap<u32, u32>,
-    /// Into the attributes that the shader makes for the patch.
+    /// The extent of accesses to the per-patch outputs.
     pub patch: Option<Reach>,
     pub indexed_patch: Option<u32>,
-    /// Into local memory, by constant addresses.
+    /// The extent of local memory accesses with constant addresses.
     pub local: Option<Reach>,
     pub discards: Option<u32>,
     pub stores_globally: Option<u32>,

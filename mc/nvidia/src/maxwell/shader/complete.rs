@@ -10,7 +10,7 @@ use super::header::*;
 use crate::cubin::stage::Stage;
 
 pub const MAXWELL_VERSION: u32 = 3;
-/// As the first output that is read back, it says that none is.
+/// The value of the first read-back output when no output is read back.
 const NO_OUTPUT: u32 = 0xff;
 
 #[derive(Clone)]
@@ -105,7 +105,7 @@ impl Declarations {
             }
         }
         if self.stage == Stage::Fragment {
-            // The GPU traps without it.
+            // The GPU traps if the position's w is not an input.
             add(POSITION_W, Access::Passes);
             // A shader with no output is not run.
             if header.output_registers() == 0 {

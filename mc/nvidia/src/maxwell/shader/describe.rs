@@ -1,4 +1,4 @@
-//! Writes a header as the directives that give it back.
+//! Writes a header as the directives that reproduce it.
 
 use std::fmt::Write;
 

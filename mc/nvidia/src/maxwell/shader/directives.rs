@@ -45,7 +45,7 @@ pub fn word_value(cx: &mut Context, arguments: &mut Arguments) -> Result<u32> {
     arguments.bounded(cx, 0..=u32::MAX.into()).map(|value| value as u32)
 }
 
-/// A symbol of the source's goes before the name of a value.
+/// A symbol that the source defines takes priority over the name of a value.
 fn setting_value(cx: &mut Context, arguments: &mut Arguments, setting: &Setting) -> Result<u32> {
     let is_symbol = |word| cx.symbols.find(word).is_some_and(|symbol| cx.symbols.is_defined(symbol));
     let is_name =

@@ -40,7 +40,7 @@ pub struct Shader {
     spans: Vec<(Bits, Span)>,
     /// The first declaration of an input, and that of an output.
     lists: [Option<Span>; 2],
-    /// Whether the stage was refused, so that the lines which depend on it fail in silence.
+    /// Whether the stage was rejected, so that the lines which depend on it report no further errors.
     is_broken: bool,
 }
 
@@ -75,7 +75,7 @@ impl Shader {
         self.spans.iter().find(|given| given.0 == field).map(|given| given.1)
     }
 
-    /// Those of the declared outputs. What the registers of a target that gpuas adds hold does not matter.
+    /// The registers of the declared outputs. The contents of a render target that gpuas adds do not matter.
     pub fn output_registers(&self) -> u32 {
         self.declarations.with_forced_bits(self.declarations.values).output_registers()
     }

@@ -9,7 +9,7 @@ use crate::cubin::stage::{GRAPHICS, Stage};
 pub struct Setting {
     pub name: &'static str,
     pub field: Bits,
-    /// Those on which it has an effect.
+    /// The stages on which the setting has an effect.
     pub stages: &'static [Stage],
     /// Names for its values.
     pub values: &'static [(&'static str, u32)],

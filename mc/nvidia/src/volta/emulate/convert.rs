@@ -33,7 +33,7 @@ impl Lowering<'_> {
         Some(self.convert(Conversion { kind, to, from, shift }))
     }
 
-    /// Only to pairs of 16-bit floats.
+    /// Only conversions to pairs of 16-bit floats are modelled.
     fn packing(&self) -> Option<Lowered> {
         let to = *[Type::HALF, Type::BFLOAT].get(self.fields.part(name::TYPES, name::TO)? as usize)?;
         let (rounding, packing, part) = (self.rounding(), self.own(name::PACKING), 16 * self.own(name::PART));

@@ -58,7 +58,7 @@ impl Lowering<'_> {
         self.fields.register(field).filter(|reg| reg.class == class::CONVERGENCE).map(|reg| reg.index.into())
     }
 
-    /// Without the register of an indirect jump.
+    /// The branch target, not counting the register of an indirect jump.
     fn target(&self) -> Lowered<i64> {
         let next = if self.inst.has(tag::ABSOLUTE) { 0 } else { self.pc as u64 + word::BYTES };
         match self.inst.target(self.kernel.code.machine.isa, self.pc as u64) {
@@ -102,7 +102,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// Only between a convergence barrier and a register.
+    /// Only moves between a convergence barrier and a register are modelled.
     fn barrier_move(&self) -> Option<Lowered> {
         let clears = self.is(name::CLEAR);
         Some(match (self.convergence_barrier(name::D), self.convergence_barrier(name::B)) {

@@ -13,7 +13,7 @@ use crate::volta::table::{inst, name};
 struct Adder {
     /// All ones for a term that is negated.
     inversions: [u64; 3],
-    /// With `X` these stand in for the ones that complete a negation.
+    /// With `X`, these carries replace the +1 that completes a negation.
     carries: Option<[Predicate; 2]>,
     carries_out: [usize; 2],
     result: usize,
@@ -42,7 +42,7 @@ impl Adder {
     }
 }
 
-/// Of each half, or of the whole word.
+/// Applies `function` to each half if `is_packed`, and otherwise to the whole word.
 fn by_elements(is_packed: bool, is_signed: bool, words: [u32; 3], function: impl Fn([i64; 3]) -> i64) -> u32 {
     let element = |shift: u32, bits| function(words.map(|word| extend(word >> shift, bits, is_signed))) as u32;
     if is_packed { element(0, 16) & 0xffff | element(16, 16) << 16 } else { element(0, 32) }

@@ -53,7 +53,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// Whether a load passes the caches by.
+    /// Whether a load bypasses the caches.
     fn is_strong(&self) -> bool {
         let strength = self.fields.part(name::ORDER, name::STRENGTH);
         strength.map_or(matches!(self.own(name::ORDER), 5..=8 | 10 | 12), |strength| strength > 1)
@@ -84,7 +84,7 @@ impl Lowering<'_> {
         self.update(address, atomic, operands, self.fields.flag(name::REPORTS_SUCCESS))
     }
 
-    /// It is over at once, so a missing `DEPBAR` goes unnoticed.
+    /// The copy completes immediately, so a missing `DEPBAR` goes unnoticed.
     fn copy(&self) -> Lowered {
         self.without(name::ZFILL, " with `ZFILL`")?;
         let (to, from) =

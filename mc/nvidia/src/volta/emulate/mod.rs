@@ -1,4 +1,4 @@
-//! What the instructions of Volta to Hopper do.
+//! The emulator's semantics for the instructions of Volta to Hopper.
 
 mod bits;
 mod convert;
@@ -30,7 +30,7 @@ impl Semantics for Divergence {
     const ARCHITECTURE: &'static Architecture = &super::ARCHITECTURE;
     const REGISTERS: &'static RegisterMap = &register_map::<Self>();
     const HAS_UNIFORMS: bool = true;
-    // Hopper's code takes the low word of a window to be zero.
+    // Hopper's code assumes that the low word of a window's address is zero.
     const SHARED_WINDOW: u64 = 0x7ff0 << 32;
     const LOCAL_WINDOW: u64 = 0x7ff1 << 32;
 

@@ -1,4 +1,5 @@
-//! Independent thread scheduling. The threads of a warp part at branches, and each part runs until it waits or yields.
+//! Independent thread scheduling. The threads of a warp diverge at branches, and each part runs until it waits or
+//! yields.
 
 use gpuas_mc::emulate::{Barrier, Cause, Fault, Memory, Step, each_lane};
 
@@ -6,15 +7,15 @@ use super::Warp;
 use crate::emulate::lower::mask;
 use crate::emulate::warp::{LANES, Lanes};
 
-/// Threads that yield so often with no others ready must be waiting for some that stand at a `BSYNC`.
+/// Threads that yield this many times with no others ready must be waiting for threads that are blocked at a `BSYNC`.
 const PATIENCE: u32 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
     None,
-    /// For the threads of a convergence barrier.
+    /// Waits for the threads of a convergence barrier.
     Convergence(usize),
-    /// For the threads of a mask. A collective needs them all at one place.
+    /// Waits for the threads of a mask. A collective needs them all at the same instruction.
     Threads {
         mask: u32,
         is_collective: bool,
@@ -48,7 +49,7 @@ impl Divergence {
         self.barriers[barrier].iter_mut().for_each(|members| *members &= !lanes);
     }
 
-    /// Makes these threads ready, and joins those that stand at one place. Tells at how many places they stand.
+    /// Makes these threads ready, and merges those at the same address. Returns the number of distinct addresses.
     fn release(&mut self, lanes: u32) -> usize {
         let mut joined: Vec<Part> = Vec::new();
         for part in self.parts.extract_if(.., |part| part.lanes & lanes != 0) {
@@ -61,7 +62,7 @@ impl Divergence {
         joined.len()
     }
 
-    /// Of the threads that `part` waits for, those that have come if none is missing.
+    /// The threads that `part` waits for, if all of them have arrived.
     fn complete(&self, part: Part, living: u32) -> Option<u32> {
         let wanted = match part.wait {
             Wait::Convergence(number) => self.barriers[number][part.lanes.trailing_zeros() as usize % LANES],
@@ -73,7 +74,7 @@ impl Divergence {
         (wanted & !arrived == 0).then_some(arrived)
     }
 
-    /// Lets the threads that have stood longest at a `BSYNC` go on alone, as the hardware does for the sake of progress.
+    /// Releases the threads that have waited longest at a `BSYNC`, as the hardware does to guarantee forward progress.
     fn give_up(&mut self) -> bool {
         let waiting = self
             .parts
@@ -107,7 +108,7 @@ impl Warp<'_> {
         Ok(())
     }
 
-    /// Stops some active threads: until a wait is over, or with none for good.
+    /// Suspends some active threads until `wait` is over, or ends them if there is no wait.
     pub fn stop(&mut self, lanes: u32, wait: Option<Wait>, memory: &Memory) -> Result<Step, Fault> {
         self.divergence.parts.extend(wait.filter(|_| lanes != 0).map(|wait| Part { lanes, pc: self.next, wait }));
         self.active &= !lanes;

@@ -1,4 +1,5 @@
-//! What the listing of a text cubin loses. Blanks and the spelling of numbers do not count.
+//! Finds the parts of a text cubin that its listing does not reproduce. Whitespace and the spelling of numbers are
+//! ignored.
 
 use gpuas_objfmt::compare::{Name, take_pairs};
 use gpuas_syntax::decode;
@@ -13,7 +14,7 @@ enum Item {
     Number(u32),
 }
 
-/// Each with its line.
+/// Splits a text cubin into items, each with its line number.
 fn items(file: &[u8]) -> Vec<(usize, Item)> {
     let text = decode(file.to_vec());
     let (mut items, mut is_value) = (Vec::<(usize, Item)>::new(), false);

@@ -1,4 +1,4 @@
-//! Reads a text cubin into the form of an ELF one. Unknown blocks and fields are passed over.
+//! Reads a text cubin into the form of an ELF one. Unknown blocks and fields are skipped.
 
 use std::iter::Peekable;
 

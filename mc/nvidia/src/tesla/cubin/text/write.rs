@@ -1,4 +1,4 @@
-//! Writes a text cubin, blank for blank as cudasm does.
+//! Writes a text cubin with exactly the same whitespace as cudasm.
 
 use std::fmt::Write;
 
