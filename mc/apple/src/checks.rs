@@ -17,7 +17,7 @@ fn expect_value(holds: bool, label: &'static str) -> Verdict {
     expect(holds, "nobody knows what this value does", label)
 }
 
-/// A field, and the only value that Mesa gives it.
+/// Takes a field, and the only value that Mesa gives it.
 pub fn usual(_: &Chip, arguments: &[u64]) -> Verdict {
     let label = match arguments[1] {
         0 => "Mesa always writes 0 here",
@@ -48,12 +48,12 @@ pub fn image_cache(_: &Chip, arguments: &[u64]) -> Verdict {
     expect_value(matches!(arguments, [9 | 15]), "Mesa writes 9 here, or 15 if coherent")
 }
 
-/// The flags, and the operation. Apple's compiler sets the low bit for `cmpxchg`.
+/// Takes the flags and the operation. Apple's compiler sets the low bit for `cmpxchg`.
 pub fn local_atomic_flags(_: &Chip, arguments: &[u64]) -> Verdict {
     expect_value(matches!(arguments, [128, _] | [129, 3]), "Mesa always writes 128 here")
 }
 
-/// The flag, and the bits for a load and for explicit coordinates.
+/// Takes the flag, and the bits for a load and for explicit coordinates.
 pub fn tile_flag(_: &Chip, arguments: &[u64]) -> Verdict {
     let wanted = u64::from(arguments[1] != 0);
     expect_value(arguments[0] == wanted, "Mesa writes 1 for a load or with coordinates, and otherwise 0")
@@ -76,17 +76,17 @@ pub fn one_varying(_: &Chip, arguments: &[u64]) -> Verdict {
     expect(arguments == [1], "`ldcf` is only known to load one varying", "Mesa loads three registers")
 }
 
-/// The bits for a 32-bit register and for a result.
+/// Takes the bits for a 32-bit register and for a result.
 pub fn full_result(_: &Chip, arguments: &[u64]) -> Verdict {
     expect(arguments != [2], "an atomic is not known to give a 16-bit result", "Mesa uses a 32-bit register")
 }
 
-/// The type bits of a source.
+/// Takes the type bits of a source.
 pub fn narrow(_: &Chip, arguments: &[u64]) -> Verdict {
     expect(arguments[0] < 12, "this operation is not known to work on 64 bits", "Mesa uses no register pair here")
 }
 
-/// A 16-bit offset, and whether it is `unsigned`.
+/// Takes a 16-bit offset, and whether it is `unsigned`.
 pub fn extended_as_written(_: &Chip, arguments: &[u64]) -> Verdict {
     let negative = arguments[0] & 0x8000 != 0;
     expect(!negative || arguments[1] == 0, "an `unsigned` offset is never negative", "this stands for 65536 more")

@@ -1,4 +1,4 @@
-//! The operands that rows cannot describe.
+//! Codecs for the operands that rows cannot describe.
 
 use std::fmt::Write;
 
@@ -76,7 +76,7 @@ pub fn low_mask(width: u64) -> u32 {
     u32::MAX >> ((32 - width % 32) % 32)
 }
 
-/// Four digits with bit 0 first, so not a number.
+/// A truth table is four digits with bit 0 first, so it is not read as a number.
 pub const TRUTH_TABLE: Codec = Codec {
     noun: "a truth table of four binary digits",
     words: &[],

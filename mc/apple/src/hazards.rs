@@ -1,4 +1,4 @@
-//! Results that are used before their `wait`, and registers that are read after `.discard`.
+//! Finds results that are used before their `wait`, and registers that are read after `.discard`.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -48,7 +48,7 @@ struct CellUse {
 }
 
 pub struct Facts {
-    /// Those that read come first.
+    /// The reads come first.
     uses: Vec<CellUse>,
     /// The wait group in which its results arrive.
     starts: Option<usize>,

@@ -112,7 +112,7 @@ impl KernelAbi for Kernels {
             return Err(too_much(*span, format!("`{name}` does not fit in the uniforms"), label));
         }
         let (class, unit) = if *align < 4 { (class::UNIFORM_HALF, 2) } else { (class::UNIFORM, 4) };
-        // An array goes by its first element.
+        // An array's name refers to its first element.
         cx.name_register(name, Reg::new(class, (offset / unit) as u16, align.div_ceil(unit) as u8), *span, "")?;
         if *align < 2 {
             let label = "use `u16` or `i16`".into();

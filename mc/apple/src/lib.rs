@@ -29,9 +29,9 @@ pub static TARGET: Target = Target {
     ..Target::new("Apple G13", &table::ISA, &pipeline::PIPELINE, |_, _| Box::<kernel::Kernels>::default())
 };
 
-/// Of 32 bits.
+/// The number of 32-bit registers.
 const REGISTERS: usize = 128;
 const UNIFORMS: usize = 256;
-/// In a threadgroup.
+/// The most threads in a threadgroup.
 const MAX_THREADS: u32 = 1024;
 const MAX_SHARED_BYTES: u32 = 32 << 10;

@@ -14,7 +14,7 @@ use super::kernel::{self, ALIGN, TRAPS, Usage};
 use super::note;
 use super::table::inst;
 
-/// Of the `trap`s that `.endkernel` adds.
+/// The size of the `trap`s that `.endkernel` adds.
 const TRAP_BYTES: u64 = 2 * TRAPS as u64;
 
 pub struct Objects;
@@ -32,7 +32,7 @@ impl Lister for Objects {
         note::names_g13(object).then(|| Ok(Flags { cpu: Some("g13".into()), ..Flags::default() }))
     }
 
-    /// If `.kernel` cannot give some kernel back as it is, all are plain code and the notes are data.
+    /// If `.kernel` cannot reproduce some kernel exactly, all kernels are listed as plain code and the notes as data.
     fn write(&self, listing: &mut Listing) -> Result<(), String> {
         let blocks = blocks(listing);
         for block in blocks.iter().flatten() {

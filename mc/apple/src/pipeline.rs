@@ -15,7 +15,7 @@ const ARITHMETIC: u16 = 2;
 const SLOW: u16 = 8;
 const SHARED: u16 = 30;
 const MEMORY: u16 = 200;
-/// The threads that a core holds with up to so many registers, as Mesa has them.
+/// For each register count, the threads that a core can hold, according to Mesa.
 const THREADS: [(u32, u32); 10] =
     [(52, 1024), (56, 896), (64, 832), (68, 768), (72, 704), (80, 640), (92, 576), (104, 512), (116, 448), (128, 384)];
 
@@ -68,7 +68,7 @@ fn behaviour(_: &Machine, inst: &Inst) -> Behaviour {
         | inst::LOG2
         | inst::EXP2
         | inst::CONVERT => (Kind::Slow, 4, SLOW),
-        // The description begins with arithmetic.
+        // The description lists the arithmetic instructions first.
         _ if inst.id <= inst::FCMPSEL || crosses_lanes => (Kind::Arithmetic, 1, ARITHMETIC),
         _ => (Kind::Other, 1, ARITHMETIC),
     };

@@ -108,7 +108,7 @@ pub fn saturate(value: f64) -> f64 {
     if value > 0.0 { value.min(1.0) } else { 0.0 }
 }
 
-/// Only its product with x is specified.
+/// Only the product of this function's result and x is specified.
 pub fn rsqrt_special(x: f64) -> f64 {
     if x == 0.0 || x == f64::INFINITY { 1.0 } else { x.sqrt().recip() }
 }
@@ -131,10 +131,10 @@ pub struct Convert {
     pub dst: Register,
     pub source: Source,
     pub to_float: bool,
-    /// Of the integer.
+    /// The width of the integer.
     pub bits: u32,
     pub signed: bool,
-    /// Otherwise toward zero.
+    /// Whether to round to nearest rather than toward zero.
     pub nearest: bool,
 }
 

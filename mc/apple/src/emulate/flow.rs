@@ -20,7 +20,7 @@ pub enum Relation {
     Greater,
     AtLeast,
     AtMost,
-    /// As a minimum needs: true also when only b is NaN.
+    /// The comparison that a minimum needs: less than, or only b is NaN.
     LessOrNumber,
     GreaterOrNumber,
 }

@@ -1,4 +1,4 @@
-//! How values are held in memory.
+//! The memory formats of loads and stores.
 
 use half::f16;
 
@@ -7,7 +7,7 @@ use super::operands::sign_extend;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// Copied as bits, of so many bytes.
+    /// This many bytes, copied unchanged.
     Raw(usize),
     Unorm(usize),
     Snorm(usize),
@@ -56,7 +56,7 @@ impl Format {
         })
     }
 
-    /// Of one channel, or of the word that packed channels share.
+    /// The size of one channel, or of the word that packed channels share.
     pub fn bytes(self) -> usize {
         match self {
             Self::Raw(bytes) | Self::Unorm(bytes) | Self::Snorm(bytes) => bytes,

@@ -79,7 +79,7 @@ impl Shuffle {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Combine {
-    /// The operation, and the value that changes nothing.
+    /// The operation and its identity value.
     Integer(fn(i64, i64) -> i64, i64),
     Float(fn(f64, f64) -> f64, f64),
 }

@@ -1,4 +1,4 @@
-//! Turns a decoded instruction into an operation that is ready to run. All that is not modelled is refused here.
+//! Turns a decoded instruction into an operation that is ready to run. Anything that is not modelled is rejected here.
 
 use gpuas_mc::emulate::{Cause, Fault, Space};
 use gpuas_mc::isa::{Inst, Machine};
@@ -37,7 +37,7 @@ pub enum Op {
     Stop,
 }
 
-/// What about an instruction is not modelled, as it follows the name in a sentence.
+/// The error says what is not modelled, as a phrase that follows the instruction's name.
 type Lowered<T> = Result<T, &'static str>;
 
 const WHOLLY: &str = "";

@@ -136,7 +136,7 @@ impl Stack {
         Ok(())
     }
 
-    /// Most significant first.
+    /// The bytes of a stack element, most significant first.
     fn element(&mut self, lane: usize, offset: u64, size: usize) -> Result<&mut [u8], Fault> {
         let depth = FIRST_FRAME + self.grown[lane];
         let Some(start) = usize::try_from(offset).ok().and_then(|offset| depth.checked_sub(offset)?.checked_sub(size))

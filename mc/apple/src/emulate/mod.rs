@@ -1,4 +1,4 @@
-//! What G13's instructions do.
+//! The emulator's semantics for G13 instructions.
 
 mod float;
 mod flow;
