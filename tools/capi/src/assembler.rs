@@ -1,4 +1,4 @@
-//! From text to an object.
+//! The C functions that assemble text to an object.
 
 use std::ffi::{c_char, c_void};
 use std::io;

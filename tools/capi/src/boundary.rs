@@ -1,4 +1,4 @@
-//! What every function does on the way in and out: check pointers, stop panics, hand over results.
+//! The code at the C boundary of every function: it checks pointers, catches panics and hands over results.
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::MaybeUninit;

@@ -1,4 +1,4 @@
-//! From forms and values to an object.
+//! The C functions that build an object from forms and values.
 
 use std::ffi::{c_char, c_void};
 
@@ -14,7 +14,7 @@ use crate::object::Object;
 pub struct Builder {
     /// None once it has finished.
     inner: Option<gpuas::Builder>,
-    /// Those of the last instruction, kept for their memory.
+    /// The last instruction's operands, kept to reuse the allocation.
     operands: Vec<gpuas::Value>,
 }
 

@@ -1,4 +1,4 @@
-//! From code to text.
+//! The C functions that disassemble code.
 
 use std::ffi::c_void;
 
@@ -43,7 +43,7 @@ pub unsafe extern "C" fn gpuas_decode(
         Ok(required(disassembler)?.decode(unsafe { bytes(code, size) }?, offset).map(|decoded| {
             let mut text = [0; TEXT_BYTES];
             let printed = decoded.text().unwrap_or_default().as_bytes();
-            // No instruction comes near the limit. One that passed it would be an internal fault, not cut short.
+            // No instruction comes near the limit. Exceeding it would be an internal error rather than a truncation.
             text[..TEXT_BYTES - 1][..printed.len()].copy_from_slice(printed);
             Instruction {
                 size: decoded.bytes().len(),

@@ -41,7 +41,7 @@ impl Launch {
     }
 }
 
-/// The kernel gets a copy of each, so it would not see through one what it wrote through the other.
+/// Rejects overlapping buffers. The kernel gets a copy of each, so a write through one would not show in the other.
 fn expect_apart(arguments: &[Argument]) -> Result<(), Error> {
     let buffers = arguments.iter().filter(|argument| argument.is_buffer && argument.size != 0);
     let mut places: Vec<_> = buffers.map(|buffer| (buffer.data.addr(), buffer.size)).collect();
@@ -75,7 +75,7 @@ pub unsafe extern "C" fn gpuas_object_run(
         emulator.run()?;
         for (index, argument) in arguments.iter().enumerate().filter(|(_, argument)| argument.is_buffer) {
             let result = emulator.buffer(&index.to_string()).unwrap_or_default();
-            // An input may lie in memory that cannot be written.
+            // Copy back only what changed, since an input may lie in read-only memory.
             if result != unsafe { bytes(argument.data, argument.size) }? {
                 unsafe { bytes_mut(argument.data, argument.size) }?.copy_from_slice(result);
             }

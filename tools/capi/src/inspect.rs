@@ -23,7 +23,7 @@ pub struct Details {
     is_conditional: bool,
     has_target: bool,
     target: u64,
-    /// The header ends before this.
+    /// The struct in the C header ends before this field.
     owned: Box<Owned>,
 }
 

@@ -12,7 +12,7 @@ const NONE: usize = usize::MAX;
 
 pub struct Object {
     pub inner: gpuas::Object,
-    /// Every name again, with a NUL. Made when the first is asked for.
+    /// NUL-terminated copies of all names, built on first use.
     names: OnceLock<HashMap<String, CString>>,
 }
 

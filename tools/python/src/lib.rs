@@ -1,5 +1,5 @@
-//! The native part of the Python package. It passes plain values, of which `package/gpuas` makes its classes, and
-//! `_native.pyi` there has its types. Whatever takes time runs without the GIL.
+//! The native module of the Python package. It returns plain values, which `package/gpuas` wraps in classes, and
+//! `_native.pyi` there declares its types. Slow operations release the GIL.
 
 mod lines;
 mod object;
@@ -69,7 +69,7 @@ fn load(py: Python, file: &[u8], target: Target) -> PyResult<Object> {
     detached(py, || gpuas::Object::open(file, &target.checked()?).map(Object))
 }
 
-/// The listing, and a warning for each thing that it would not give back.
+/// The listing, and a warning for each thing that it would not reproduce.
 #[pyfunction]
 fn disassemble(py: Python, data: &[u8], target: Target) -> PyResult<(String, Vec<Message>)> {
     detached(py, || {

@@ -37,7 +37,7 @@ struct Launch {
 enum Argument {
     /// Whether it is a buffer, and its bytes.
     Data(bool, PyBackedBytes),
-    /// The address of so much new shared memory.
+    /// The address of this many bytes of new shared memory.
     Shared(u32),
 }
 

@@ -1,4 +1,4 @@
-//! Standing in for another program.
+//! Detects when a program is run as a drop-in replacement for another tool.
 
 use std::ffi::OsString;
 use std::path::Path;

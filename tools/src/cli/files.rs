@@ -132,7 +132,7 @@ fn write_error(path: &Path, error: &io::Error) -> Error {
     Error::new(code, format!("cannot write {name}: {}", reason(error)))
 }
 
-/// The system's words without Rust's "(os error 2)".
+/// The operating system's message, without Rust's "(os error 2)" suffix.
 fn reason(error: &io::Error) -> String {
     let text = error.to_string();
     text.split(" (os error").next().unwrap_or(&text).to_owned()

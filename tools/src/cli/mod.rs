@@ -18,7 +18,7 @@ pub use llvm::arguments;
 
 /// The code of errors in the command line, which give exit status 2.
 pub const USAGE: &str = "E1000";
-/// The reader has gone, as `head` does. That fails the run but needs no message.
+/// The code for a pipe whose reader has exited, as `head` does. That fails the run but needs no message.
 const CLOSED_PIPE: &str = "E1003";
 
 #[derive(clap::Args)]

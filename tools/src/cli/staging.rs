@@ -1,6 +1,6 @@
-//! A new file that takes the place of an old one all at once.
+//! Replaces a file atomically.
 //!
-//! It has no name while it is written, so a run that is interrupted or killed leaves nothing behind.
+//! The new file has no name while it is written, so a run that is interrupted or killed leaves nothing behind.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek};

@@ -9,7 +9,7 @@ use gpuas_objfmt::{Object, Place, elf};
 use super::shader::Shader;
 
 pub struct Line {
-    /// In the image.
+    /// The address range in the image.
     pub addresses: Range<usize>,
     pub file: String,
     pub number: u32,

@@ -1,4 +1,4 @@
-//! The way from an address to its source, and back.
+//! Maps an address to its source line, and back.
 
 use gpuas_mc::ListingRow;
 use gpuas_mc::emulate::{Failure, Site, Threads};
@@ -89,7 +89,7 @@ impl<'a> Places<'a> {
         }
     }
 
-    /// With no `file`, the line is in that of the first instruction.
+    /// With no `file`, the line is looked up in the file of the first instruction.
     fn starts_of_line(&self, file: Option<&str>, number: u32) -> Vec<usize> {
         let mut starts = Vec::new();
         let mut add = |lines: &mut dyn Iterator<Item = (usize, (&str, u32))>| {

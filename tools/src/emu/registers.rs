@@ -11,9 +11,9 @@ use crate::Error;
 
 /// A type of number.
 pub trait Notation {
-    /// The size of one.
+    /// The size of one value in bytes.
     fn bytes(&self) -> usize;
-    /// For so many bytes.
+    /// Formats a value of that size.
     fn write(&self, value: &[u8]) -> String;
 }
 
@@ -26,7 +26,7 @@ pub struct Named {
 
 pub struct Names<'a> {
     shader: &'a Shader<'a>,
-    /// Those of the kernel that is run, and those before any kernel.
+    /// The aliases of the running kernel, and those defined before any kernel.
     pub aliases: Vec<(&'a str, Reg, Range<usize>)>,
 }
 

@@ -52,7 +52,7 @@ impl<'a> Shader<'a> {
         shader.load(Cow::Borrowed(&assembly.object), entry)
     }
 
-    /// Of an object that has no source.
+    /// Loads an object that has no source.
     pub fn opened(assembly: &'a Assembly, entry: Option<&str>) -> Result<Self, Error> {
         Self::without_code(assembly)?.load(Cow::Borrowed(&assembly.object), entry)
     }
@@ -61,7 +61,7 @@ impl<'a> Shader<'a> {
         Self::bare(assembly.selection.ok_or_else(|| unrunnable("the source names no cpu"))?, Vec::new())
     }
 
-    /// Those that the object records. The source has the names and types that it lacks.
+    /// The kernels that the object records, with the names and types that only the source has.
     fn kernels(&self, object: &Object) -> Result<Vec<Signature>, Error> {
         let mut kernels = (self.model.kernels)(object).ok_or_else(|| unrunnable("its notes are damaged"))?;
         for block in self.assembly.iter().flat_map(|assembly| &assembly.kernels) {
@@ -126,7 +126,7 @@ impl<'a> Shader<'a> {
         Ok((id, offset))
     }
 
-    /// In the image.
+    /// The address of a section offset in the image.
     pub fn address(&self, section: SectionId, offset: u64) -> Option<usize> {
         usize::try_from((*self.image.sections.get(section.0 as usize)?)?.checked_add(offset)?).ok()
     }

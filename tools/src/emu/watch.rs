@@ -24,9 +24,9 @@ pub struct Debugging<'a> {
     pub threadgroup: Option<[u32; 3]>,
     /// Otherwise values are in hex.
     pub notation: Option<&'a dyn Notation>,
-    /// Is given lines until it returns false.
+    /// Called with each piece of output until it returns false.
     pub show: Option<&'a mut dyn FnMut(&str) -> bool>,
-    /// Is given the threadgroups that are done, and their total.
+    /// Called with the number of finished threadgroups and the total.
     pub progress: Option<&'a mut dyn FnMut(u32, u32)>,
 }
 
@@ -38,7 +38,7 @@ pub struct Watch<'a, 'd> {
     source: Option<(Places<'a>, Names<'a>)>,
     breakpoints: Vec<usize>,
     shown: Vec<(Named, Option<&'d dyn Notation>)>,
-    /// Whose lines were shown last.
+    /// The SIMD group whose lines were shown last.
     last: Option<Threads>,
     /// The lanes of each register, and the active ones, before the instruction.
     registers: Vec<u32>,
@@ -61,7 +61,7 @@ impl<'a, 'd> Watch<'a, 'd> {
         Ok(Self { wanted, source, breakpoints, shown, last: None, registers: Vec::new(), exec: 0 })
     }
 
-    /// Those that are shown, if any.
+    /// The lanes that are shown, if any.
     fn lanes(&self, threads: &Threads) -> Option<Range<usize>> {
         let lanes = match self.wanted.thread {
             Some(thread) => {

@@ -1,4 +1,4 @@
-//! An assembled document, and the way between its spans and the editor's positions.
+//! An assembled document, with conversions between its spans and the editor's positions.
 
 use std::path::{Path, PathBuf};
 
@@ -18,7 +18,7 @@ pub struct Analysis {
     pub lacks_a_file: bool,
 }
 
-/// The one spelling of a path, if the file exists.
+/// The canonical form of a path, if the file exists.
 pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
 }
@@ -41,7 +41,7 @@ pub struct View<'a> {
 
 /// A position in a document.
 pub struct Caret<'a> {
-    /// Without its end.
+    /// The line, without its line ending.
     pub line: &'a str,
     pub line_start: usize,
     /// In bytes, within the line.

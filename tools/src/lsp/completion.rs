@@ -82,7 +82,7 @@ fn statement_in(selection: Option<Selection>, before: &str) -> Option<&str> {
     Some(statement)
 }
 
-/// The first mnemonic in some text. One that can also stand before a mnemonic, as envy's `exit` can, gives way to that.
+/// The first mnemonic in some text. A mnemonic that can also be a prefix, like envy's `exit`, yields to a later one.
 fn mnemonic_in(chosen: Selection, text: &str) -> Option<&str> {
     let words = text.split(|character| !is_name_character(character)).filter_map(|word| word.split('.').next());
     let catalog = Catalog::of(chosen.machine);

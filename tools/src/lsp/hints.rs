@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::analysis::View;
 use super::hover::run_name;
 
-/// A line that is expanded many times has a hint for each; so many different ones are shown.
+/// A line that is expanded many times has a hint for each expansion. At most this many different hints are shown.
 const MOST_AT_A_PLACE: usize = 4;
 
 pub fn hints(view: &View, range: Range) -> Value {

@@ -50,7 +50,7 @@ fn figures(view: &View, definition: &Definition) -> Option<String> {
     text.map(|text| block(&text))
 }
 
-/// Some syntaxes have no spelling for a run.
+/// Names a register range, even in a syntax that has no spelling for one.
 pub fn run_name(machine: Machine, run: Reg) -> String {
     let [first, last] =
         [0, u16::from(run.count) - 1].map(|step| machine.register_name(Reg::new(run.class, run.index + step, 1)));

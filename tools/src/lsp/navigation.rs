@@ -37,7 +37,8 @@ pub fn defined_at<'a>(view: &View<'a>, caret: &Caret) -> Option<&'a Definition> 
     definitions.iter().find(is_here).or_else(|| names.find_map(|name| nearest(view, name, passed)))
 }
 
-/// The definition that holds after the first `passed`, or else the next one. A label in the same scope comes first.
+/// The definition in effect after the first `passed` definitions, or else the next one. A label in the same scope takes
+/// priority.
 fn nearest<'a>(view: &View<'a>, name: &str, passed: usize) -> Option<&'a Definition> {
     let (before, after) = view.assembly.definitions.split_at(passed);
     // An envy local label has its owner's name before its own.

@@ -1,4 +1,4 @@
-//! What the server reads of a message, and its positions and addresses in a file's terms.
+//! The message fields that the server reads, and conversions of LSP positions and URIs to offsets and paths.
 
 use std::path::PathBuf;
 
@@ -59,12 +59,12 @@ pub fn column(text: &str, units: u32) -> usize {
     text.char_indices().find(stops).map_or(text.len(), |(at, _)| at)
 }
 
-/// The path of a `file:` address. Any other address serves as a name.
+/// The path of a `file:` URI. Any other URI is used as a name.
 pub fn path_of(uri: &str) -> PathBuf {
     let Some((_, path)) = uri.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file")) else {
         return uri.into();
     };
-    // This machine may be named, or be left out with or without its two slashes.
+    // The host may be `localhost`, or be omitted with or without its two slashes.
     let mut local = ["//localhost", "//"].into_iter().filter_map(|host| path.strip_prefix(host));
     let path = local.find(|rest| rest.starts_with('/')).unwrap_or(path);
     let path = percent_decode_str(path).decode_utf8_lossy();

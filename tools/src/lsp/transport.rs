@@ -1,6 +1,6 @@
 //! Messages on standard input and output.
 //!
-//! The transport of `lsp-server` shows no message but the next, and ends at the first that is malformed.
+//! The transport of `lsp-server` is not used, because it cannot look ahead and stops at the first malformed message.
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, Read, Write};
@@ -46,7 +46,7 @@ impl Inbox {
     }
 }
 
-/// After a fault in a header there is no telling where the next message starts.
+/// Reads a message's body. A malformed header is fatal, since the start of the next message is then unknown.
 fn read_body(input: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
     let mut length = None;
     loop {
@@ -72,7 +72,7 @@ pub fn send(message: impl Into<Message>) -> io::Result<()> {
     message.into().write(&mut io::stdout().lock())
 }
 
-/// Answers what is no message, and so has no id.
+/// Sends an error for input that is not a valid message, and so has no id.
 pub fn refuse(error: &serde_json::Error) -> io::Result<()> {
     let code = if error.is_data() { ErrorCode::InvalidRequest } else { ErrorCode::ParseError };
     let error = json!({ "code": code as i32, "message": error.to_string() });

@@ -19,7 +19,7 @@ struct Document {
     path: PathBuf,
     version: Option<i64>,
     text: String,
-    /// None if it, or something that it includes, has changed.
+    /// `None` if the document, or a file that it includes, has changed.
     analysis: Option<Analysis>,
 }
 
@@ -27,7 +27,7 @@ pub struct Workspace {
     options: Options,
     folders: Vec<PathBuf>,
     documents: BTreeMap<String, Document>,
-    /// The documents whose diagnostics the editor may have wrong.
+    /// The documents whose diagnostics in the editor may be stale.
     unpublished: BTreeSet<String>,
 }
 
@@ -55,7 +55,7 @@ impl Workspace {
         self.documents.remove(uri);
     }
 
-    /// Forgets every result that this document had a part in, and those that wait for a missing file.
+    /// Invalidates every analysis that depends on this document, and those that lack an included file.
     pub fn touch(&mut self, uri: &str) {
         let Some(path) = self.documents.get(uri).map(|document| document.path.clone()) else { return };
         let mut affected = BTreeSet::from([path.clone()]);
@@ -102,7 +102,7 @@ impl Workspace {
             )
         };
         let mut assembly = assemble(&self.options);
-        // One server sees sources for many targets, so the command line gives way to a source that names another.
+        // One server sees sources for many targets, so a source that names another target overrides the command line.
         if assembly.diagnostics.iter().any(|found| TARGET_CONFLICTS.contains(&found.code)) {
             let alone = assemble(&Options { target: Default::default(), ..self.options.clone() });
             if alone.selection.is_some() {
@@ -112,7 +112,7 @@ impl Workspace {
         Analysis::new(assembly, lacks_a_file)
     }
 
-    /// A document that another one includes is seen as that one sees it.
+    /// A document that another includes is analysed in the context of the including document.
     pub fn view<'a>(&'a mut self, uri: &'a str) -> Option<View<'a>> {
         self.refresh();
         let own = self.documents.get(uri)?;

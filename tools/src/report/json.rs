@@ -1,4 +1,4 @@
-//! The report for programs.
+//! Writes the report as JSON.
 
 use gpuas_mc::report::{KernelReport, Limit, Loop};
 use serde_json::{Map, Value, json};

@@ -16,7 +16,7 @@ fn counted(count: impl Into<u64>, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Each with its heading.
+/// A kernel's facts, each with its heading.
 pub(super) fn facts(report: &Report, kernel: &KernelReport) -> Vec<(&'static str, String)> {
     let list = |items: &mut dyn Iterator<Item = String>, separator| items.collect::<Vec<_>>().join(separator);
     let (occupancy, unit) = (&kernel.occupancy, report.selection.target.pipeline.occupancy_unit);

@@ -1,4 +1,4 @@
-//! gpuas in the place of envytools' envyas.
+//! Runs gpuas as a drop-in replacement for envytools' envyas.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -115,7 +115,7 @@ fn numbers(object: &Object, word: usize, as_arrays: bool) -> String {
         if !section.is_loaded() || name == "default" && section.bytes().is_empty() {
             continue;
         }
-        // envyas takes a label's address for its offset, so a section with a base shows few labels or none.
+        // envyas treats a label's address as its offset, so a section with a base shows few labels or none.
         let mut labels = labels.into_iter().peekable();
         let mut text = String::new();
         for (index, bytes) in section.bytes().chunks(word).enumerate() {

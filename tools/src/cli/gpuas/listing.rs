@@ -1,4 +1,4 @@
-//! Statements beside their bytes.
+//! Prints each statement beside its bytes.
 
 use std::collections::HashSet;
 use std::fmt::Write;

@@ -1,4 +1,4 @@
-//! The assembler's program.
+//! The gpuas program.
 
 mod args;
 mod depfile;
@@ -14,7 +14,7 @@ use crate::{Assembler, Diagnostic, Error, FileIncludes, Format};
 use args::{Args, FileType};
 use clap::{CommandFactory, Parser};
 
-/// Runs it with a command line, and gives the exit status.
+/// Runs the program with a command line, and returns the exit status.
 pub fn main(arguments: Vec<OsString>) -> u8 {
     let arguments = cli::arguments(arguments, args::LLVM_OPTIONS);
     if let Some(arguments) = cli::invoked_as("envyas", &arguments) {
@@ -165,7 +165,7 @@ fn extension(format: Format) -> &'static str {
     }
 }
 
-/// For an object that is named as if it had another format. `.bin` is left alone, since people put it on any file.
+/// Warns if the output's extension suggests another format. `.bin` is exempt, since people use it for any file.
 fn misleading_name(assembler: &Assembler, output: &Path) -> Result<Option<Diagnostic>, Error> {
     let is_named = |format: &Format| output.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension(*format)));
     let Some(named) = Format::all().filter(|format| ![Format::ELF, Format::BIN].contains(format)).find(is_named) else {

@@ -1,4 +1,4 @@
-//! gpudis in the place of CLRX's clrxdisasm, which Mesa's ACO runs to print GFX6 and GFX7 shaders.
+//! Runs gpudis as a drop-in replacement for CLRX's clrxdisasm, which Mesa's ACO runs to print GFX6 and GFX7 shaders.
 
 use std::collections::HashSet;
 use std::ffi::OsString;

@@ -1,4 +1,4 @@
-//! Files that hold several objects: the table of them, and the choice of one.
+//! Lists the members of a file that holds several objects, and selects one.
 
 use std::fmt::Write;
 
@@ -51,7 +51,7 @@ impl<'a> Members<'a> {
         // A chip has several names, and a listing's header gives the usual one.
         let name = |cpu: &str| crate::Disassembler::new(&Target::new().cpu(cpu)).ok().map(|own| own.header());
         let wanted = cpu.map(name);
-        // A chip with no settings stands for it with any.
+        // A chip name with no settings matches that chip with any settings.
         let is_wanted = |chip: &str| {
             wanted.is_none() || [chip, split_cpu(chip).0].into_iter().any(|chip| Some(name(chip)) == wanted)
         };

@@ -1,4 +1,4 @@
-//! The disassembler's program.
+//! The gpudis program.
 
 mod cfg;
 mod clrx;
@@ -96,7 +96,7 @@ fn parse_range(text: &str) -> Result<Range<u64>, String> {
 /// A section's name and bytes, and the part to show.
 type Code<'a> = (&'a str, &'a [u8], Range<usize>);
 
-/// Runs it with a command line, and gives the exit status.
+/// Runs the program with a command line, and returns the exit status.
 pub fn main(arguments: Vec<OsString>) -> u8 {
     let arguments = cli::arguments(arguments, &["mcpu", "mattr", "triple"]);
     if let Some(arguments) = cli::invoked_as("clrxdisasm", &arguments) {
@@ -203,7 +203,7 @@ fn object_file(args: &Args) -> Result<(), Error> {
     write(args, |page| *page.text() = listing.into_bytes())
 }
 
-/// The bytes of the instructions that a range touches. A symbol begins one, whatever comes before it.
+/// The bytes of the instructions that a range touches. A symbol always starts an instruction, whatever precedes it.
 fn whole_instructions(args: &Args, disassembler: &Disassembler, bytes: &[u8], range: &Range<usize>) -> Range<usize> {
     if *range == (0..bytes.len()) {
         return range.clone();
@@ -214,7 +214,7 @@ fn whole_instructions(args: &Args, disassembler: &Disassembler, bytes: &[u8], ra
     touched.reduce(|first, last| first.start..last.end).unwrap_or(range.clone())
 }
 
-/// Those that start in the range.
+/// The instructions that start in the range.
 fn instructions<'a>(
     disassembler: &'a Disassembler,
     bytes: &'a [u8],

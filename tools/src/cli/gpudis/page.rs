@@ -1,4 +1,4 @@
-//! Passes text on in pieces, since taking the memory for all of it costs a fifth of a plain listing's time.
+//! Writes text in chunks, since allocating a buffer for all of it costs a fifth of a plain listing's time.
 
 use std::io::{self, Write};
 

@@ -126,7 +126,7 @@ fn position(text: &str) -> Result<[u32; 3], String> {
     sides(text, 0).ok_or_else(|| "expected one to three numbers, such as 5 or 5,2".into())
 }
 
-/// One that is left out is the `least`.
+/// Parses up to three dimensions. An omitted dimension is `least`.
 fn sides(text: &str, least: u32) -> Option<[u32; 3]> {
     let mut sides = [least; 3];
     for (axis, side) in text.split(',').enumerate() {

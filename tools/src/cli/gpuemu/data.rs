@@ -23,7 +23,7 @@ struct Layout {
 pub struct Data {
     /// By the name under which each was given.
     layouts: Vec<(String, Layout)>,
-    /// Those that were read.
+    /// The files that were read.
     pub files: Vec<PathBuf>,
 }
 
@@ -68,7 +68,7 @@ impl Data {
         Ok(())
     }
 
-    /// Of `TYPE:VALUES` or `@FILE`.
+    /// Reads the contents that `TYPE:VALUES` or `@FILE` gives.
     fn contents(&mut self, text: &str, wrong: impl Fn(String) -> Error) -> Result<(Layout, Vec<u8>), Error> {
         let Some(path) = text.strip_prefix('@').map(Path::new) else {
             let untyped = || wrong("expected TYPE:VALUES, such as `f32:1,2,3`, or @FILE".into());
@@ -91,7 +91,7 @@ impl Data {
         let (name, kind) = request.split_once(':').map_or((request, None), |(name, kind)| (name, Some(kind)));
         let bytes =
             emulator.buffer(name).ok_or_else(|| Error::new(USAGE, format!("no `--buffer` is called `{name}`")))?;
-        // A parameter has a name and a number.
+        // Compare the buffers themselves, since a parameter can be given by name or by number.
         let is_it = |(given, _): &&(String, Layout)| emulator.buffer(given).is_some_and(|own| std::ptr::eq(own, bytes));
         let given = self.layouts.iter().find(is_it).map(|(_, layout)| layout.clone()).unwrap_or_default();
         let kind = kind.map(Type::named).transpose().map_err(wrong(flag, name))?;

@@ -1,4 +1,4 @@
-//! The emulator's program.
+//! The gpuemu program.
 
 mod args;
 mod data;
@@ -21,7 +21,7 @@ use data::Data;
 use numbers::Type;
 use progress::Progress;
 
-/// Runs it with a command line, and gives the exit status.
+/// Runs the program with a command line, and returns the exit status.
 pub fn main(arguments: Vec<OsString>) -> u8 {
     let args = Args::parse_from(cli::arguments(arguments, &["mcpu", "mattr", "triple"]));
     args.messages.finish(run(&args))
@@ -104,7 +104,7 @@ fn configure(args: &Args, emulator: &mut Emulator) -> Result<(), Error> {
 fn execute(args: &Args, emulator: &mut Emulator) -> Result<(), Error> {
     let is_limited = args.trace_thread.is_some() || args.trace_threadgroup.is_some() || args.trace_type.is_some();
     let trace = args.trace || is_limited && args.breakpoints.is_empty();
-    // The name of a run, such as `v[0:1]`, has a colon too.
+    // The name of a register range, such as `v[0:1]`, has a colon too.
     let typed =
         |request| str::rsplit_once(request, ':').and_then(|(name, kind)| Some((name, Some(Type::named(kind).ok()?))));
     let shown: Vec<_> = args.show.iter().map(|request| typed(request).unwrap_or((request, None))).collect();

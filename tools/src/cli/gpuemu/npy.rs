@@ -41,7 +41,8 @@ impl Shape {
     }
 }
 
-/// The array has one dimension, unless `shape` fits it. npyz writes only values whose type is known when it is compiled.
+/// The array has one dimension, unless `shape` fits it. npyz is not used, since it writes only types that are known at
+/// compile time.
 pub fn write(kind: Type, shape: Option<&Shape>, bytes: &[u8]) -> Result<Vec<u8>, String> {
     const START: &[u8] = b"\x93NUMPY\x01\x00";
     let flat = Shape { sides: vec![kind.count(bytes)? as u64], by_columns: false };

@@ -9,7 +9,7 @@ const ERASE_LINE: &str = "\r\x1b[K";
 
 pub struct Progress {
     start: Instant,
-    /// Since the start.
+    /// The time of the next update, measured from the start.
     due: Duration,
 }
 

@@ -1,4 +1,4 @@
-//! Arrays and strings in the source of C, Rust and Python.
+//! Reads arrays and strings from C, Rust and Python source.
 
 use crate::Error;
 
@@ -6,14 +6,14 @@ use super::numbers::{prefixed, run, width};
 use super::token::{self, Token};
 use super::{HexReader, not_hex, refuse};
 
-/// Types whose names do not end in their bits. `long` has no one size.
+/// Types whose names do not end in a bit width. `long` is left out, since its size varies.
 const TYPES: [(usize, &[&str]); 4] = [
     (1, &["char", "uchar", "byte", "bytes", "bytearray", "BYTE", "GLubyte", "GLbyte", "cl_uchar", "'B'", "\"B\""]),
     (2, &["short", "ushort", "WORD", "GLushort", "GLshort", "cl_ushort", "'H'", "\"H\""]),
     (8, &["QWORD", "cl_ulong", "'Q'", "\"Q\""]),
     (4, &["uint", "DWORD", "UINT", "GLuint", "GLint", "cl_uint", "'I'", "\"I\""]),
 ];
-/// What comes before the bits in the others, as in `u32`, `uint32_t` and `GLuint64`.
+/// The prefixes of types whose names end in a bit width, as in `u32`, `uint32_t` and `GLuint64`.
 const STEMS: [&str; 9] = ["u", "i", "s", "__u", "uint", "int", "u_int", "GLuint", "NvU"];
 
 /// How many brackets may come before the first element.
@@ -29,7 +29,7 @@ fn sized(name: &str) -> Option<usize> {
 
 /// The size of an element, from the tokens around an array.
 fn element_size<'a>(around: impl Iterator<Item = &'a Token<'a>> + Clone) -> Option<usize> {
-    // The array's own name is no type, whatever it is.
+    // Skip the array's own name, even if it looks like a type.
     let followers = around.clone().skip(1).map(|token| token.text()).chain([""]);
     let is_name = |next: &str| matches!(next, "[" | ":" | "=");
     let words: Vec<_> = around.zip(followers).filter(|(_, next)| !is_name(next)).map(|(word, _)| word.text()).collect();
@@ -44,9 +44,9 @@ fn element_size<'a>(around: impl Iterator<Item = &'a Token<'a>> + Clone) -> Opti
 struct Element<'a> {
     text: &'a str,
     value: i128,
-    /// What its suffix says, as in `1u32` and `1ull`.
+    /// The size that the number's suffix gives, as in `1u32` and `1ull`.
     size: Option<usize>,
-    /// What its digits need.
+    /// The size that its digits need.
     width: usize,
     /// Whether it has every digit of that width.
     is_padded: bool,

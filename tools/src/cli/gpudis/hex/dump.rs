@@ -1,4 +1,4 @@
-//! Dumps that begin each line with an offset: those of xxd, od, hexdump, objdump, readelf and gdb.
+//! Reads hex dumps that begin each line with an offset: those of xxd, od, hexdump, objdump, readelf and gdb.
 
 use std::ops::RangeInclusive;
 
@@ -9,9 +9,9 @@ use super::{HexReader, refuse};
 
 /// What the `*` lines of a dump may add up to.
 const MOST_REPEATED: u64 = 64 << 20;
-/// In a row that has characters, as in xxd. This bounds the search for them.
+/// The most groups in a row that has a character column, as in xxd. This bounds the search for that column.
 const MOST_GROUPS: usize = 256;
-/// In the offsets of od and hexdump.
+/// The number of digits in the offsets of od and hexdump.
 const OFFSET_DIGITS: RangeInclusive<usize> = 6..=8;
 
 pub struct DumpLine<'a> {
@@ -46,7 +46,7 @@ fn first_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()))
 }
 
-/// How xxd and its kin show a byte.
+/// How xxd and similar tools show a byte.
 fn character(byte: u8) -> char {
     if matches!(byte, b' '..=b'~') { byte.into() } else { '.' }
 }
@@ -143,7 +143,7 @@ pub fn rows(text: &str) -> Option<Vec<DumpLine<'_>>> {
 fn has_offsets(rows: &[DumpLine]) -> bool {
     let (first, length) = (&rows[0], rows[0].groups[0].len());
     let is_even = |row: &DumpLine| row.groups.iter().all(|group| group.len() == length);
-    // Only its length tells the offset of a single line from a word.
+    // In a single line, only its length distinguishes an offset from a data word.
     let stands_out = |row: &DumpLine| {
         OFFSET_DIGITS.contains(&row.offset.len())
             && row.offset.starts_with('0')
@@ -199,7 +199,8 @@ fn offsets(rows: &[DumpLine]) -> Result<Vec<u64>, Misfit> {
     let (fitting, misfits): (Vec<_>, Vec<_>) = [16, 8, 10].map(in_radix).into_iter().partition(Result::is_ok);
     match &fitting[..] {
         [] => misfits.into_iter().max().unwrap_or(Err(Misfit::Radix)),
-        // After `*`, several may fit. Seven digits are hex in hexdump and octal or decimal in od; others are hex.
+        // After `*`, several radixes may fit. Seven digits are hex in hexdump and octal or decimal in od; others are
+        // hex.
         [first, rest @ ..] if rows[0].offset.len() != 7 || rest.iter().all(|other| other == first) => first.clone(),
         _ => Err(Misfit::Radix),
     }

@@ -13,7 +13,7 @@ struct HexReader {
     /// The bytes in the target's shortest instruction.
     unit: usize,
     code: Vec<u8>,
-    /// Where the text has a second reading, a sentence about the first such place.
+    /// If the text is ambiguous, a sentence about the first ambiguity.
     doubt: Option<String>,
 }
 

@@ -1,4 +1,4 @@
-//! Numbers whose width only their digits tell.
+//! Reads plain lists of numbers, whose width follows only from their digits.
 
 use crate::Error;
 
@@ -13,7 +13,7 @@ pub fn prefixed(word: &str) -> Option<&str> {
     ["0x", "0X", "x"].iter().find_map(|prefix| word.strip_prefix(prefix))
 }
 
-/// The bytes of the narrowest word that has so many hex digits.
+/// The bytes of the narrowest word that has this many hex digits.
 pub fn width(digits: &str) -> usize {
     digits.len().div_ceil(2).next_power_of_two().min(8)
 }

@@ -1,4 +1,4 @@
-//! The words, strings and marks of a text, without its comments.
+//! Splits a text into words, strings and punctuation, and drops its comments.
 
 use crate::Error;
 use logos::Logos;
