@@ -38,7 +38,7 @@ struct Dependences {
     queues: [Option<usize>; u8::BITS as usize],
     /// The last instruction that explicitly sets or waits for a barrier.
     last_barrier: Option<usize>,
-    /// The last fence.
+    /// The last fence or explicit wait. No later instruction may move above it.
     gate: Option<usize>,
     last_fence: usize,
 }

@@ -18,7 +18,7 @@ macro_rules! lexer {
         #[derive(Logos)]
         #[logos(utf8 = false, extras = Sink)]
         #[logos(subpattern blank = r"[ \t\x0b\x0c]")]
-        // A single space has its own rule, which avoids the loop.
+        // A single whitespace character has its own rule, which avoids the loop.
         #[logos(skip r"(?&blank)")]
         #[logos(skip r"(?&blank){2,}")]
         #[logos(subpattern tail = r"[0-9A-Za-z_$]")]

@@ -89,12 +89,12 @@ impl<'a> Arguments<'a> {
         }
     }
 
-    /// Passes over an argument that [`Self::upcoming`] has shown.
+    /// Skips an argument that [`Self::upcoming`] has shown.
     pub fn skip(&mut self) -> Result<Span> {
         self.node().map(|node| self.tree[node].span)
     }
 
-    /// Whether the optional argument that comes next is there. It is passed over if it was left out between commas.
+    /// Whether the optional argument that comes next is there. It is skipped if it was left out between commas.
     pub fn is_given(&mut self) -> bool {
         match self.peek().filter(|&node| self.tree[node].kind == Kind::Punct(b',')) {
             Some(gap) => {

@@ -52,7 +52,7 @@ pub struct Parameter {
     pub kind: &'static str,
     /// From the first parameter. Each is aligned to the size of its type.
     pub offset: u32,
-    /// Of the whole, if it is an array.
+    /// The size in bytes, of the whole array if it is one.
     pub size: u32,
     pub align: u32,
 }

@@ -49,7 +49,7 @@ pub struct Threads {
     pub full_size: [u32; 3],
     /// Smaller at the far edges of the grid.
     pub size: [u32; 3],
-    /// Of this SIMD group, within the threadgroup.
+    /// The index of this SIMD group within the threadgroup.
     pub index: u32,
     /// The index of lane 0 within the threadgroup.
     pub first: u32,

@@ -105,7 +105,7 @@ impl<'a, 'm> Threadgroup<'a, 'm> {
         fault.located(pc, running.threads, running.group.acting()).into()
     }
 
-    /// Runs one SIMD group for at most so many steps. True if it came to a barrier or stopped.
+    /// Runs one SIMD group for at most `steps` steps. True if it came to a barrier or stopped.
     fn advance(&mut self, index: usize, steps: u64, observer: Watcher) -> Result<bool, Box<Failure>> {
         let (dispatch, running) = (self.dispatch, &mut self.groups[index]);
         let (pc, limit) = (running.group.pc(), dispatch.step_limit);

@@ -6,8 +6,8 @@ use super::{Cell, Code, NodeId};
 use crate::backend::pipeline::{Guard, REUSE_SLOTS};
 
 /// Visits the pairs of such sources that conflict if they are in one bank. If a bank has two ports, a pair is the third
-/// source and either of two sources that already share a bank. `sets_flags` selects the nodes whose reuse flags are not
-/// chosen yet.
+/// source and the second, provided that the first two already share a bank. `sets_flags` selects the nodes whose reuse
+/// flags are not chosen yet.
 pub fn each_pair(code: Code, sets_flags: &dyn Fn(NodeId) -> bool, visit: &mut dyn FnMut(NodeId, Cell, Cell)) {
     for block in &code.graph.blocks {
         let mut cache = [None; REUSE_SLOTS];

@@ -31,7 +31,7 @@ pub struct KernelReport {
     /// None if the target has no banks.
     pub bank_conflicts: Option<u32>,
     pub loops: Vec<Loop>,
-    /// Its own instructions and those of what it calls, in the order of memory.
+    /// The kernel's own instructions and those of its callees, in address order.
     pub lines: Vec<Line>,
 }
 

@@ -137,7 +137,7 @@ impl Line<'_> {
                 _ => {}
             }
         }
-        // A real keyword, or the same name with a number of another length, is not a typo.
+        // A real keyword is not a typo, and neither is the same name with a number that has more or fewer digits.
         let (written, is_real) = (self.written(position), self.atoms[position].word != 0);
         let stem = |word: &str| word.trim_end_matches(|last: char| last.is_ascii_digit()).to_string();
         let is_slip = |word: &&str| !is_real && (stem(word) != stem(written) || word.len() == written.len());
