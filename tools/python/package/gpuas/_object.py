@@ -113,7 +113,7 @@ class Object:
         checks: bool = True,
         step_limit: int | None = None,
     ) -> None:
-        """Runs a kernel in the emulator, and changes the arrays among `args` in place. After a fault they are unchanged.
+        """Runs a kernel in the emulator, and changes the arrays among `args` in place. A fault leaves them unchanged.
 
         `grid` and `threadgroup` count threads. `checks` looks for races, unwritten values and missing waits.
         """
