@@ -23,9 +23,9 @@ pub trait Observer {
     fn is_tracing(&self) -> bool;
     fn watches(&self, threads: &Threads) -> bool;
     fn before(&mut self, threads: &Threads, group: &dyn Group);
-    /// Also for an instruction that fails.
+    /// Called after each instruction, including one that faults.
     fn after(&mut self, threads: &Threads, pc: usize, group: &dyn Group, written: &[Written]);
-    /// Counted in threadgroups. It comes often.
+    /// Reports progress in threadgroups. It is called often.
     fn progress(&mut self, done: u32, total: u32);
 }
 
@@ -41,7 +41,7 @@ pub struct Dispatch<'a> {
     /// What every SIMD group starts with, in place of zeros.
     pub start: Option<&'a Registers>,
     pub checks: bool,
-    /// The most threads of the host.
+    /// The maximum number of host threads.
     pub workers: usize,
 }
 
@@ -49,7 +49,7 @@ pub struct Dispatch<'a> {
 pub struct Finished {
     /// Instructions, each counted once for its SIMD group.
     pub steps: u64,
-    /// Of the last SIMD group.
+    /// The registers of the last SIMD group.
     pub registers: Registers,
 }
 
@@ -59,7 +59,7 @@ pub(super) struct Shared<'a> {
     /// As they were at the start.
     pub buffers: &'a Buffers,
     pub device: Device,
-    /// One for each span of the device.
+    /// The shadow memory for race detection, one for each span of device memory.
     pub shadows: Mutex<Vec<Shadow>>,
     pub turns: Turns,
 }
@@ -132,7 +132,7 @@ impl Dispatch<'_> {
     }
 }
 
-/// Ends a threadgroup's turn in any case, so that none waits for ever.
+/// A guard that always ends a threadgroup's turn, so that no other threadgroup waits for ever.
 struct Turn<'a> {
     turns: &'a Turns,
     number: u32,

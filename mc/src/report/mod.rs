@@ -20,7 +20,7 @@ use crate::{Assembly, Options};
 
 pub struct KernelReport {
     pub name: String,
-    /// Of its first instruction.
+    /// The span of its first instruction.
     pub span: Span,
     /// For each file that it uses or that decides its occupancy.
     pub registers: Vec<(&'static str, u32)>,
@@ -31,12 +31,12 @@ pub struct KernelReport {
     /// None if the target has no banks.
     pub bank_conflicts: Option<u32>,
     pub loops: Vec<Loop>,
-    /// Its own instructions and those of what it calls, in the order of memory.
+    /// The kernel's own instructions and those of its callees, in address order.
     pub lines: Vec<Line>,
 }
 
 pub struct Loop {
-    /// Among the kernel's.
+    /// A range of the kernel's `lines`.
     pub lines: Range<usize>,
     /// How many loops lie around it.
     pub depth: usize,
