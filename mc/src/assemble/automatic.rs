@@ -9,7 +9,7 @@ use super::instruction::Alternative;
 use super::section::TailKind;
 use super::{Arguments, Context, Expr, Messages, Values, list_of, object, quoted, suggest_among};
 use crate::backend::Backend;
-use crate::hazard::{self, Edit, Mode, Program, Report};
+use crate::hazard::{self, Edit, Mode, Part, Program, Report};
 
 pub(super) const DIRECTIVES: DirectiveSet = directive_set! {
     flushes: false;
@@ -82,12 +82,19 @@ pub(super) fn plan(
     let object = object::build(cx, backend, flat, &mut messages).object;
     cx.settle_kernels();
     let (instructions, Context { selection, options, kernels, .. }) = (cx.sections.placed(), &*cx);
-    let program =
-        Program { selection, options, object: &object, instructions: &instructions, kernels, sources, part: None };
+    let program = Program {
+        selection,
+        options,
+        object: &object,
+        instructions: &instructions,
+        kernels,
+        sources,
+        part: Part::WHOLE,
+    };
     let report = (!messages.has_errors()).then(|| hazard::plan(backend, &program));
     let sections = &mut cx.sections;
     for edit in report.iter().flat_map(|report| &report.edits).filter(|edit| !edit.before.is_empty()) {
-        let (position, start) = (sections.records[edit.instruction].position, sections.alternatives.len() as u32);
+        let (position, start) = (sections.records.get(edit.instruction).position, sections.alternatives.len() as u32);
         sections.alternatives.extend(edit.before.iter().map(|added| Alternative {
             word: added.word,
             bytes: added.bytes,
@@ -105,7 +112,7 @@ pub(super) fn plan(
 /// Sets the bits that the edits chose.
 pub(super) fn store(cx: &Context, edits: &[Edit], object: &mut Object) {
     for edit in edits.iter().filter(|edit| !edit.set.mask.is_empty()) {
-        let (section, offset) = cx.sections.locate(cx.sections.records[edit.instruction].position);
+        let (section, offset) = cx.sections.locate(cx.sections.records.get(edit.instruction).position);
         if let Some(code) = object.section_mut(section).bytes_mut() {
             cx.selection.machine.store(code, offset as usize, edit.set);
         }

@@ -8,9 +8,9 @@ use super::layout::lay_out;
 use super::object::{self, Built};
 use super::{Context, Finished, automatic, flat};
 use crate::backend::Backend;
-use crate::hazard::{self, Edit, Program, Report};
+use crate::hazard::{self, Divided, Edit, Part, Program, Report};
 use crate::lint;
-use crate::{Assembly, Output};
+use crate::{Assembly, Output, Placed};
 
 /// Gives the edits that automatic mode made. None if layout fails, or the source must be read again.
 pub(super) fn conclude(
@@ -41,50 +41,52 @@ pub(super) fn conclude(
     assembly.flat =
         flat::flatten(cx, &assembly.object, &flat).map_err(|error| cx.messages.report(error)).unwrap_or_default();
     (assembly.format, assembly.labels) = (cx.options.format, cx.placed_labels());
-    let is_surveyed = lint::wanted(&cx.options) || cx.has_counted_kernels();
-    let is_placed =
-        cx.options.instructions || plan.is_some() || is_surveyed || hazard::wanted(&cx.options, &cx.kernels);
-    let mentions = cx.mentions();
-    let instructions = match (is_placed, &plan) {
-        (false, _) => Vec::new(),
-        (true, Some(_)) => cx.sections.placed(),
-        (true, None) => cx.sections.take_placed(),
-    };
-    if !cx.messages.has_errors() && !instructions.is_empty() {
-        let Context { selection, options, kernels, .. } = &*cx;
-        let program = Program {
-            selection,
-            options,
-            object: &assembly.object,
-            instructions: &instructions,
-            kernels,
-            sources,
-            part: None,
-        };
-        let mut found = hazard::check(backend, &program, plan.as_mut());
-        if is_surveyed {
-            let (findings, survey) = lint::check(&program, &mentions, cx.has_counted_kernels());
-            found.extend(findings);
-            survey.inspect(|survey| cx.check_counts(survey));
-        }
-        // Only so many are shown, and which those are must not depend on how the program was divided among threads.
-        found.sort_by_key(|message| message.primary.span.start);
-        // Choosing registers has said the same by their names.
-        found.retain(|message| {
-            message.code != lint::UNWRITTEN_REGISTER || !cx.messages.has(message.code, message.primary.span)
-        });
-        found.into_iter().for_each(|message| cx.messages.report(message));
-    }
+    cx.sections.free_contents();
+    assembly.instructions = check(cx, backend, &assembly.object, sources, plan.as_mut());
     if !cx.messages.has_errors() && cx.options.output == Output::Object {
         let linked = backend.link(&assembly.object).map_err(|error| cx.messages.report(error)).ok().flatten();
         assembly.unlinked =
             linked.map(|linked| std::mem::replace(&mut assembly.object, linked)).filter(|_| cx.options.instructions);
     }
     assembly.kernels = cx.kernels.clone();
-    if cx.options.instructions {
-        assembly.instructions = instructions;
-    }
+
     plan.map(|plan| plan.edits)
+}
+
+/// Runs the checks of the finished code. Gives the instructions, if they were asked for.
+fn check(
+    cx: &mut Context,
+    backend: &dyn Backend,
+    object: &Object,
+    sources: &SourceMap,
+    plan: Option<&mut Report>,
+) -> Vec<Placed> {
+    let Context { selection, options, kernels, sections, .. } = &*cx;
+    let program = Program { selection, options, object, instructions: &[], kernels, sources, part: Part::WHOLE };
+    let list = || sections.placed();
+    let mut code = Divided::new(program, &list);
+    let (mut found, mut survey) = (Vec::new(), None);
+    if !cx.messages.has_errors() && sections.records.len() != 0 {
+        if plan.is_none() {
+            code.divide(sections.records.len(), || Box::new(sections.by_address()));
+        }
+        found = hazard::check(backend, &code, plan);
+        if lint::wanted(options) || cx.has_counted_kernels() {
+            let findings;
+            (findings, survey) = lint::check(&code, &cx.mentions(), cx.has_counted_kernels());
+            found.extend(findings);
+        }
+    }
+    let instructions = Some(code).filter(|_| options.instructions).map_or_else(Vec::new, Divided::into_instructions);
+    survey.inspect(|survey| cx.check_counts(survey));
+    // Register allocation has reported the same by the registers' names.
+    found.retain(|message| {
+        message.code != lint::UNWRITTEN_REGISTER || !cx.messages.has(message.code, message.primary.span)
+    });
+    // Only so many are shown, and which those are must not depend on how the program was divided among threads.
+    found.sort_by_key(|message| message.primary.span.start);
+    found.into_iter().for_each(|message| cx.messages.report(message));
+    instructions
 }
 
 fn close_blocks(cx: &mut Context, backend: &mut dyn Backend) {

@@ -6,12 +6,13 @@ use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::{Dialect, Span};
 
 use super::fixup::{Fixup, Slot};
+use super::records::Record;
 use super::report::MISALIGNED;
 use super::section::{LastInstruction, Position, Tail, TailKind};
 use super::symbol::Definition;
 use super::{Context, Messages, Sections};
 use crate::Placed;
-use crate::hazard::Mode;
+
 use crate::isa::{Encoding, Inst, Machine, PaddedBranch, Word};
 
 /// An instruction whose expressions are stored, or the word of an `.inst`.
@@ -58,22 +59,6 @@ pub(super) struct Choice {
     pub chosen: u8,
     /// The instruction just before, if there is one.
     pub after: Option<Span>,
-}
-
-/// An instruction that has been put in a section.
-#[derive(Clone, Copy)]
-pub(super) struct Record {
-    pub position: Position,
-    pub span: Span,
-    /// As in [`Placed::metadata`].
-    metadata: u32,
-    /// Zero if the instruction is the tail at `position`.
-    bytes: u8,
-    pub mode: Mode,
-    /// Whether the tail before it is [`TailKind::Inserted`].
-    has_room: bool,
-    pub raw: bool,
-    is_open: bool,
 }
 
 impl Context {
@@ -249,17 +234,36 @@ impl Sections {
         Placed { section, offset: offset as u32, bytes, span, mode, metadata, is_open, is_added: false }
     }
 
-    /// Like [`Self::placed`] when nothing was inserted, and in the memory of the records.
-    pub(super) fn take_placed(&mut self) -> Vec<Placed> {
-        std::mem::take(&mut self.records).into_iter().map(|record| self.place(&record)).collect()
+    /// A function that places some of the instructions, which it counts in order of address. Nothing was inserted.
+    pub(super) fn by_address(&self) -> impl Fn(Range<usize>) -> Vec<Placed> + Sync {
+        // The addresses rise within each subsection.
+        let mut pieces = self.records.by_subsection();
+        pieces.sort_by_cached_key(|piece| self.locate(self.records.get(piece.start).position));
+        let ends: Vec<usize> = pieces
+            .iter()
+            .scan(0, |end, piece| {
+                *end += piece.len();
+                Some(*end)
+            })
+            .collect();
+        move |wanted| {
+            let first = ends.partition_point(|&end| end <= wanted.start);
+            let skipped = pieces[first].len() - (ends[first] - wanted.start);
+            let later = std::iter::once(pieces[first].start + skipped..pieces[first].end)
+                .chain(pieces[first + 1..].iter().cloned());
+            let mut placed = Vec::with_capacity(wanted.len());
+            let records = later.flat_map(|piece| self.records.from(piece.start).take(piece.len()));
+            records.take(wanted.len()).for_each(|record| placed.push(self.place(&record)));
+            placed
+        }
     }
 
     /// Where the instructions are after layout, with those that were inserted.
     pub(super) fn placed(&self) -> Vec<Placed> {
         let mut placed = Vec::with_capacity(self.records.len() + self.alternatives.len());
-        for record in &self.records {
-            let own = self.place(record);
-            let inserted = self.inserted(record);
+        for record in self.records.from(0) {
+            let own = self.place(&record);
+            let inserted = self.inserted(&record);
             let mut offset = own.offset - inserted.iter().map(|added| u32::from(added.bytes)).sum::<u32>();
             for &Alternative { bytes, .. } in inserted {
                 placed.push(Placed { offset, bytes, metadata: 0, is_added: true, ..own });

@@ -173,8 +173,8 @@ impl Context {
 
     /// The instructions of the kernel being closed, excluding the raw words of `.inst`.
     pub fn instructions_of(&self, kernel: &Kernel) -> impl Iterator<Item = Inst> {
-        let records = self.sections.records[kernel.first_record..].iter().filter(|record| !record.raw);
-        records.filter_map(|record| self.sections.decode(self.selection.machine, record))
+        let records = self.sections.records.from(kernel.first_record).filter(|record| !record.raw);
+        records.filter_map(|record| self.sections.decode(self.selection.machine, &record))
     }
 
     /// The registers used by the kernel's instructions, and by any other code that it reaches.

@@ -32,6 +32,7 @@ mod notes;
 mod object;
 mod plan;
 mod recognize;
+mod records;
 mod refusal;
 mod report;
 mod run;

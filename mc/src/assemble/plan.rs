@@ -13,7 +13,7 @@ use super::{Context, Messages, object};
 use crate::allocate::Problem;
 use crate::backend::Backend;
 use crate::flow::{Cells, Code, Effects, NodeId, RegisterCounts};
-use crate::hazard::Program;
+use crate::hazard::{Part, Program};
 use crate::isa::Reg;
 use crate::isa::Word;
 use crate::lint::{Mention, Survey};
@@ -97,7 +97,7 @@ impl Context {
     /// The operands that were written as names, if any two names have referred to the same register.
     pub(super) fn mentions(&self) -> Vec<Mention> {
         let mention = |&(index, reg, name): &(u32, Reg, Span)| Mention {
-            place: self.sections.locate(self.sections.records[index as usize].position),
+            place: self.sections.locate(self.sections.records.get(index as usize).position),
             reg,
             name,
         };
@@ -161,9 +161,16 @@ impl Context {
         let (instructions, cells, leaves_results) =
             (self.sections.placed(), Cells::new(&self.selection), backend.leaves_results(self));
         let Self { selection, options, kernels, .. } = &*self;
-        let graph =
-            Program { selection, options, object: &object, instructions: &instructions, kernels, sources, part: None }
-                .effects(&cells, Word::EMPTY);
+        let graph = Program {
+            selection,
+            options,
+            object: &object,
+            instructions: &instructions,
+            kernels,
+            sources,
+            part: Part::WHOLE,
+        }
+        .effects(&cells, Word::EMPTY);
         let effects = |node: NodeId| {
             let place = graph.nodes[node as usize];
             self.trace.effects.get(&place.instruction).filter(|_| place.written).unwrap_or(graph.facts(node))

@@ -186,7 +186,7 @@ impl Host for SessionHost<'_, '_> {
         is_macro: impl Fn(Span) -> bool,
     ) -> Option<(u32, Flow)> {
         let lookahead = self.lookahead.as_mut().filter(|_| self.session.takes_plain_lines())?;
-        let line = lookahead.line_at(position).filter(|line| !is_macro(line.first_word()))?;
+        let line = lookahead.line_at(position, &self.session.cx.symbols).filter(|line| !is_macro(line.first_word()))?;
         let end = line.whole().end;
         self.session.place_line(line);
         self.session.cx.messages.sift(sources);

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 use super::SymbolRef;
 use super::expr::Expr;
 use super::fixup::Fixup;
-use super::instruction::{Alternative, Choice, Record};
+use super::instruction::{Alternative, Choice};
+use super::records::Records;
 use crate::isa;
 
 /// A place in a section that stays right when sizes before it change.
@@ -159,8 +160,7 @@ pub struct Sections {
     /// Among which layout chooses, and their fixups.
     pub(super) alternatives: Vec<Alternative>,
     pub(super) operands: Vec<isa::Fixup>,
-    /// Every instruction, in source order.
-    pub(super) records: Vec<Record>,
+    pub(super) records: Records,
     /// 0 while the source is read, and then the number of the trial layout.
     pub(super) round: u32,
 }
@@ -279,6 +279,12 @@ impl Sections {
             self.section_of(from) == self.section_of(to)
         };
         known.then(|| self.offset(to).wrapping_sub(self.offset(from)) as i64)
+    }
+
+    /// Frees the bytes and the fixups, once the object has its own copy. Positions keep their meaning.
+    pub(super) fn free_contents(&mut self) {
+        self.fixups = Vec::new();
+        self.parts.iter_mut().for_each(|part| part.bytes = Vec::new());
     }
 
     /// Whether anything has been put in a section.

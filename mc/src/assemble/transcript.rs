@@ -94,7 +94,7 @@ impl Transcript {
                 edits = later;
                 if !edit.before.is_empty() {
                     let length: u64 = edit.before.iter().map(|added| u64::from(added.bytes)).sum();
-                    let start = cx.sections.offset(cx.sections.records[edit.instruction].position) - length;
+                    let start = cx.sections.offset(cx.sections.records.get(edit.instruction).position) - length;
                     if start > offset {
                         add(section, offset, start - offset, None);
                     }

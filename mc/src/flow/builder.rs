@@ -1,7 +1,5 @@
 //! Decodes code into a [`Graph`].
 
-use std::borrow::Cow;
-
 use std::ops::Range;
 
 use gpuas_objfmt::{Object, Relocation, SectionId};
@@ -10,7 +8,7 @@ use super::graph::{Destination, Meaning};
 use super::{Block, Edge, EdgeKind, Flow, Graph, Node, NodeId, Transfer, stacks};
 use crate::Placed;
 use crate::backend::Selection;
-use crate::hazard::{Part, Program, by_address};
+use crate::hazard::{Part, Program};
 use crate::isa::{Chip, Inst, LineBuffer, Machine, OperandValue, Slot, Word, WordCache};
 
 /// More bytes than this between two instructions are taken to be data, which no path crosses.
@@ -28,7 +26,8 @@ impl<F> Graph<F> {
     /// bits of each word are cleared first, so that more words share their facts.
     pub fn of_program(program: &Program, ignored: Word, facts: impl FnMut(&Inst) -> F) -> Self {
         let &Program { selection, object, instructions: placed, part, .. } = program;
-        let order = part.map_or_else(|| Cow::Owned(by_address(placed)), |part| Cow::Borrowed(part.order));
+        let mut order: Vec<u32> = (0..placed.len() as u32).collect();
+        order.sort_by_key(|&index| (placed[index as usize].section, placed[index as usize].offset));
         let mut builder = GraphBuilder { part, ignored, ..GraphBuilder::new(selection, order.len(), facts) };
         builder.graph.nodes.reserve(order.len());
         for run in order.chunk_by(|&a, &b| placed[a as usize].section == placed[b as usize].section) {
@@ -102,9 +101,9 @@ struct Decoded {
     is_plain: bool,
 }
 
-struct GraphBuilder<'a, F, G> {
+struct GraphBuilder<F, G> {
     graph: Graph<F>,
-    part: Option<Part<'a>>,
+    part: Part,
     ignored: Word,
     machine: Machine,
     flow: fn(&Chip, &Inst) -> Flow,
@@ -116,7 +115,7 @@ struct GraphBuilder<'a, F, G> {
     scratch: LineBuffer,
 }
 
-impl<F, G: FnMut(&Inst) -> F> GraphBuilder<'_, F, G> {
+impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
     fn new(selection: &Selection, size: usize, facts: G) -> Self {
         let (nodes, blocks, edges, meanings, branches, sections) = Default::default();
         let graph = Graph { nodes, blocks, edges, meanings, branches, sections, leaves_part: false };
@@ -124,7 +123,7 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<'_, F, G> {
         let recent = WordCache::new(size);
         Self {
             graph,
-            part: None,
+            part: Part::WHOLE,
             ignored: Word::EMPTY,
             machine: selection.machine,
             flow: selection.target.flow,
@@ -211,7 +210,7 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<'_, F, G> {
             if let Slot::Implied(bytes) = self.machine.fetch(code, target as usize) {
                 target += bytes as u64;
             }
-            graph.leaves_part |= self.part.is_some_and(|part| !part.holds((SectionId(id), target)));
+            graph.leaves_part |= !self.part.holds((SectionId(id), target));
             // Most branches are short, and no node is shorter than a byte.
             let reach = target.abs_diff(offset.into()) as u32;
             let near = from.saturating_sub(reach).max(nodes.start)..from.saturating_add(reach).min(nodes.end);

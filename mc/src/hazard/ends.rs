@@ -11,7 +11,7 @@ pub(super) fn check<F>(program: &Program, graph: &Graph<F>, diagnostics: &mut Ve
     kernels.sort_by_key(|kernel| (kernel.section, kernel.offset));
     let mut seen = vec![false; graph.blocks.len()];
     for (index, kernel) in
-        kernels.iter().enumerate().filter(|(_, kernel)| program.holds((kernel.section, kernel.offset)))
+        kernels.iter().enumerate().filter(|(_, kernel)| program.part.holds((kernel.section, kernel.offset)))
     {
         let next = kernels.get(index + 1).filter(|next| next.section == kernel.section).map(|next| next.offset);
         let end = (kernel.size > 0).then(|| kernel.offset.saturating_add(kernel.size)).or(next);

@@ -10,8 +10,8 @@ mod report;
 use gpuas_objfmt::Object;
 use gpuas_syntax::SourceMap;
 use gpuas_syntax::diag::{Diagnostic, Group};
+pub(crate) use parts::Divided;
 pub use parts::Part;
-pub(crate) use parts::by_address;
 pub use report::{Added, Edit, Hazard, Insertion, Remedy, Report};
 
 use crate::backend::{Backend, Selection};
@@ -68,8 +68,8 @@ pub struct Program<'a> {
     pub instructions: &'a [Placed],
     pub kernels: &'a [Kernel],
     pub sources: &'a SourceMap,
-    /// The part that graphs are made of. None for the whole program.
-    pub part: Option<Part<'a>>,
+    /// The addresses that the instructions are all of.
+    pub part: Part,
 }
 
 impl Program<'_> {
@@ -95,26 +95,26 @@ pub(crate) fn plan(backend: &dyn Backend, program: &Program) -> Report {
 }
 
 /// Checks the finished code, which has the edits of `plan`. Whatever is still wrong is a warning.
-pub(crate) fn check(backend: &dyn Backend, program: &Program, plan: Option<&mut Report>) -> Vec<Diagnostic> {
+pub(crate) fn check(backend: &dyn Backend, code: &Divided, plan: Option<&mut Report>) -> Vec<Diagnostic> {
     let rules = backend.hazards();
     let check = |program: &Program| run(&rules, program, Report::default());
     match plan {
         Some(plan) if plan.edits.is_empty() => std::mem::take(&mut plan.diagnostics),
         Some(plan) => {
-            let mut report = check(program);
-            report.compare(program, plan);
+            let mut report = check(&code.whole());
+            report.compare(&code.whole(), plan);
             report.diagnostics
         }
-        None if !wanted(program.options, program.kernels) => Vec::new(),
-        None => program
+        None if !wanted(code.program.options, code.program.kernels) => Vec::new(),
+        None => code
             .in_parts(|part| Some(check(part)).filter(|report| !report.needs_whole).map(|report| report.diagnostics))
-            .map_or_else(|| check(program).diagnostics, |parts| parts.concat()),
+            .unwrap_or_else(|| check(&code.whole()).diagnostics),
     }
 }
 
 fn run(rules: &Check, program: &Program, mut report: Report) -> Report {
     let warnings = &program.options.warnings;
-    let automatic = || program.placed().any(|placed| placed.mode.automatic || placed.mode.sets_reuse);
+    let automatic = || program.instructions.iter().any(|placed| placed.mode.automatic || placed.mode.sets_reuse);
     if warnings.enabled(HAZARDS) || warnings.enabled(DISPUTED) || automatic() {
         rules(program, &mut report);
     }

@@ -1,8 +1,9 @@
-//! Divides a large program between its functions, so that each part can be analysed alone, on its own thread.
+//! Divides a large program between its functions, so that each part is analysed alone, in little memory and on any thread.
 //!
 //! No instruction runs on into another part. A branch into one is found only when the graph is built, and the program
 //! is then analysed whole. So the findings never depend on the division.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -21,82 +22,93 @@ type Place = (SectionId, u64);
 
 /// A range of a program's addresses.
 #[derive(Clone, Copy)]
-pub struct Part<'a> {
-    /// The indexes of its instructions, in order of address.
-    pub(crate) order: &'a [u32],
+pub struct Part {
     start: Place,
     end: Place,
 }
 
-impl Part<'_> {
+impl Part {
+    pub const WHOLE: Self = Self { start: (SectionId(0), 0), end: (SectionId(u32::MAX), u64::MAX) };
+
     pub fn holds(&self, place: Place) -> bool {
         (self.start..self.end).contains(&place)
     }
 }
 
-impl Placed {
-    fn place(&self) -> Place {
-        (self.section, self.offset.into())
-    }
+/// Gives some of the instructions, which it counts in order of address.
+type ByAddress<'a> = Box<dyn Fn(Range<usize>) -> Vec<Placed> + Sync + 'a>;
+
+/// A program whose instructions are listed only when an analysis needs them.
+pub(crate) struct Divided<'a> {
+    /// It has no instructions.
+    pub program: Program<'a>,
+    /// Gives all the instructions, in source order.
+    list: &'a dyn Fn() -> Vec<Placed>,
+    listed: OnceCell<Vec<Placed>>,
+    parts: Option<(Vec<(Part, Range<usize>)>, ByAddress<'a>)>,
 }
 
-/// The indexes of some instructions, in order of address.
-pub(crate) fn by_address(instructions: &[Placed]) -> Vec<u32> {
-    let mut order: Vec<u32> = (0..instructions.len() as u32).collect();
-    if !instructions.is_sorted_by_key(Placed::place) {
-        order.sort_by_key(|&index| instructions[index as usize].place());
-    }
-    order
-}
-
-impl<'a> Program<'a> {
-    /// The instructions of the part, or all of them.
-    pub fn placed(&self) -> impl Iterator<Item = &'a Placed> {
-        let (all, order) = (self.instructions, self.part.map(|part| part.order));
-        (0..order.map_or(all.len(), <[u32]>::len)).map(move |at| &all[order.map_or(at, |order| order[at] as usize)])
+impl<'a> Divided<'a> {
+    /// Makes one that is analysed whole.
+    pub fn new(program: Program<'a>, list: &'a dyn Fn() -> Vec<Placed>) -> Self {
+        Self { program, list, listed: OnceCell::new(), parts: None }
     }
 
-    pub fn holds(&self, place: Place) -> bool {
-        self.part.is_none_or(|part| part.holds(place))
-    }
-
-    /// Analyses each part, and gives the results in order. None if the program has to be analysed whole: it is small,
-    /// or automatic mode changes it, or `analyse` gives None because control leaves a part.
-    pub(crate) fn in_parts<R: Send>(&self, analyse: impl Fn(&Program) -> Option<R> + Sync) -> Option<Vec<R>> {
-        let is_edited = |placed: &Placed| placed.mode.automatic || placed.mode.sets_reuse;
-        if self.instructions.len() < 2 * PART_SIZES.start || self.instructions.iter().any(is_edited) {
-            return None;
+    /// Divides a program of `count` instructions, if it is large.
+    pub fn divide(&mut self, count: usize, by_address: impl FnOnce() -> ByAddress<'a>) {
+        if count >= 2 * PART_SIZES.start {
+            let by_address = by_address();
+            let parts = self.program.parts(count, &|index| by_address(index..index + 1)[0]);
+            self.parts = (parts.len() > 1).then_some((parts, by_address));
         }
-        let (order, is_abandoned) = (by_address(self.instructions), AtomicBool::new(false));
-        let parts = Some(self.divide(&order)).filter(|parts| parts.len() > 1)?;
-        let work = |_: &mut (), &part: &Part| {
-            let is_wanted = !is_abandoned.load(Ordering::Relaxed);
-            let result = is_wanted.then(|| analyse(&Program { part: Some(part), ..*self })).flatten();
-            is_abandoned.fetch_or(result.is_none(), Ordering::Relaxed);
-            result
+    }
+
+    pub fn whole(&self) -> Program<'_> {
+        Program { instructions: self.listed.get_or_init(self.list), ..self.program }
+    }
+
+    pub fn into_instructions(self) -> Vec<Placed> {
+        self.listed.into_inner().unwrap_or_else(self.list)
+    }
+
+    /// Analyses each part, and joins the findings. None if the program has to be analysed whole, because it was not
+    /// divided or because `analyse` gives None for a part that control can leave.
+    pub fn in_parts<T: Send>(&self, analyse: impl Fn(&Program) -> Option<Vec<T>> + Sync) -> Option<Vec<T>> {
+        let ((parts, by_address), program, is_abandoned) = (self.parts.as_ref()?, self.program, AtomicBool::new(false));
+        let work = |_: &mut (), (part, indexes): &(Part, Range<usize>)| {
+            let instructions = (!is_abandoned.load(Ordering::Relaxed)).then(|| by_address(indexes.clone()))?;
+            let found = analyse(&Program { part: *part, instructions: &instructions, ..program });
+            is_abandoned.fetch_or(found.is_none(), Ordering::Relaxed);
+            found
         };
-        parallel::map(&parts, true, || (), work).into_iter().collect()
+        let found: Option<Vec<_>> = parallel::map(parts, true, || (), work).into_iter().collect();
+        Some(found?.into_iter().flatten().collect())
     }
+}
 
-    fn divide<'b>(&self, mut order: &'b [u32]) -> Vec<Part<'b>> {
+impl Program<'_> {
+    fn parts(&self, count: usize, instruction: &dyn Fn(usize) -> Placed) -> Vec<(Part, Range<usize>)> {
         let functions = self.object.symbols.iter().filter(|symbol| symbol.kind == stt::FUNC);
-        let mut starts: Vec<Place> = functions.filter_map(|symbol| place_of(self.object, symbol)).collect();
-        starts.sort_unstable();
-        let size = (order.len() / parallel::threads()).clamp(PART_SIZES.start, PART_SIZES.end);
-        let (mut parts, mut start) = (Vec::new(), (SectionId(0), 0));
-        let placed = |index: u32| &self.instructions[index as usize];
-        for end in starts {
-            if order.get(size).is_none_or(|&index| placed(index).place() >= end) {
-                continue;
-            }
-            let (before, after) = order.split_at(order.partition_point(|&index| placed(index).place() < end));
-            let last = placed(before[before.len() - 1]);
-            if last.section != end.0 && end.1 == 0 || self.stops_at(last) {
-                parts.push(Part { order: before, start, end });
-                (order, start) = (after, end);
+        let mut functions: Vec<Place> = functions.filter_map(|symbol| place_of(self.object, symbol)).collect();
+        functions.sort_unstable();
+        let place = |index| {
+            let Placed { section, offset, .. } = instruction(index);
+            (section, u64::from(offset))
+        };
+        let size = (count / parallel::threads()).clamp(PART_SIZES.start, PART_SIZES.end);
+        let (mut parts, mut start, mut first, mut next) = (Vec::new(), Part::WHOLE.start, 0, size);
+        while next < count {
+            let least = place(next);
+            let Some(&end) = functions.get(functions.partition_point(|&at| at < least)) else { break };
+            let after = first_where(next..count, |index| place(index) >= end);
+            let last = instruction(after - 1);
+            next = after + 1;
+            if after < count && (last.section != end.0 && end.1 == 0 || self.stops_at(&last)) {
+                parts.push((Part { start, end }, first..after));
+                (start, first, next) = (end, after, after + size);
             }
         }
-        parts.push(Part { order, start, end: (SectionId(u32::MAX), u64::MAX) });
+        parts.push((Part { start, ..Part::WHOLE }, first..count));
         parts
     }
 
@@ -107,4 +119,13 @@ impl<'a> Program<'a> {
         let inst = machine.decode(word, Word::MAX_BYTES.into());
         inst.is_some_and(|inst| !(self.selection.target.flow)(machine.chip, &inst).goes_on())
     }
+}
+
+/// Binary search, for a test that holds from some index on.
+fn first_where(mut range: Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
+    while !range.is_empty() {
+        let middle = range.start.midpoint(range.end);
+        range = if holds(middle) { range.start..middle } else { middle + 1..range.end };
+    }
+    range.start
 }

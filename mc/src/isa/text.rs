@@ -4,6 +4,7 @@
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::tree::{Instruction, NodeId, Text, Tree};
+use rustc_hash::FxHashSet;
 
 use super::lower::Lowering;
 use super::matcher::Matcher;
@@ -89,15 +90,21 @@ impl TextEncoder {
         }
     }
 
-    /// Encodes a line that means the same wherever no register has a name. False if it names a symbol, depends on its
-    /// address or may draw a message.
+    /// Encodes a line that means the same wherever no register has a name, and no symbol has the name of one of the
+    /// codecs' `words`. False if it names any other symbol, depends on its address or may draw a message.
     #[inline]
-    pub(crate) fn encode_alone(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction) -> bool {
+    pub(crate) fn encode_alone(
+        &mut self,
+        tree: &mut Tree,
+        text: Text,
+        instruction: &Instruction,
+        words: &FxHashSet<&str>,
+    ) -> bool {
         let (machine, scope) = (self.machine, &NoNames);
         let mut lowering = Lowering { machine, tree, text, scope, atoms: &mut self.atoms, words_are_symbols: false };
         let Ok(atoms) = lowering.line(instruction) else { return false };
         instruction.bits.is_none()
-            && !atoms.iter().any(|atom| matches!(atom.value, Value::Symbolic(_)))
+            && atoms.iter().all(|atom| !matches!(atom.value, Value::Symbolic(_)) || words.contains(atom.text(text)))
             && self.matcher.search(machine, atoms, text)
             && !self.may_warn()
             && self.encodings().iter().all(|encoding| encoding.fixups.is_empty())

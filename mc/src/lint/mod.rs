@@ -15,7 +15,7 @@ use crate::Options;
 use crate::allocate::OVERLAP;
 use crate::backend::common::RESOURCES;
 use crate::flow::{Code, NodeId};
-use crate::hazard::Program;
+use crate::hazard::{Divided, Program};
 
 pub const UNWRITTEN: Group = Group { name: "unwritten", by_default: true };
 pub const OFFSETS: Group = Group { name: "offsets", by_default: true };
@@ -30,24 +30,24 @@ pub fn wanted(options: &Options) -> bool {
 
 /// Checks every kernel. `mentions` are those of names that may stand for the same register. The survey of the whole
 /// program comes with the findings if it `is_kept`.
-pub fn check(program: &Program, mentions: &[Mention], is_kept: bool) -> (Vec<Diagnostic>, Option<Survey>) {
-    let entries = program.entries();
+pub fn check(code: &Divided, mentions: &[Mention], is_kept: bool) -> (Vec<Diagnostic>, Option<Survey>) {
+    let entries = code.program.entries();
     if entries.is_empty() && mentions.is_empty() {
         return (Vec::new(), None);
     }
     let survey = |program: &Program| {
-        let own = entries.iter().filter(|entry| program.holds((entry.section, entry.offset)));
+        let own = entries.iter().filter(|entry| program.part.holds((entry.section, entry.offset)));
         Survey::new(program, own.cloned().collect(), program.selection.target.pipeline.control_code)
     };
     let check_part = |part: &Program| Some(survey(part)).filter(|own| !own.leaves_part).map(|own| own.check(part, &[]));
     if mentions.is_empty()
         && !is_kept
-        && let Some(found) = program.in_parts(check_part)
+        && let Some(found) = code.in_parts(check_part)
     {
-        return (found.concat(), None);
+        return (found, None);
     }
-    let whole = survey(program);
-    (whole.check(program, mentions), is_kept.then_some(whole))
+    let whole = survey(&code.whole());
+    (whole.check(&code.whole(), mentions), is_kept.then_some(whole))
 }
 
 struct Checker<'a> {

@@ -41,7 +41,7 @@ impl Survey {
             let start = graph.node_at((entry.section, entry.offset))?;
             Some(Reached { entry, start, nodes: reach.from(start) })
         };
-        let leaves_part = graph.leaves_part || !reach.elsewhere.iter().all(|&place| program.holds(place));
+        let leaves_part = graph.leaves_part || !reach.elsewhere.iter().all(|&place| program.part.holds(place));
         Self { kernels: entries.into_iter().filter_map(reached).collect(), cells, graph, leaves_part }
     }
 

@@ -14,7 +14,7 @@ pub use occupancy::{Limit, Occupancy, Resource};
 use crate::backend::pipeline::Kind;
 use crate::backend::{Entry, Needs};
 use crate::flow::{Code, Liveness, NodeId, banks};
-use crate::hazard::Program;
+use crate::hazard::{Part, Program};
 use crate::lint::{Reached, Survey, written_since_launch};
 use crate::{Assembly, Options};
 
@@ -64,7 +64,7 @@ pub fn report(assembly: &Assembly) -> Vec<KernelReport> {
         instructions,
         kernels,
         sources,
-        part: None,
+        part: Part::WHOLE,
     };
     let mut entries = program.entries();
     let is_bare = entries.is_empty();

@@ -60,7 +60,14 @@ impl Delays {
 
 pub const DELAY: Codec = Codec {
     noun: "a delay, such as `instid0(VALU_DEP_1)`",
-    words: &[FIELDS[0].0, FIELDS[1].0, FIELDS[2].0],
+    words: &{
+        let mut words = [""; FIELDS.len() + DELAYS.len() + SKIPS.len()];
+        let (fields, values) = words.split_at_mut(FIELDS.len());
+        fields.copy_from_slice(&[FIELDS[0].0, FIELDS[1].0, FIELDS[2].0]);
+        values.split_at_mut(DELAYS.len()).0.copy_from_slice(DELAYS);
+        values.split_at_mut(DELAYS.len()).1.copy_from_slice(SKIPS);
+        words
+    },
     read,
     print,
 };

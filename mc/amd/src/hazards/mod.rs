@@ -41,7 +41,7 @@ pub fn flow(_: &Chip, inst: &Inst) -> Flow {
 }
 
 pub fn check(program: &Program, report: &mut Report) {
-    let automatic = program.placed().any(|placed| placed.mode.automatic);
+    let automatic = program.instructions.iter().any(|placed| placed.mode.automatic);
     let (machine, wants_disputed) = (&program.selection.machine, program.options.warnings.enabled(DISPUTED));
     let arena = bumpalo::Bump::new();
     let rules = Rules::of(machine.chip, automatic || wants_disputed);

@@ -35,7 +35,7 @@ use crate::sass::{ZERO, tag};
 pub fn run(program: &Program, outputs: u32, report: &mut Report) {
     let (machine, architecture) = (program.selection.machine, Architecture::of(&program.selection.machine));
     // Only SASS steps over a control word that no `sched` line stands for.
-    let has_implied_words = program.placed().any(|placed| placed.mode.automatic);
+    let has_implied_words = program.instructions.iter().any(|placed| placed.mode.automatic);
     let machine = if has_implied_words { Machine { syntax: architecture.sass, ..machine } } else { machine };
     let mut emits_vertices = false;
     let graph = Program { selection: &architecture.selection(machine), ..*program }.graph(|inst| {

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use arrayvec::ArrayVec;
 use gpuas_syntax::tree::{Text, Tree};
 use gpuas_syntax::{Parser, Span};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::isa::{Machine, Reg, TextEncoder, Word};
 
@@ -54,6 +54,7 @@ impl Line {
 /// Each thread has one.
 pub struct LineEncoder<'a> {
     source: Text<'a>,
+    words: &'a FxHashSet<&'static str>,
     parser: Parser,
     tree: Tree,
     encoder: TextEncoder,
@@ -64,10 +65,12 @@ pub struct LineEncoder<'a> {
 }
 
 impl<'a> LineEncoder<'a> {
-    pub fn new(machine: Machine, source: Text<'a>) -> Self {
-        let entries = (source.text.len() / BYTES_PER_ENTRY).next_power_of_two().min(MOST_CACHED);
+    pub fn new(machine: Machine, source: Text<'a>, words: &'a FxHashSet<&'static str>) -> Self {
+        let entries = (source.text.len() / BYTES_PER_ENTRY)
+            .next_power_of_two()
+            .min(std::env::var("MC").map_or(MOST_CACHED, |v| 1 << v.parse::<u32>().unwrap()));
         let (parser, tree, encoder) = (Parser::default(), Tree::default(), TextEncoder::new(machine));
-        Self { source, parser, tree, encoder, cache: vec![Line::default(); entries], tags: vec![0; entries] }
+        Self { source, words, parser, tree, encoder, cache: vec![Line::default(); entries], tags: vec![0; entries] }
     }
 
     /// Takes the lines that begin in a range of the source's bytes.
@@ -109,7 +112,7 @@ impl<'a> LineEncoder<'a> {
     fn encode(&mut self, text: Text) -> Option<Line> {
         let machine = self.encoder.machine();
         let (instruction, first_word) = self.parser.plain_line(machine.spelling().dialect, text, &mut self.tree)?;
-        self.encoder.encode_alone(&mut self.tree, text, &instruction).then_some(())?;
+        self.encoder.encode_alone(&mut self.tree, text, &instruction, self.words).then_some(())?;
         let within = |span: Span| [span.start, span.end].map(|at| (at - text.base) as u8);
         let mut line = Line {
             start: text.base,

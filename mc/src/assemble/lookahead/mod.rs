@@ -13,7 +13,9 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use gpuas_syntax::tree::Text;
 pub(super) use line::Line;
 use line::LineEncoder;
+use rustc_hash::FxHashSet;
 
+use super::{SymbolRef, Symbols};
 use crate::isa::Machine;
 use crate::parallel;
 
@@ -91,6 +93,10 @@ impl Queue {
 pub(super) struct Lookahead<'a> {
     queue: &'a Queue,
     encoder: LineEncoder<'a>,
+    /// The words that codecs read by their text, such as `VALU_DEP_1`. A symbol of such a name changes their lines.
+    words: &'a FxHashSet<&'static str>,
+    /// How many of the symbols are known to have other names.
+    checked_symbols: usize,
     base: u32,
     /// The first chunk that has not been fetched.
     unread: usize,
@@ -101,7 +107,11 @@ pub(super) struct Lookahead<'a> {
 impl Lookahead<'_> {
     /// The line that begins at a position. It only looks forward, so the later turns of a repetition find none.
     #[inline]
-    pub fn line_at(&mut self, position: u32) -> Option<&Line> {
+    pub fn line_at(&mut self, position: u32, symbols: &Symbols) -> Option<&Line> {
+        while self.checked_symbols < symbols.count() {
+            (!self.words.contains(symbols.name(SymbolRef(self.checked_symbols as u32)))).then_some(())?;
+            self.checked_symbols += 1;
+        }
         let offset =
             Some(position.wrapping_sub(self.base) as usize).filter(|&offset| offset < self.queue.source_bytes)?;
         if offset / CHUNK_BYTES >= self.unread {
@@ -128,9 +138,19 @@ pub(super) fn with<R>(machine: Machine, source: Text, read: impl FnOnce(Option<L
         return read(None);
     }
     let queue = &Queue { source_bytes: source.text.len(), progress: Mutex::default(), reader_moved: Condvar::new() };
+    let words = &machine.isa.codecs.iter().flat_map(|codec| codec.words).copied().collect();
     std::thread::scope(|scope| {
-        parallel::spawn(scope, parallel::threads() - 1, move || queue.serve(LineEncoder::new(machine, source)));
-        let encoder = LineEncoder::new(machine, source);
-        read(Some(Lookahead { queue, encoder, base: source.base, unread: 0, lines: Vec::new(), next_line: 0 }))
+        parallel::spawn(scope, parallel::threads() - 1, move || queue.serve(LineEncoder::new(machine, source, words)));
+        let encoder = LineEncoder::new(machine, source, words);
+        read(Some(Lookahead {
+            queue,
+            encoder,
+            words,
+            checked_symbols: 0,
+            base: source.base,
+            unread: 0,
+            lines: Vec::new(),
+            next_line: 0,
+        }))
     })
 }
