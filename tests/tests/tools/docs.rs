@@ -23,7 +23,7 @@ fn assert_no_faults(tried: usize, faults: &[String]) {
 fn every_asm_block_assembles() {
     let (mut tried, mut faults) = (0, Vec::new());
     for (path, text) in pages() {
-        for (_, source) in blocks(&text).iter().filter(|(info, _)| *info == "asm") {
+        for (_, source) in blocks(&text).iter().filter(|(info, _)| info.split(' ').next() == Some("asm")) {
             let run = run("gpuas", source);
             tried += 1;
             faults.extend((run.status != 0).then(|| format!("{}:\n{}", path.display(), run.stderr)));
@@ -68,7 +68,9 @@ fn every_link_leads_to_its_file_and_heading() {
     assert_no_faults(tried, &faults);
 }
 
-/// The blocks of a page run in order, in one stand-in for the repository's root.
+/// The blocks of a page run in order, in one stand-in for the repository's root. A block marked `file=NAME` is saved
+/// under that name. An `output` block must be what the last `sh` block printed on both streams, apart from spacing.
+/// The `sh` blocks with a second word need the C library, so `.ci/steps/c-api.sh` runs them.
 #[cfg(unix)]
 #[test]
 #[ignore = "the commands use outside tools"]
@@ -88,10 +90,19 @@ fn every_sh_block_runs() {
         for name in ["docs", "tests", "tools"] {
             std::os::unix::fs::symlink(root().join(name), sandbox.path(name)).unwrap();
         }
-        for (_, script) in blocks(&text).iter().filter(|(info, _)| *info == "sh") {
-            let run = sandbox.start(Command::new("bash").args(["-euc", script]).env("PATH", &search), "");
-            tried += 1;
-            faults.extend((run.status != 0).then(|| format!("{}:\n{script}{}", path.display(), run.stderr)));
+        let mut printed = String::new();
+        for (info, block) in blocks(&text) {
+            if let Some((_, name)) = info.split_once(" file=") {
+                sandbox.write(name, block);
+            } else if info == "sh" {
+                let script = format!("set -euo pipefail; exec >&2\n{block}");
+                let run = sandbox.start(Command::new("bash").args(["-c", &script]).env("PATH", &search), "");
+                printed = run.stderr;
+                tried += 1;
+                faults.extend((run.status != 0).then(|| format!("{}:\n{block}{printed}", path.display())));
+            } else if info == "output" && !block.split_whitespace().eq(printed.split_whitespace()) {
+                faults.push(format!("{} shows:\n{block}but the commands print:\n{printed}", path.display()));
+            }
         }
     }
     assert_no_faults(tried, &faults);
