@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The installed C library and the Meson example.
+# The installed C library, the driver guide and the Meson example.
 set -euo pipefail
 source .ci/lib.sh
 apt_install meson ninja-build pkg-config valgrind gcc g++ binutils
@@ -18,9 +18,21 @@ done
 valgrind -q --error-exitcode=1 --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite \
     "$work/checkout/compiler" >/dev/null
 
-echo "--- installed"
+echo "--- installed and used with the commands of the driver guide"
 prefix=$work/prefix
-tools/capi/install.sh "$prefix"
+guide=$PWD/docs/use-in-a-driver.md
+# block INFO: prints the guide's code block whose opening fence ends in INFO.
+block() { awk -v fence='```'"$1" '/^```/ { inside = $0 == fence; next } inside' "$guide"; }
+(
+    eval "$(block 'sh install')"
+    cd "$work"
+    block 'c file=prolog.c' >prolog.c
+    PATH=$prefix/bin:$PATH
+    eval "$(block 'sh library')"
+    [ -x prolog ]
+)
+
+echo "--- the installed files"
 # An archive is mostly relocations, so the static library is measured by a program that uses all of it.
 strip "$work/checkout/api"
 smaller_than() {

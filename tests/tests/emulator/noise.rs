@@ -12,7 +12,7 @@ const DRAWS: usize = 1500;
 
 #[test]
 fn an_instruction_runs_or_is_listed_as_not_modelled() {
-    let manual = std::fs::read_to_string(gpuas_tests::root().join("docs/emulator-targets.md")).unwrap();
+    let manual = std::fs::read_to_string(gpuas_tests::root().join("docs/emulator.md")).unwrap();
     let lists = manual.lines().filter(|line| line.starts_with("| Not modelled"));
     let listed: Vec<_> = lists.flat_map(|line| line.split('`').skip(1).step_by(2)).collect();
     let is_listed = |name: &str| {

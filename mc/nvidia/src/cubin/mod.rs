@@ -1,4 +1,4 @@
-//! Cubins. `docs/cubins.md` describes them for users.
+//! Cubins. `docs/nvidia.md` describes them for users.
 //!
 //! A source gives one of three files. Kernels and functions are wrapped as ptxas would wrap them (`compose`). After
 //! `.cubin` the source spells out every section and table, as a listing does (`verbatim`). Anything else is a

@@ -1,4 +1,4 @@
-//! NVIDIA Tesla, G80 to GT215. `docs/tesla.md` describes it for users.
+//! NVIDIA Tesla, G80 to GT215. `docs/nvidia.md` describes it for users.
 
 mod backend;
 mod checks;

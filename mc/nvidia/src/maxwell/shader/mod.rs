@@ -1,4 +1,4 @@
-//! The program header of a graphics shader: 80 bytes that name its stage, inputs and outputs. `docs/shaders.md`
+//! The program header of a graphics shader: 80 bytes that name its stage, inputs and outputs. `docs/nvidia.md`
 //! describes it for users.
 
 mod attributes;
