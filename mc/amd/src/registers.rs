@@ -94,6 +94,7 @@ fn register(word: &[u8], machine: &Machine) -> Option<Reg> {
 
 #[inline(never)]
 fn named(word: &[u8], machine: &Machine) -> Option<Reg> {
+    word.first().filter(|first| first.is_ascii_lowercase())?;
     let is_short_for = |name: &str, reg: &Reg| {
         reg.class == class::APERTURE && has_later_names(machine) && name.as_bytes().strip_prefix(b"src_") == Some(word)
     };

@@ -79,7 +79,7 @@ pub(super) fn plan(
     }
     // Discard these messages, since building the real object reports them again.
     let mut messages = Messages::default();
-    let object = object::build(cx, backend, flat, &mut messages).object;
+    let object = object::build(cx, backend, flat, Vec::new(), &mut messages).object;
     cx.settle_kernels();
     let (instructions, Context { selection, options, kernels, .. }) = (cx.sections.placed(), &*cx);
     let program = Program {

@@ -83,7 +83,7 @@ fn check(
     found.retain(|message| {
         message.code != lint::UNWRITTEN_REGISTER || !cx.messages.has(message.code, message.primary.span)
     });
-    // Only so many are shown, and which those are must not depend on how the program was divided among threads.
+    // Only so many are shown, and those are to be the first ones, however the program was divided.
     found.sort_by_key(|message| message.primary.span.start);
     found.into_iter().for_each(|message| cx.messages.report(message));
     instructions
@@ -103,7 +103,8 @@ fn close_blocks(cx: &mut Context, backend: &mut dyn Backend) {
 /// Builds the object, and has the backend complete it unless there was an error.
 fn finish(cx: &mut Context, backend: &mut dyn Backend, flat: &[gpuas_objfmt::SectionId], edits: &[Edit]) -> Object {
     let (mut messages, mut kernels) = (std::mem::take(&mut cx.messages), std::mem::take(&mut cx.kernels));
-    let Built { mut object, relocations, symbols } = object::build(cx, backend, flat, &mut messages);
+    let starts = cx.sections.take_starts();
+    let Built { mut object, relocations, symbols } = object::build(cx, backend, flat, starts, &mut messages);
     automatic::store(cx, edits, &mut object);
     if !messages.has_errors() {
         let mut finished = Finished {

@@ -18,15 +18,18 @@ fn put(bytes: &mut [u8], word: Word, length: u8) {
 }
 
 impl ObjectBuilder<'_> {
-    /// Returns a section's contents, and adds the fixups of its tails to `fixups`.
-    pub(super) fn contents(&mut self, id: SectionId, fixups: &mut Vec<Fixup>) -> Contents {
+    /// Returns a section's contents, and adds the fixups of its tails to `fixups`. `out` holds any bytes that were
+    /// taken from the start of the section.
+    pub(super) fn contents(&mut self, id: SectionId, mut out: Vec<u8>, fixups: &mut Vec<Fixup>) -> Contents {
         let sections = self.values.sections;
         let (size, reserved) = (sections[id].size, sections[id].header.kind == sht::NOBITS);
-        let mut out = Vec::with_capacity(if reserved { 0 } else { size as usize });
+        let mut taken = out.len();
+        out.reserve_exact(if reserved { 0 } else { size as usize - taken });
         for &part in sections[id].parts.values() {
-            let (bytes, mut copied) = (&sections.parts[part as usize].bytes, 0);
+            let (mut bytes, mut copied) = (&sections.parts[part as usize].bytes[..], std::mem::take(&mut taken));
             for (tails, tail) in (0..).zip(&sections.parts[part as usize].tails) {
-                out.extend_from_slice(&bytes[std::mem::replace(&mut copied, tail.at as usize)..tail.at as usize]);
+                let length = tail.at as usize - std::mem::replace(&mut copied, tail.at as usize);
+                out.extend_from_slice(bytes.split_off(..length).unwrap_or_default());
                 let start = out.len();
                 out.resize(if reserved { start } else { start + tail.size as usize }, 0);
                 if let Err(fault) =
@@ -35,7 +38,7 @@ impl ObjectBuilder<'_> {
                     self.messages.report_fault(&self.values, fault);
                 }
             }
-            out.extend_from_slice(&bytes[copied..]);
+            out.extend_from_slice(bytes);
         }
         if reserved { Contents::Reserved(size) } else { Contents::Bytes(out) }
     }

@@ -4,6 +4,8 @@
 //! If the directives that are actually reached disagree with it, because of a comment, a condition or an included file,
 //! the source is read again.
 
+use std::ops::Range;
+
 use gpuas_syntax::diag::{Diagnostic, Result};
 use gpuas_syntax::source::File;
 use gpuas_syntax::{Span, literal};
@@ -11,7 +13,7 @@ use gpuas_syntax::{Span, literal};
 use super::run::{Outcome, Run};
 use super::{Arguments, recognize};
 use crate::backend::{Flags, Implied, Key, Selection, Settings, Targets, Unresolved};
-use crate::{Assembly, Options};
+use crate::{Assembly, Options, parallel};
 
 /// This is more than enough, since a new pass can only change the outcome of conditions that test the target.
 const MAX_READINGS: usize = 4;
@@ -52,12 +54,27 @@ fn value_in(rest: &str) -> &str {
 
 impl Naming {
     fn scan(targets: Targets, file: &File) -> Self {
+        const PIECE_BYTES: usize = 256 << 10;
+        let size = file.text().len();
+        let pieces: Vec<_> = (0..size).step_by(PIECE_BYTES).map(|start| start..size.min(start + PIECE_BYTES)).collect();
+        let found = parallel::map(&pieces, pieces.len() > 4, || (), |(), piece| Self::scan_piece(targets, file, piece));
+        let mut whole = Self::default();
+        for Self { given, blocks, implying } in found {
+            whole.given.iter_mut().zip(given).for_each(|(first, later)| *first = first.take().or(later));
+            (whole.blocks, whole.implying) = (whole.blocks + blocks, whole.implying + implying);
+        }
+        whole
+    }
+
+    /// Finds the directives whose dot follows a byte of the piece.
+    fn scan_piece(targets: Targets, file: &File, piece: &Range<usize>) -> Self {
         let (text, mut naming) = (file.text(), Self::default());
-        // Most dots start suffixes, so searching for whitespace followed by a dot is faster than visiting every dot.
-        let after = |space: &'static str| memchr::memmem::find_iter(text.as_bytes(), space).map(|at| at + 1);
+        let bytes = &text.as_bytes()[piece.start..text.len().min(piece.end + 1)];
+        // Most dots begin suffixes, and the search skips them faster than a test of each would.
+        let after = |space: &'static str| memchr::memmem::find_iter(bytes, space).map(|at| piece.start + at + 1);
         let mut dots: Vec<_> = ["\n.", " .", "\t."].into_iter().flat_map(after).collect();
-        dots.extend(text.starts_with('.').then_some(0));
-        dots.sort_unstable();
+        dots.extend((piece.start == 0 && text.starts_with('.')).then_some(0));
+        dots.sort();
         for dot in dots {
             let before = text.as_bytes()[..dot].iter().rfind(|byte| !matches!(byte, b' ' | b'\t'));
             if !matches!(before, None | Some(b'\n')) {

@@ -83,8 +83,14 @@ pub(super) struct Built {
     pub symbols: Vec<Option<SymbolId>>,
 }
 
-/// `flat` is the sections that are written as raw bytes.
-pub(super) fn build(cx: &Context, writer: &dyn ObjectWriter, flat: &[SectionId], messages: &mut Messages) -> Built {
+/// `flat` is the sections that are written as raw bytes. `starts` is empty, or what `take_starts` gave.
+pub(super) fn build(
+    cx: &Context,
+    writer: &dyn ObjectWriter,
+    flat: &[SectionId],
+    starts: Vec<Vec<u8>>,
+    messages: &mut Messages,
+) -> Built {
     let (object, relocations, object_symbols) = Default::default();
     let mut builder = ObjectBuilder {
         values: cx.values(),
@@ -96,7 +102,7 @@ pub(super) fn build(cx: &Context, writer: &dyn ObjectWriter, flat: &[SectionId],
         object_symbols,
     };
     builder.check_variables();
-    builder.add_sections(flat);
+    builder.add_sections(flat, starts);
     for explicit in &cx.extras.relocations {
         match builder.explicit_relocation(explicit) {
             Ok(relocation) => builder.relocations.push(relocation),
@@ -120,10 +126,10 @@ impl ObjectBuilder<'_> {
         }
     }
 
-    fn add_sections(&mut self, flat: &[SectionId]) {
-        let (sections, mut in_tails) = (self.values.sections, Vec::new());
+    fn add_sections(&mut self, flat: &[SectionId], starts: Vec<Vec<u8>>) {
+        let (sections, mut starts, mut in_tails) = (self.values.sections, starts.into_iter(), Vec::new());
         for id in sections.ids() {
-            let contents = self.contents(id, &mut in_tails);
+            let contents = self.contents(id, starts.next().unwrap_or_default(), &mut in_tails);
             self.object.add_section(objfmt::Section { contents, ..sections[id].header.clone() });
         }
         let mut is_flat = vec![false; sections.all.len()];

@@ -15,8 +15,8 @@ use crate::backend::Backend;
 use crate::flow::{Cells, Code, Effects, NodeId, RegisterCounts};
 use crate::hazard::{Part, Program};
 use crate::isa::Reg;
-use crate::isa::Word;
-use crate::lint::{Mention, Survey};
+
+use crate::lint::{Detail, Mention, Survey};
 
 /// What is known about an instruction, beyond its bits.
 #[derive(Default)]
@@ -153,7 +153,7 @@ impl Context {
             return true;
         }
         let mut messages = Messages::default();
-        let object = object::build(self, backend, flat, &mut messages).object;
+        let object = object::build(self, backend, flat, Vec::new(), &mut messages).object;
         messages.list.into_iter().for_each(|message| self.messages.report(message));
         if self.messages.has_faults() {
             return false;
@@ -170,7 +170,7 @@ impl Context {
             sources,
             part: Part::WHOLE,
         }
-        .effects(&cells, Word::EMPTY);
+        .effects(&cells, Detail::Full);
         let effects = |node: NodeId| {
             let place = graph.nodes[node as usize];
             self.trace.effects.get(&place.instruction).filter(|_| place.written).unwrap_or(graph.facts(node))

@@ -281,6 +281,17 @@ impl Sections {
         known.then(|| self.offset(to).wrapping_sub(self.offset(from)) as i64)
     }
 
+    /// Takes the bytes before the first tail of each section, so that the final object need not copy them.
+    pub(super) fn take_starts(&mut self) -> Vec<Vec<u8>> {
+        let take = |section: &Section| {
+            let Some(&first) = section.parts.values().next() else { return Vec::new() };
+            let Part { bytes, tails, .. } = &mut self.parts[first as usize];
+            let rest = bytes.split_off(tails.first().map_or(bytes.len(), |tail| tail.at as usize));
+            std::mem::replace(bytes, rest)
+        };
+        self.all.iter().map(take).collect()
+    }
+
     /// Frees the bytes and the fixups, once the object has its own copy. Positions keep their meaning.
     pub(super) fn free_contents(&mut self) {
         self.fixups = Vec::new();

@@ -39,6 +39,8 @@ pub struct Pipeline {
     pub interlocks: bool,
     /// The bits of a word that hold its control code, which decides only when the instruction runs.
     pub control_code: Word,
+    /// A quicker [`Self::behaviour`] for the checks of a kernel, which read only `offset`, `merges` and `may_lead_far`.
+    pub outline: Option<fn(&Machine, &Inst) -> Behaviour>,
 }
 
 impl Pipeline {
@@ -62,6 +64,7 @@ impl Pipeline {
             syntax: None,
             interlocks: false,
             control_code: Word::EMPTY,
+            outline: None,
         }
     }
 

@@ -10,6 +10,7 @@ use super::{Destination, Item, Kind};
 use crate::isa::{
     Field, Fixup, LineBuffer, Machine, Mode, NoNames, NoSymbols, Pending, Slot, Symbols, TextEncoder, Word, WordCache,
 };
+use crate::parallel::LARGE_CODE_BYTES;
 
 /// What a listing calls the numbers in its code.
 pub trait Names {
@@ -101,12 +102,13 @@ impl Lister {
 
     /// Makes one that is to list this many bytes.
     pub fn for_code(machine: Machine, bytes: usize) -> Self {
+        let encoder = TextEncoder::new(machine);
         Self {
             origin: 0,
             machine,
             parser: Parser::default(),
             tree: Tree::default(),
-            encoder: TextEncoder::new(machine),
+            encoder: if bytes < LARGE_CODE_BYTES { encoder } else { encoder.remembering_forms() },
             text: LineBuffer::default(),
             trial: LineBuffer::default(),
             proven: WordCache::new(bytes / usize::from(machine.isa.unit)),

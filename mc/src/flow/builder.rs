@@ -30,6 +30,7 @@ impl<F> Graph<F> {
         order.sort_by_key(|&index| (placed[index as usize].section, placed[index as usize].offset));
         let mut builder = GraphBuilder { part, ignored, ..GraphBuilder::new(selection, order.len(), facts) };
         builder.graph.nodes.reserve(order.len());
+        builder.graph.meanings.reserve(order.len().min(1 << 14));
         for run in order.chunk_by(|&a, &b| placed[a as usize].section == placed[b as usize].section) {
             let id = placed[run[0] as usize].section;
             let section = object.section(id);

@@ -111,9 +111,20 @@ impl Cells {
     }
 
     pub fn effects(&self, inst: &Inst) -> Effects {
+        self.effects_with(inst, (self.selection.target.pipeline.behaviour)(&self.selection.machine, inst))
+    }
+
+    /// The effects with only the behaviour that [`crate::backend::pipeline::Pipeline::outline`] promises.
+    pub(crate) fn outline(&self, inst: &Inst) -> Effects {
+        let pipeline = self.selection.target.pipeline;
+        self.effects_with(inst, pipeline.outline.unwrap_or(pipeline.behaviour)(&self.selection.machine, inst))
+    }
+
+    #[inline]
+    fn effects_with(&self, inst: &Inst, behaviour: Behaviour) -> Effects {
         let (machine, pipeline): (&Machine, _) = (&self.selection.machine, self.selection.target.pipeline);
-        let behaviour = (pipeline.behaviour)(machine, inst);
-        let touches = machine.uses(inst).into_iter().map(|used| {
+        let uses = machine.uses(inst);
+        let touches = uses.iter().map(|used| {
             let halved = self.halved(used.reg.class);
             Touch {
                 cells: self.of(used.reg),
@@ -146,9 +157,5 @@ impl Cells {
             }
         }
         beyond
-    }
-
-    pub fn add_counts(&self, counts: &mut RegisterCounts, effects: &Effects) {
-        effects.touches.iter().filter_map(|touch| self.register(touch.cells.end - 1)).for_each(|reg| counts.raise(reg));
     }
 }

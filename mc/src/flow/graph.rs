@@ -99,6 +99,7 @@ impl<F> Graph<F> {
 
     /// The instruction that a node's branch target names.
     pub fn target(&self, node: NodeId) -> Option<NodeId> {
+        (!self.nodes[node as usize].is_plain).then_some(())?;
         self.branches.binary_search_by_key(&node, |&(from, _)| from).ok().map(|index| self.branches[index].1)
     }
 

@@ -1,8 +1,10 @@
 //! A dataflow analysis that finds the registers that may have been written at each point.
 
+use std::ops::Range;
+
 use fixedbitset::FixedBitSet;
 
-use super::{Cell, Cells, Dataflow, EdgeKind, Effects, Graph, NodeId, Step, Transfer, solve};
+use super::{Cell, Cells, Dataflow, EdgeKind, Effects, Graph, NodeId, Step, Touch, Transfer, solve};
 
 /// A graph, and what each of its nodes does. That may differ from the graph's own facts.
 #[derive(Clone, Copy)]
@@ -44,9 +46,13 @@ impl Dataflow for Rules<'_> {
             Transfer::Push(kind) => (None, stack(kind)),
             _ => (None, None),
         };
-        let used = effects.touches.iter().flat_map(|touch| touch.cells.clone()).chain(popped);
-        found.extend(used.filter(|&cell| !state.contains(cell as usize)).map(|cell| Finding::FirstUse(node, cell)));
-        effects.writes().chain(pushed).for_each(|cell| state.grow_and_insert(cell as usize));
+        // Most instructions touch only registers that have been written.
+        let is_new = |touch: &Touch| !touch.cells.clone().all(|cell| state.contains(cell as usize));
+        if popped.is_some() || pushed.is_some() || effects.touches.iter().any(is_new) {
+            let used = effects.touches.iter().flat_map(|touch| touch.cells.clone()).chain(popped);
+            found.extend(used.filter(|&cell| !state.contains(cell as usize)).map(|cell| Finding::FirstUse(node, cell)));
+            effects.writes().chain(pushed).for_each(|cell| state.grow_and_insert(cell as usize));
+        }
         if self.ends[node as usize] {
             found.push(Finding::End(node, state.clone()));
         }
@@ -84,8 +90,12 @@ impl Written {
         written
     }
 
+    pub fn first_uses_in(&self, nodes: Range<NodeId>) -> &[(NodeId, Cell)] {
+        let before = |node| self.first_uses.partition_point(|&(at, _)| at < node);
+        &self.first_uses[before(nodes.start)..before(nodes.end)]
+    }
+
     pub fn first_uses_at(&self, node: NodeId) -> impl Iterator<Item = Cell> + '_ {
-        let rest = &self.first_uses[self.first_uses.partition_point(|&(at, _)| at < node)..];
-        rest.iter().take_while(move |&&(at, _)| at == node).map(|&(_, cell)| cell)
+        self.first_uses_in(node..node + 1).iter().map(|&(_, cell)| cell)
     }
 }

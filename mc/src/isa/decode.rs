@@ -48,7 +48,7 @@ impl Machine {
 
 impl Field {
     /// None if the bits hold no legal value.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand_value(&self, word: Word) -> Option<OperandValue> {
         let value = self.decode(word)?;
         Some(match self.kind {
@@ -94,13 +94,13 @@ impl<'a> Decoder<'a> {
     }
 
     /// Bits that wait for a value choose no row.
-    #[inline]
+    #[inline(always)]
     fn fits(&self, row: &Row) -> bool {
         let pattern = self.machine.isa.pattern(row);
         pattern.fits(self.word) && self.variant.has(row.variants) && self.fixup_in(pattern.mask).is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     fn fixup_in(&self, bits: Word) -> Option<&'a Fixup> {
         self.fixups.iter().find(|fixup| fixup.field.mask.overlaps(bits))
     }
@@ -126,7 +126,7 @@ impl<'a> Decoder<'a> {
             })
     }
 
-    #[inline]
+    #[inline(always)]
     fn field(&mut self, number: u16, name: Option<u16>, access: Access) -> bool {
         let field = self.machine.isa.field(number);
         let value = match self.fixup_in(field.mask) {

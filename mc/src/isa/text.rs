@@ -7,7 +7,7 @@ use gpuas_syntax::tree::{Instruction, NodeId, Text, Tree};
 use rustc_hash::FxHashSet;
 
 use super::lower::Lowering;
-use super::matcher::Matcher;
+use super::matcher::{Forms, Matcher};
 use super::miss::Log;
 use super::retrace::retrace;
 use super::{
@@ -20,11 +20,18 @@ pub struct TextEncoder {
     machine: Machine,
     atoms: Vec<Atom>,
     matcher: Matcher,
+    forms: Option<Forms>,
 }
 
 impl TextEncoder {
     pub fn new(machine: Machine) -> Self {
-        Self { machine, atoms: Vec::new(), matcher: Matcher::default() }
+        Self { machine, atoms: Vec::new(), matcher: Matcher::default(), forms: None }
+    }
+
+    /// Makes it quicker for many thousands of lines, and slower for a few.
+    #[must_use]
+    pub fn remembering_forms(self) -> Self {
+        Self { forms: Some(Forms::default()), ..self }
     }
 
     pub fn machine(&self) -> Machine {
@@ -76,7 +83,7 @@ impl TextEncoder {
     pub fn encode(&mut self, tree: &mut Tree, text: Text, instruction: &Instruction, scope: &impl Scope) -> Result<()> {
         let machine = self.machine;
         let mut lowering = Lowering { machine, tree, text, scope, atoms: &mut self.atoms, words_are_symbols: false };
-        if !self.matcher.search(machine, lowering.line(instruction)?, text) {
+        if !search(&mut self.matcher, &mut self.forms, machine, lowering.line(instruction)?, text) {
             second_reading(lowering, instruction, &mut self.matcher)?;
         }
         if self.matcher.unplaced.iter().any(|&group| scope.wants(group)) {
@@ -105,7 +112,7 @@ impl TextEncoder {
         let Ok(atoms) = lowering.line(instruction) else { return false };
         instruction.bits.is_none()
             && atoms.iter().all(|atom| !matches!(atom.value, Value::Symbolic(_)) || words.contains(atom.text(text)))
-            && self.matcher.search(machine, atoms, text)
+            && search(&mut self.matcher, &mut self.forms, machine, atoms, text)
             && !self.may_warn()
             && self.encodings().iter().all(|encoding| encoding.fixups.is_empty())
     }
@@ -172,6 +179,14 @@ impl TextEncoder {
             _ => error.label("it would become a word that is no instruction"),
         };
         Err(error.note("`@bits` only chooses among encodings with the same text; `.inst` writes any word"))
+    }
+}
+
+#[inline]
+fn search(matcher: &mut Matcher, forms: &mut Option<Forms>, machine: Machine, atoms: &[Atom], text: Text) -> bool {
+    match forms {
+        Some(forms) => forms.search(matcher, machine, atoms, text),
+        None => matcher.search(machine, atoms, text),
     }
 }
 

@@ -61,7 +61,8 @@ impl Checker<'_> {
         let (graph, cells) = (self.code.graph, self.code.cells);
         // The parameter pointer keeps its launch value until something writes it, or a loop that writes it begins.
         let pointer = entry.parameter_pointer.map_or(0..0, |pointer| cells.of(pointer));
-        let moves_pointer = |&&node: &&_| graph.facts(node).writes().any(|cell| pointer.contains(&cell));
+        let moves_pointer =
+            |&&node: &&_| !pointer.is_empty() && graph.facts(node).writes().any(|cell| pointer.contains(&cell));
         let mut steady = *start..nodes.iter().find(moves_pointer).map_or(u32::MAX, |&node| node + 1);
         for (from, to) in nodes.iter().filter_map(|&node| Some((node, graph.target(node)?))) {
             if from + 1 >= steady.end {

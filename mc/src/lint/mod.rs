@@ -8,7 +8,7 @@ mod unwritten;
 pub use aliases::Mention;
 use gpuas_syntax::Span;
 use gpuas_syntax::diag::{Diagnostic, Group};
-pub use survey::{Reached, Survey};
+pub use survey::{Detail, Reached, Survey};
 pub use unwritten::written_since_launch;
 
 use crate::Options;
@@ -37,7 +37,7 @@ pub fn check(code: &Divided, mentions: &[Mention], is_kept: bool) -> (Vec<Diagno
     }
     let survey = |program: &Program| {
         let own = entries.iter().filter(|entry| program.part.holds((entry.section, entry.offset)));
-        Survey::new(program, own.cloned().collect(), program.selection.target.pipeline.control_code)
+        Survey::new(program, own.cloned().collect(), if mentions.is_empty() { Detail::Outline } else { Detail::Full })
     };
     let check_part = |part: &Program| Some(survey(part)).filter(|own| !own.leaves_part).map(|own| own.check(part, &[]));
     if mentions.is_empty()
@@ -89,7 +89,9 @@ impl Survey {
             checker.check_offsets(kernel);
         }
         checker.check_unwritten(&self.kernels);
-        checker.check_aliases(mentions);
+        if !mentions.is_empty() {
+            checker.check_aliases(mentions);
+        }
         checker.found
     }
 }

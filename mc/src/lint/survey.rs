@@ -1,9 +1,10 @@
 //! The kernels of a program, with the code that each can run.
 
+use fixedbitset::FixedBitSet;
+
 use crate::backend::Entry;
-use crate::flow::{Cells, Effects, Graph, NodeId, Reach, RegisterCounts};
+use crate::flow::{Cell, Cells, Effects, Graph, NodeId, Reach, RegisterCounts};
 use crate::hazard::Program;
-use crate::isa::Word;
 
 pub struct Reached {
     pub entry: Entry,
@@ -20,10 +21,23 @@ pub struct Survey {
     pub(super) leaves_part: bool,
 }
 
+/// How much is worked out about each instruction.
+#[derive(Clone, Copy)]
+pub enum Detail {
+    Full,
+    /// Nothing about its timing or its guard.
+    Outline,
+}
+
 impl Program<'_> {
-    pub(crate) fn effects(&self, cells: &Cells, ignored: Word) -> Graph<Effects> {
+    pub(crate) fn effects(&self, cells: &Cells, detail: Detail) -> Graph<Effects> {
         let program = Program { selection: &self.selection.for_analysis(), ..*self };
-        Graph::of_program(&program, ignored, |inst| cells.effects(inst))
+        match detail {
+            Detail::Full => program.graph(|inst| cells.effects(inst)),
+            Detail::Outline => {
+                Graph::of_program(&program, self.selection.target.pipeline.control_code, |inst| cells.outline(inst))
+            }
+        }
     }
 
     pub(crate) fn entries(&self) -> Vec<Entry> {
@@ -32,10 +46,10 @@ impl Program<'_> {
 }
 
 impl Survey {
-    /// Leaves out the entries that have no code. The `ignored` bits of each instruction are not decoded.
-    pub fn new(program: &Program, entries: Vec<Entry>, ignored: Word) -> Self {
+    /// Leaves out the entries that have no code.
+    pub fn new(program: &Program, entries: Vec<Entry>, detail: Detail) -> Self {
         let cells = Cells::new(program.selection);
-        let graph = program.effects(&cells, ignored);
+        let graph = program.effects(&cells, detail);
         let reach = Reach::new(program.selection, program.object, &graph, |effects| effects.behaviour.may_lead_far);
         let reached = |entry: Entry| {
             let start = graph.node_at((entry.section, entry.offset))?;
@@ -47,7 +61,10 @@ impl Survey {
 
     pub fn counts(&self, kernel: &Reached) -> RegisterCounts {
         let mut counts = RegisterCounts::default();
-        kernel.nodes.iter().for_each(|&node| self.cells.add_counts(&mut counts, self.graph.facts(node)));
+        let mut is_last = FixedBitSet::with_capacity(self.cells.count() as usize);
+        let touches = kernel.nodes.iter().flat_map(|&node| &self.graph.facts(node).touches);
+        touches.for_each(|touch| is_last.insert(touch.cells.end as usize - 1));
+        is_last.ones().filter_map(|cell| self.cells.register(cell as Cell)).for_each(|reg| counts.raise(reg));
         counts
     }
 }

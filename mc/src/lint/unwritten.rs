@@ -1,16 +1,20 @@
 //! Finds reads of registers that no path has written, and pops with no matching push on any path.
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Checker, Reached, UNWRITTEN, UNWRITTEN_REGISTER};
-use crate::flow::{Code, Transfer, Written};
+use crate::flow::{Code, Touch, Transfer, Written};
 
 /// Assumes that code outside the graph writes every register, and so does a launch with unknown initial state.
 pub fn written_since_launch(code: Code, kernels: &[Reached]) -> Written {
     let launches: FxHashMap<_, _> = kernels.iter().map(|kernel| (kernel.start, &kernel.entry.filled)).collect();
     let (lost, count) = (code.graph.ways_out_of_sight(), code.cells.count() as usize);
+    let is_special: FixedBitSet = launches.keys().chain(&lost).map(|&node| node as usize).collect();
     Written::of(code, &|node, state: &mut FixedBitSet| {
+        if !is_special.contains(node as usize) {
+            return;
+        }
         let launch = launches.get(&node);
         if launch.is_some_and(|filled| filled.is_none()) || lost.binary_search(&node).is_ok() {
             state.grow(count);
@@ -39,15 +43,19 @@ impl Checker<'_> {
             }
             // Compilers read uninitialised registers for don't-care values, but only registers that they also use
             // elsewhere or that complete a range.
-            let mut excused = FxHashSet::default();
+            let mut excused = FixedBitSet::with_capacity(cells.count() as usize);
+            let bits = |touch: &Touch| touch.cells.start as usize..touch.cells.end as usize;
             if !entry.is_block {
-                excused.extend(nodes.iter().flat_map(|&node| graph.facts(node).writes()));
-                let runs = nodes.iter().flat_map(|&node| &graph.facts(node).touches).map(|touch| touch.cells.clone());
-                let partly_used: Vec<_> =
-                    runs.filter(|run| run.clone().any(|cell| excused.contains(&cell))).flatten().collect();
-                excused.extend(partly_used);
+                let touches = || nodes.iter().flat_map(|&node| &graph.facts(node).touches);
+                touches().filter(|touch| touch.writes).for_each(|touch| excused.insert_range(bits(touch)));
+                let used = excused.clone();
+                let partly_used =
+                    touches().filter(|touch| touch.cells.len() > 1 && used.contains_any_in_range(bits(touch)));
+                partly_used.for_each(|touch| excused.insert_range(bits(touch)));
             }
-            for (node, cell) in nodes.iter().flat_map(|&node| written.first_uses_at(node).map(move |cell| (node, cell)))
+            let (first, last) = (nodes.first().unwrap_or(start), nodes.last().unwrap_or(start));
+            for &(node, cell) in
+                written.first_uses_in(*first..last + 1).iter().filter(|(node, _)| nodes.binary_search(node).is_ok())
             {
                 let effects = graph.facts(node);
 
@@ -55,7 +63,7 @@ impl Checker<'_> {
                     None => {
                         ("W0385", "no path pushes the address that this pops".into(), "the stack has no such entry")
                     }
-                    Some(reg) if is_watched(reg.class) && effects.needs(cell) && excused.insert(cell) => (
+                    Some(reg) if is_watched(reg.class) && effects.needs(cell) && !excused.put(cell as usize) => (
                         UNWRITTEN_REGISTER,
                         format!("`{}` is read, and nothing has written it", cells.name(cell)),
                         "on no path from the launch",
@@ -63,13 +71,11 @@ impl Checker<'_> {
                     Some(_) => continue,
                 };
                 // One warning covers a whole register range.
-                excused.extend(
-                    effects
-                        .touches
-                        .iter()
-                        .filter(|touch| touch.cells.contains(&cell))
-                        .flat_map(|touch| touch.cells.clone()),
-                );
+                effects
+                    .touches
+                    .iter()
+                    .filter(|touch| touch.cells.contains(&cell))
+                    .for_each(|touch| excused.insert_range(bits(touch)));
                 let launch = self.span(*start);
                 if let Some(warning) = self.warn(code, UNWRITTEN, node, message, label).filter(|_| node != *start) {
                     *warning = warning.clone().also(launch, format!("kernel `{}` begins here", entry.name));

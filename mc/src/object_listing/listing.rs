@@ -76,7 +76,7 @@ pub struct Listing<'a> {
     /// The code that planning printed.
     pub(super) stretches: FxHashMap<Bounds, Stretch>,
     /// By the place where each stretch starts.
-    pub(super) printed_ahead: FxHashMap<(SectionId, u64), Stretch>,
+    pub(super) printed_ahead: FxHashMap<(SectionId, u64), (Bounds, Stretch)>,
     pub(super) out: String,
     /// Whether to note the runs, which only the check needs.
     pub(super) keeps_runs: bool,

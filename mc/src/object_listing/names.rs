@@ -1,5 +1,6 @@
 //! Quotes and escapes names and strings, so that no name in a file can be parsed as anything else.
 
+use std::cell::LazyCell;
 use std::fmt::Write;
 
 use gpuas_objfmt::Object;
@@ -42,8 +43,9 @@ pub(super) fn check_names(object: &Object) -> Result<(), String> {
 /// A unique name for each symbol. Local symbols with no name, or with a shared name as after linking, get a number.
 pub(super) fn distinct_names(object: &Object) -> Vec<String> {
     let mut names = vec![String::new(); object.symbols.len()];
-    let all: FxHashSet<&str> = object.symbols.iter().map(|symbol| &*symbol.name).collect();
+    let all = LazyCell::new(|| object.symbols.iter().map(|symbol| &*symbol.name).collect::<FxHashSet<_>>());
     let mut copies = FxHashMap::from_iter([("", 0_u64)]);
+    copies.reserve(names.len());
     let mut symbols: Vec<_> =
         object.each_symbol().filter(|(_, symbol)| !matches!(symbol.kind, stt::SECTION | stt::FILE)).collect();
     symbols.sort_by_key(|(_, symbol)| symbol.binding == stb::LOCAL);

@@ -73,7 +73,8 @@ impl Listing<'_> {
         }
         let print = |printer: &mut Lister, (bounds, origin): &(Bounds, u64)| {
             printer.origin = *origin;
-            ((bounds.0, bounds.1.start), Stretch::print(machine, printer, object.section(bounds.0).bytes(), bounds))
+            let stretch = Stretch::print(machine, printer, object.section(bounds.0).bytes(), bounds);
+            ((bounds.0, bounds.1.start), (bounds.clone(), stretch))
         };
         self.printed_ahead =
             parallel::map(&all, true, || Lister::for_code(machine, bytes), print).into_iter().collect();
@@ -81,8 +82,11 @@ impl Listing<'_> {
 
     pub(super) fn take_stretch(&mut self, bounds: &Bounds) -> Stretch {
         let (machine, section) = (self.selection.machine, self.object.section(bounds.0).bytes());
-        let ahead = self.printed_ahead.remove(&(bounds.0, bounds.1.start));
-        let known = self.stretches.remove(bounds).or_else(|| ahead?.shortened(machine, section, bounds));
+        let known = match self.printed_ahead.remove(&(bounds.0, bounds.1.start)) {
+            Some((own, stretch)) if own == *bounds => Some(stretch),
+            Some((_, stretch)) => stretch.shortened(machine, section, bounds),
+            None => self.stretches.remove(bounds),
+        };
         known.unwrap_or_else(|| Stretch::print(machine, &mut self.printer, section, bounds))
     }
 }

@@ -15,7 +15,7 @@ use crate::backend::pipeline::Kind;
 use crate::backend::{Entry, Needs};
 use crate::flow::{Code, Liveness, NodeId, banks};
 use crate::hazard::{Part, Program};
-use crate::lint::{Reached, Survey, written_since_launch};
+use crate::lint::{Detail, Reached, Survey, written_since_launch};
 use crate::{Assembly, Options};
 
 pub struct KernelReport {
@@ -74,7 +74,7 @@ pub fn report(assembly: &Assembly) -> Vec<KernelReport> {
             starts.into_iter().map(|(id, offset)| Entry::new(&program.object.section(id).name, id, offset.into())),
         );
     }
-    let mut survey = Survey::new(&program, entries, crate::isa::Word::EMPTY);
+    let mut survey = Survey::new(&program, entries, Detail::Full);
     for index in (0..survey.kernels.len()).filter(|_| is_bare) {
         let section = survey.kernels[index].entry.section.0;
         survey.kernels[index].nodes =

@@ -12,6 +12,7 @@ pub(super) struct StringTable<'a> {
 impl<'a> StringTable<'a> {
     pub fn new(seed: &'a [u8]) -> Self {
         let mut offsets = FxHashMap::default();
+        offsets.reserve(seed.iter().filter(|&&byte| byte == 0).count().min(seed.len() / 8));
         let mut at = 0;
         for string in seed.split_inclusive(|&byte| byte == 0) {
             offsets.entry(string.strip_suffix(b"\0").unwrap_or(string)).or_insert(at as u32);
@@ -23,6 +24,10 @@ impl<'a> StringTable<'a> {
             bytes.push(0);
         }
         StringTable { bytes, offsets }
+    }
+
+    pub fn reserve(&mut self, names: usize) {
+        self.offsets.reserve(names.saturating_sub(self.offsets.len()));
     }
 
     /// The offset of `name`, which is `wanted` if the name is there.

@@ -209,6 +209,7 @@ impl<'a> Writer<'a> {
         'a: 's,
     {
         let (mut table, mut extended) = (Vec::new(), vec![0; 4]);
+        strings.reserve(self.numbering.symbols.len());
         self.encoder.null_symbol(&mut table);
         for id in &self.numbering.symbols {
             let symbol = self.object.symbol(*id);

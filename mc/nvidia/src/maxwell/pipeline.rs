@@ -22,6 +22,7 @@ pub const FILES: &[File] = &[
 pub static PIPELINE: Pipeline = Pipeline {
     syntax: Some(syntax::SASS),
     control_code: bundle::CONTROL_CODE,
+    outline: Some(outline),
     ..Pipeline::new(FILES, behaviour, cubin::entries, occupancy)
 };
 
@@ -43,11 +44,14 @@ fn occupancy(chip: &Chip, needs: &Needs) -> u32 {
     multiprocessor.occupancy(needs)
 }
 
+fn outline(_: &Machine, inst: &Inst) -> Behaviour {
+    Behaviour { offset: offset(inst, matches!(inst.id, inst::LDS | inst::STS)), ..Behaviour::default() }
+}
+
 fn behaviour(machine: &Machine, inst: &Inst) -> Behaviour {
     let word = machine.encode(inst, Span::default()).map(|encoding| encoding.word).unwrap_or_default();
     let mut behaviour = facts::of(machine, inst).behaviour(&timing::TIMING, machine.chip, bundle::control_of(word));
-    (behaviour.keeps, behaviour.offset) =
-        (bundle::reuse_of(word), offset(inst, matches!(inst.id, inst::LDS | inst::STS)));
+    (behaviour.keeps, behaviour.offset) = (bundle::reuse_of(word), outline(machine, inst).offset);
     behaviour.crosses_lanes = matches!(inst.id, inst::SHFL | inst::FSWZADD) || inst.has(tag::TEXTURE);
     if matches!(inst.id, inst::MOV | inst::MOV32I) && Fields(inst).find(name::MASK).is_some_and(|lanes| lanes != 0xf) {
         behaviour.guard = Guard::Sometimes;

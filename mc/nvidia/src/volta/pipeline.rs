@@ -32,6 +32,7 @@ const FILES: &[File] = &[
 pub static PIPELINE: Pipeline = Pipeline {
     reserved: |_, class, _| if class == class::GPR { ARCHITECTURE.reserved_registers } else { 0 },
     control_code: word::CONTROL_CODE,
+    outline: Some(outline),
     ..Pipeline::new(FILES, behaviour, cubin::entries, occupancy)
 };
 
@@ -75,12 +76,16 @@ fn occupancy(chip: &Chip, needs: &Needs) -> u32 {
     multiprocessor.occupancy(needs)
 }
 
+fn outline(_: &Machine, inst: &Inst) -> Behaviour {
+    let is_plain_shared =
+        matches!(inst.id, inst::LDS | inst::STS) && !Fields(inst).has_part(name::ADDRESS, name::SCALE);
+    Behaviour { offset: offset(inst, is_plain_shared), ..Behaviour::default() }
+}
+
 fn behaviour(machine: &Machine, inst: &Inst) -> Behaviour {
     let bits = machine.encode(inst, Span::default()).map(|encoding| encoding.word).unwrap_or_default();
     let mut behaviour = facts::of(machine, inst).behaviour(&timing::TIMING, machine.chip, word::control_of(bits));
-    let is_plain_shared =
-        matches!(inst.id, inst::LDS | inst::STS) && !Fields(inst).has_part(name::ADDRESS, name::SCALE);
-    (behaviour.keeps, behaviour.offset) = (word::reuse_of(bits), offset(inst, is_plain_shared));
+    (behaviour.keeps, behaviour.offset) = (word::reuse_of(bits), outline(machine, inst).offset);
     behaviour.crosses_lanes =
         matches!(inst.id, inst::SHFL | inst::FSWZADD | inst::MOVM) || inst.has(tag::TEXTURE | tag::MATRIX);
     if inst.id == inst::MOV && Fields(inst).number(name::MASK) != 0xf {

@@ -7,6 +7,7 @@
 //!
 //! It says only whether a line fits. For one that does not, `retrace` walks the same rows again and says why.
 
+mod forms;
 mod shortcut;
 
 use gpuas_syntax::diag::{Diagnostic, Group};
@@ -14,6 +15,7 @@ use gpuas_syntax::tree::Text;
 use gpuas_tables::program::{MAX_DEPTH, Read, Vocabulary};
 use gpuas_tables::{Pattern, Row, Run};
 
+pub(super) use self::forms::Forms;
 pub(super) use self::shortcut::Shortcut;
 use self::shortcut::{Event, Journal};
 use super::encoding::{Encodings, MAX_FIXUPS};

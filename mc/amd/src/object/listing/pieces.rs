@@ -1,5 +1,7 @@
 //! Lists descriptors, code headers, the alignment of entry points and `.AMDGPU.config` as directives.
 
+use std::cell::LazyCell;
+
 use gpuas_mc::object_listing::{Listing, Piece};
 use gpuas_objfmt::elf::{stt, stv};
 use gpuas_objfmt::{Place, SectionId, SymbolId};
@@ -19,18 +21,18 @@ pub(super) fn find(listing: &mut Listing, id: SectionId) -> Vec<Piece> {
     }
     let mut pieces = Vec::new();
     // Where the symbols so far end, and so where padding can start.
-    let mut covered = 0;
+    let (mut covered, nop) = (
+        0,
+        LazyCell::new({
+            let machine = listing.selection.machine;
+            move || code_end::nop(&machine)
+        }),
+    );
     for (offset, symbol_id) in listing.symbols_in(id).to_vec() {
         let symbol = listing.object.symbol(symbol_id);
         match symbol.kind {
             stt::FUNC | code_header::SYMBOL_TYPE if section.is_code() => {
-                pieces.extend(alignment(
-                    listing,
-                    id,
-                    covered..offset,
-                    CODE_ALIGNMENT,
-                    code_end::nop(&listing.selection.machine),
-                ));
+                pieces.extend(alignment(listing, id, covered..offset, CODE_ALIGNMENT, *nop));
                 pieces.extend(header(listing, id, symbol_id));
             }
             stt::OBJECT if symbol.name.ends_with(".kd") && !section.is_code() => {
