@@ -16,7 +16,9 @@ use crate::isa::{Slot, Word};
 use crate::{Placed, parallel};
 
 /// In instructions. A smaller part decodes too many words anew, and a larger one needs too much memory.
-const PART_SIZE: usize = 1 << 14;
+const PART_SIZES: Range<usize> = 1 << 14..1 << 15;
+/// With fewer parts, one thread may be left to work alone at the end.
+const WANTED_PARTS: usize = 32;
 
 type Place = (SectionId, u64);
 
@@ -56,7 +58,7 @@ impl<'a> Divided<'a> {
 
     /// Divides a program of `count` instructions, if it is large.
     pub fn divide(&mut self, count: usize, by_address: impl FnOnce() -> ByAddress<'a>) {
-        if count >= 2 * PART_SIZE {
+        if count >= 2 * PART_SIZES.start {
             let by_address = by_address();
             let parts = self.program.parts(count, &|index| by_address(index..index + 1)[0]);
             self.parts = (parts.len() > 1).then_some((parts, by_address));
@@ -95,7 +97,8 @@ impl Program<'_> {
             let Placed { section, offset, .. } = instruction(index);
             (section, u64::from(offset))
         };
-        let (mut parts, mut start, mut first, mut next) = (Vec::new(), Part::WHOLE.start, 0, PART_SIZE);
+        let size = (count / WANTED_PARTS).clamp(PART_SIZES.start, PART_SIZES.end);
+        let (mut parts, mut start, mut first, mut next) = (Vec::new(), Part::WHOLE.start, 0, size);
         while next < count {
             let least = place(next);
             let Some(&end) = functions.get(functions.partition_point(|&at| at < least)) else { break };
@@ -103,10 +106,10 @@ impl Program<'_> {
             let last = instruction(after - 1);
             next = after + 1;
             // Functions in one section often call each other, so the start of a section is better if one is near.
-            let is_mid_section = || instruction((after + PART_SIZE / 2).min(count - 1)).section == last.section;
+            let is_mid_section = || instruction((after + size / 2).min(count - 1)).section == last.section;
             if after < count && (last.section != end.0 && end.1 == 0 || is_mid_section() && self.stops_at(&last)) {
                 parts.push((Part { start, end }, first..after));
-                (start, first, next) = (end, after, after + PART_SIZE);
+                (start, first, next) = (end, after, after + size);
             }
         }
         parts.push((Part { start, ..Part::WHOLE }, first..count));

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use super::Word;
 
 /// A larger table would not stay in the processor's cache, and a lookup would then cost as much as the work it saves.
-const MOST_SLOTS: usize = 1 << 14;
+const MOST_SLOTS: usize = 1 << 15;
 
 /// Each word has one slot, chosen by its hash, and replaces whatever was there.
 pub struct WordCache<V>(Vec<Option<(Word, V)>>);

@@ -96,6 +96,11 @@ impl Listing<'_> {
             let relocations;
             (relocations, later) =
                 later.split_at(later.iter().take_while(|relocation| relocation.offset < end).count());
+            // Planning only looks for what needs a label, and most lines have nothing.
+            if self.is_planning && !has_labels && relocations.is_empty() && item.target.is_none() {
+                at = end;
+                continue;
+            }
             if !self.instruction(id, code, draft, relocations, &mut line) {
                 self.relocations_beside(id, at, item, relocations);
                 self.instruction(id, code, draft, &[], &mut line);

@@ -22,6 +22,7 @@ pub(super) struct Division<'a> {
 }
 
 /// The offset of the implied bytes, such as a control word, that hold a part of the instruction at `offset`.
+#[inline]
 pub(super) fn bundle_start(machine: Machine, code: &[u8], mut offset: u64) -> Option<u64> {
     machine.isa.hooks.store_beside?;
     let fetch = |offset: u64| machine.fetch(code, offset as usize);

@@ -16,6 +16,7 @@ use super::part::Window;
 use super::stretch::{Bounds, Stretch};
 use super::{Lister, Options, Relocated};
 use crate::backend::Selection;
+use crate::isa::Machine;
 use crate::{disassemble, parallel};
 
 /// Labels with this prefix stay out of the symbol table.
@@ -89,11 +90,19 @@ pub struct Listing<'a> {
     pub(super) omitted_visibility: FxHashSet<SymbolId>,
     pub(super) mentions: Mentions,
     windows: Option<Vec<Window>>,
+    /// The name of each symbol, in quotes if need be.
     names: Vec<String>,
     label_prefix: String,
     /// How many more bytes of names may be written. `None` once they have run out.
     name_budget: Cell<Option<usize>>,
     analysis: OnceCell<Box<dyn Any>>,
+}
+
+fn spelled(machine: Machine, name: String) -> String {
+    let is_register = machine.register(name.as_bytes()).is_some();
+    let is_keyword =
+        machine.spelling().symbol.0.is_empty() && machine.isa.word(&name) != 0 && !machine.is_mnemonic(&name);
+    if is_word(&name) && !is_register && !is_keyword { name } else { format!("\"{name}\"") }
 }
 
 impl<'a> Listing<'a> {
@@ -157,7 +166,7 @@ impl<'a> Listing<'a> {
             omitted_visibility,
             mentions: Mentions::new(object),
             windows,
-            names,
+            names: names.into_iter().map(|name| spelled(selection.machine, name)).collect(),
             label_prefix,
             name_budget: Cell::new(Some(name_budget)),
             analysis: OnceCell::new(),
@@ -256,21 +265,18 @@ impl<'a> Listing<'a> {
         self.note_mention(symbol);
         match self.object.symbol(symbol).kind {
             stt::SECTION | stt::FILE => self.spell(self.object.symbol_name(symbol)),
-            _ => self.spell(&self.names[symbol.0 as usize]),
+            _ => Some(&self.names[symbol.0 as usize]).filter(|name| self.can_afford(name)).cloned().unwrap_or_default(),
         }
     }
 
     /// Any name, in quotes if need be.
     pub fn spell(&self, name: &str) -> String {
+        if self.can_afford(name) { spelled(self.selection.machine, name.to_owned()) } else { String::new() }
+    }
+
+    fn can_afford(&self, name: &str) -> bool {
         self.name_budget.set(self.name_budget.get().and_then(|left| left.checked_sub(name.len())));
-        if self.name_budget.get().is_none() {
-            return String::new();
-        }
-        let machine = self.selection.machine;
-        let is_register = machine.register(name.as_bytes()).is_some();
-        let is_keyword =
-            machine.spelling().symbol.0.is_empty() && machine.isa.word(name) != 0 && !machine.is_mnemonic(name);
-        if is_word(name) && !is_register && !is_keyword { name.to_owned() } else { format!("\"{name}\"") }
+        self.name_budget.get().is_some()
     }
 
     /// A name as an expression has it, such as `#name`.

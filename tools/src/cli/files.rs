@@ -27,22 +27,55 @@ pub fn input_name(path: &Path) -> String {
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     let bytes = if is_standard(path) {
-        read_bounded(io::stdin().lock(), 0)
+        read_bounded(io::stdin().lock(), 0, |_| Ok(Vec::new()))
     } else {
-        File::open(path).and_then(|file| read_bounded(&file, file.metadata()?.len()))
+        File::open(path).and_then(|file| read_bounded(&file, file.metadata()?.len(), |size| read_start(&file, size)))
     };
     bytes.map_err(|error| Error::new("E1001", format!("cannot read `{}`: {}", input_name(path), reason(&error))))
 }
 
-fn read_bounded(input: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+/// `start` may read the first bytes in a quicker way, given the size that is expected.
+fn read_bounded(
+    input: impl Read,
+    expected: u64,
+    start: impl FnOnce(usize) -> io::Result<Vec<u8>>,
+) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other("it is larger than 1 GiB");
     if expected > MAX_INPUT {
         return Err(too_large());
     }
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(expected as usize + 1)?;
-    input.take(MAX_INPUT).read_to_end(&mut bytes)?;
+    let mut bytes = start(expected as usize)?;
+    bytes.try_reserve_exact(expected as usize + 1 - bytes.len())?;
+    input.take(MAX_INPUT - bytes.len() as u64).read_to_end(&mut bytes)?;
     if bytes.len() as u64 == MAX_INPUT { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Reads a large file on several threads, because the page faults of one would take a tenth of the whole run.
+#[cfg(unix)]
+fn read_start(mut file: &File, size: usize) -> io::Result<Vec<u8>> {
+    use std::io::{Seek, SeekFrom};
+    use std::os::unix::fs::FileExt;
+    use std::sync::Mutex;
+
+    const PIECE_BYTES: usize = 1 << 20;
+    if size < 2 * PIECE_BYTES {
+        return Ok(Vec::new());
+    }
+    // The spare byte lets the caller find the end without moving the others.
+    let mut bytes = vec![0; size + 1];
+    bytes.pop();
+    let pieces: Vec<_> = (0..).step_by(PIECE_BYTES).zip(bytes.chunks_mut(PIECE_BYTES).map(Mutex::new)).collect();
+    let read = |_: &mut (), (offset, piece): &(u64, Mutex<&mut [u8]>)| {
+        file.read_exact_at(&mut piece.lock().expect("only one thread takes each piece"), *offset)
+    };
+    gpuas_mc::parallel::map(&pieces, true, || (), read).into_iter().collect::<io::Result<()>>()?;
+    file.seek(SeekFrom::Start(size as u64))?;
+    Ok(bytes)
+}
+
+#[cfg(not(unix))]
+fn read_start(_: &File, _: usize) -> io::Result<Vec<u8>> {
+    Ok(Vec::new())
 }
 
 /// Writes all of `outputs`. No file is replaced until everything has been written in full, and none

@@ -10,9 +10,9 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use crate::isa::{Machine, Reg, TextEncoder, Word};
 
 /// With more entries the cache would miss less often, but would no longer fit in the processor's own.
-const MOST_CACHED: usize = 1 << 14;
+const MOST_CACHED: usize = 1 << 15;
 /// A small source has one entry for this many of its bytes.
-const BYTES_PER_ENTRY: usize = 256;
+const BYTES_PER_ENTRY: usize = 512;
 
 /// A line that holds one instruction, with its encodings. It fills one line of the processor's cache.
 #[derive(Clone, Default)]

@@ -23,7 +23,7 @@ use crate::parallel;
 const LEAST_SOURCE_BYTES: usize = 256 << 10;
 const CHUNK_BYTES: usize = 32 << 10;
 /// How many chunks the threads may be ahead of the reader, which bounds their memory.
-const WINDOW: usize = 64;
+const WINDOW: usize = 256;
 
 /// The chunks are numbered from the start of the source.
 #[derive(Default)]

@@ -159,7 +159,7 @@ fn control_words(listing: &Listing, id: SectionId) -> impl Iterator<Item = Piece
             && listing.has_label(id, start + word)
             && matches!(listing.selection.machine.fetch(code, start as usize), Slot::Implied(_))
     };
-    let starts = (0..code.len() as u64).step_by(bundle as usize).filter(is_wanted);
+    let starts = (0..code.len() as u64).step_by(bundle as usize).take_while(move |_| bundle > word).filter(is_wanted);
     starts.map(move |start| Piece { range: start..start + word, text: "\t.control_word\n".into() })
 }
 
