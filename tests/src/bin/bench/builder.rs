@@ -85,7 +85,14 @@ impl Program {
 }
 
 pub fn rows(bench: &mut Bench) -> Result<()> {
-    let input = workload(bench, "gfx6", bench.args.instructions)?;
+    const SHADER: usize = 5000;
+    row(bench, SHADER, bench.args.runs * 40)?;
+    // Text of this size is assembled on several threads, and the builder has only one.
+    row(bench, bench.args.instructions, bench.args.runs)
+}
+
+fn row(bench: &mut Bench, size: usize, runs: usize) -> Result<()> {
+    let input = workload(bench, "gfx6", size)?;
     let (text, target) = (bench.folder.text("input.s")?, gpuas_tests::target(&input.options));
     // Comments would only slow the text down.
     let source: String = text.lines().flat_map(|line| [line.split(';').next().unwrap_or(line).trim(), "\n"]).collect();
@@ -94,7 +101,7 @@ pub fn rows(bench: &mut Bench) -> Result<()> {
     let ways: [&dyn Fn() -> Result<Vec<u8>>; 2] =
         [&|| program.build(&assembler), &|| Ok(assembler.assemble("input", source.as_str())?.to_bytes()?)];
     let (mut times, mut files) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
-    for _ in 0..bench.args.runs.max(1) {
+    for _ in 0..runs.max(1) {
         for (index, way) in ways.iter().enumerate() {
             let start = Instant::now();
             files[index] = way()?;
@@ -108,6 +115,12 @@ pub fn rows(bench: &mut Bench) -> Result<()> {
     let (rate, ratio) = (input.instructions / built.seconds / 1e6, written.seconds / built.seconds);
     let figure = format!("{rate:.1} million instructions a second, {ratio:.1} times as fast");
     let verdict = same_bytes(&files[0], &files[1], "same object");
-    bench.row("The builder, GFX6", built, Some(("the same as text", written)), &figure, "3 times", verdict);
+    bench.row(
+        &format!("The builder, {} instructions of GFX6", input.instructions),
+        built,
+        Some(("the same as text", written)),
+        &figure,
+        verdict,
+    );
     Ok(())
 }

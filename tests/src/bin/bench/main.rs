@@ -2,6 +2,7 @@
 
 mod builder;
 mod measure;
+mod real;
 mod rows;
 
 use std::path::{Path, PathBuf};
@@ -12,18 +13,18 @@ use measure::{Cost, Folder, Result};
 
 /// Times gpuas and gpudis beside whichever peers there are, checks that the outputs agree, and prints a table
 ///
-/// Build with `cargo build --release --workspace` first. Times are processor time, the median of some runs. The exit
-/// status is 1 if a command fails or an output differs; a missed goal does not change it.
+/// Run `cargo build --release --workspace` and `tests/bench-inputs.sh` first. Times are elapsed time, the median of some
+/// runs. The exit status is 1 if a command fails or an output differs.
 #[derive(Parser)]
 struct Args {
-    /// A peer that is not on PATH: llvm-mc, clrxasm, clrxdisasm, envyas, envydis, nvdisasm, or applegpu (its
-    /// disassemble.py)
+    /// A peer that is not on PATH: llvm-mc, llvm-objdump, clrxasm, clrxdisasm, envyas, envydis, nvdisasm, or applegpu
+    /// (its disassemble.py)
     #[arg(long, value_name = "NAME=PATH", value_parser = parse_peer)]
     peer: Vec<(String, PathBuf)>,
-    /// The libclc source, compiled for amdgcn-mesa-mesa3d
-    #[arg(long, value_name = "FILE")]
-    libclc: Option<PathBuf>,
-    /// The size of each large input. envyas and applegpu, which are slow, get a hundredth of it
+    /// The folder that tests/bench-inputs.sh filled [default: target/bench-inputs]
+    #[arg(long, value_name = "DIR")]
+    inputs: Option<PathBuf>,
+    /// The size of each generated input. envyas and applegpu, which are slow, get a hundredth of it
     #[arg(long, default_value_t = 500_000)]
     instructions: usize,
     /// How often each command runs
@@ -37,7 +38,8 @@ struct Args {
     programs: Option<PathBuf>,
 }
 
-const PEERS: [&str; 7] = ["llvm-mc", "clrxasm", "clrxdisasm", "envyas", "envydis", "nvdisasm", "applegpu"];
+const PEERS: [&str; 8] =
+    ["llvm-mc", "llvm-objdump", "clrxasm", "clrxdisasm", "envyas", "envydis", "nvdisasm", "applegpu"];
 
 fn parse_peer(text: &str) -> std::result::Result<(String, PathBuf), String> {
     let (name, path) = text.split_once('=').filter(|(name, _)| PEERS.contains(name)).ok_or("not a known NAME=PATH")?;
@@ -49,8 +51,9 @@ struct Bench {
     folder: Folder,
     programs: PathBuf,
     shared: PathBuf,
-    /// How many instructions the GFX6 source in `yardstick.s` has. llvm-mc's time on it measures the other targets.
-    yardstick: f64,
+    inputs: PathBuf,
+    /// llvm-mc's instructions a second on GFX6, once that is measured. It is the yardstick for targets that llvm-mc lacks.
+    llvm_rate: Option<f64>,
     all_agree: bool,
 }
 
@@ -82,7 +85,7 @@ impl Bench {
         self.folder.compare(self.args.runs, commands)
     }
 
-    fn row(&mut self, work: &str, ours: Cost, other: Option<(&str, Cost)>, figure: &str, goal: &str, verdict: Verdict) {
+    fn row(&mut self, work: &str, ours: Cost, other: Option<(&str, Cost)>, figure: &str, verdict: Verdict) {
         let memory =
             |cost: Cost| if cost.megabytes == 0.0 { String::new() } else { format!(", {:.0} MB", cost.megabytes) };
         let show = |cost: Cost| format!("{:.1} ms{}", cost.seconds * 1e3, memory(cost));
@@ -94,7 +97,7 @@ impl Bench {
                 format!("DIFFERENT: {words}")
             }
         };
-        println!("| {work} | {} | {other} | {figure} | {goal} | {verdict} |", show(ours));
+        println!("| {work} | {} | {other} | {figure} | {verdict} |", show(ours));
     }
 }
 
@@ -103,13 +106,14 @@ fn run(args: Args) -> Result<()> {
     let programs = std::path::absolute(args.programs.clone().or(beside).ok_or("give --programs")?)?;
     let shared = gpuas_tests::shared().ok_or("the inputs come from ../shared, or from the folder in GPUAS_SHARED")?;
     let shared = std::path::absolute(shared)?;
-    let mut bench = Bench { args, folder: Folder::new()?, programs, shared, yardstick: 0.0, all_agree: true };
-    bench.yardstick = rows::write_yardstick(&bench)?;
+    let inputs = args.inputs.clone().unwrap_or_else(|| gpuas_tests::root().join("target/bench-inputs"));
+    let (folder, inputs) = (Folder::new()?, std::path::absolute(inputs)?);
+    let mut bench = Bench { args, folder, programs, shared, inputs, llvm_rate: None, all_agree: true };
     let missing: Vec<&str> = PEERS.into_iter().filter(|name| bench.peer(name).is_none()).collect();
     if !missing.is_empty() {
         eprintln!("not found, so left out: {}", missing.join(", "));
     }
-    println!("| Work | gpuas | Beside | Result | Goal | Output |\n|---|---|---|---|---|---|");
+    println!("| Work | gpuas | Beside | Result | Output |\n|---|---|---|---|---|");
     for (name, rows) in rows::GROUPS {
         if (bench.args.only.is_empty() || bench.args.only.iter().any(|only| only == name))
             && let Err(error) = rows(&mut bench)

@@ -1,9 +1,10 @@
-//! Runs commands and takes their processor time and peak memory.
+//! Runs commands and takes their elapsed time and peak memory.
 
 use std::error::Error;
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use tempfile::TempDir;
 use wait4::Wait4;
@@ -23,12 +24,16 @@ pub struct Cost {
 /// A command's peak memory starts at its parent's, so a fresh, small copy of this program is the parent.
 pub fn probe(command: &[String]) -> Result<()> {
     let [program, arguments @ ..] = command else { return Err("no command".into()) };
-    let child = Command::new(program).args(arguments).stdout(File::create("stdout")?).spawn()?;
-    let ended = child.wait4()?;
+    // Some file systems flush a file that replaces another, which would be timed too.
+    let named = arguments.windows(2).filter(|pair| pair[0] == "-o").map(|pair| pair[1].as_str());
+    named.chain(["stdout"]).for_each(|output| _ = fs::remove_file(output));
+    let (stdout, start) = (File::create("stdout")?, Instant::now());
+    let ended = Command::new(program).args(arguments).stdout(stdout).spawn()?.wait4()?;
+    let elapsed = start.elapsed();
     if !ended.status.success() {
         return Err(ended.status.to_string().into());
     }
-    println!("{} {}", (ended.rusage.utime + ended.rusage.stime).as_secs_f64(), ended.rusage.maxrss as f64 / 1e6);
+    println!("{} {}", elapsed.as_secs_f64(), ended.rusage.maxrss as f64 / 1e6);
     Ok(())
 }
 

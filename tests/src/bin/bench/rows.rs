@@ -1,13 +1,14 @@
-//! What is measured.
+//! The rows whose inputs are generated, and what all rows share.
 
 use crate::measure::{Cost, Result};
-use crate::{Bench, Verdict};
+use crate::{Bench, Verdict, real};
 
 type Rows = fn(&mut Bench) -> Result<()>;
 
-pub const GROUPS: [(&str, Rows); 11] = [
+pub const GROUPS: [(&str, Rows); 12] = [
+    ("amd", real::amd),
+    ("nvidia", real::nvidia),
     ("gfx6", gfx6),
-    ("libclc", libclc),
     ("maxwell", |bench| other_target(bench, "maxwell", "Maxwell, envy syntax")),
     ("maxwell-sass", |bench| other_target(bench, "maxwell-sass", "Maxwell, SASS")),
     ("tesla", |bench| other_target(bench, "tesla", "Tesla")),
@@ -20,7 +21,6 @@ pub const GROUPS: [(&str, Rows); 11] = [
 ];
 
 const GFX6: &str = "--cpu gfx600";
-const LLVM: &str = "-mcpu=gfx600 -filetype=obj -o peer.o";
 
 /// A source in the file `input.s`.
 pub struct Input {
@@ -28,9 +28,10 @@ pub struct Input {
     pub instructions: f64,
 }
 
-fn is_instruction(line: &str) -> bool {
-    let line = line.trim();
-    !line.is_empty() && !line.ends_with(':') && !["//", ";", ".", "sched"].iter().any(|start| line.starts_with(start))
+pub fn is_instruction(line: &str) -> bool {
+    let code = line.split(';').next().unwrap_or(line).trim();
+    let code = code.split_once(":\t").map_or(code, |(_label, rest)| rest);
+    !code.is_empty() && !code.ends_with(':') && !["//", ".", "sched"].iter().any(|start| code.starts_with(start))
 }
 
 pub fn workload(bench: &Bench, set: &str, size: usize) -> Result<Input> {
@@ -43,13 +44,6 @@ pub fn workload(bench: &Bench, set: &str, size: usize) -> Result<Input> {
     bench.folder.write("input.s", lines.join("\n") + "\n")?;
     let instructions = lines.into_iter().filter(|line| is_instruction(line)).count() as f64;
     Ok(Input { options: first.trim_start_matches("//").into(), instructions })
-}
-
-/// Gives its count of instructions.
-pub fn write_yardstick(bench: &Bench) -> Result<f64> {
-    let input = workload(bench, "gfx6", bench.args.instructions)?;
-    std::fs::rename(bench.folder.path("input.s"), bench.folder.path("yardstick.s"))?;
-    Ok(input.instructions)
 }
 
 /// The arguments with which gpuas is timed.
@@ -67,7 +61,7 @@ fn code_of(bench: &Bench, options: &str, source: &str) -> Result<Vec<u8>> {
     bench.folder.read("again.bin")
 }
 
-fn text_section(bench: &Bench, file: &str) -> Result<Vec<u8>> {
+pub fn text_section(bench: &Bench, file: &str) -> Result<Vec<u8>> {
     let object = gpuas_tests::read_elf(&bench.folder.read(file)?)?;
     Ok(object.section(object.find_section(".text").ok_or("no .text")?).bytes().into())
 }
@@ -103,40 +97,43 @@ fn mnemonic(line: &str) -> Option<&str> {
     Some(line.split_whitespace().next()?.trim_end_matches("_e32").trim_end_matches("_e64"))
 }
 
-fn faster(ours: Cost, peer: Cost) -> String {
+pub fn faster(ours: Cost, peer: Cost) -> String {
     format!("{:.1} times as fast", peer.seconds / ours.seconds)
 }
 
-/// Times one of our programs on `input`, and gives its speed in words, beside llvm-mc's on GFX6.
-fn rate(bench: &Bench, input: &Input, program: &str, arguments: &str) -> Result<(Cost, String)> {
-    let ours = (&bench.own(program)[..], arguments);
-    let words = |cost: Cost| format!("{:.2} million instructions a second", input.instructions / cost.seconds / 1e6);
-    let Some(llvm) = bench.peer("llvm-mc") else { return bench.time([ours]).map(|[cost]| (cost, words(cost))) };
-    let [peer, cost] = bench.time([(&llvm, &format!("-triple=amdgcn-- {LLVM} yardstick.s")), ours])?;
-    let ratio = input.instructions / cost.seconds / (bench.yardstick / peer.seconds);
-    Ok((cost, format!("{}, {ratio:.1} times llvm-mc's on GFX6", words(cost))))
+/// Times one of our programs, and gives its speed in words, beside llvm-mc's on GFX6.
+pub fn rate(bench: &mut Bench, instructions: f64, program: &str, arguments: &str) -> Result<(Cost, String)> {
+    let llvm_rate = real::llvm_rate(bench)?;
+    let [cost] = bench.time([(&bench.own(program), arguments)])?;
+    let rate = instructions / cost.seconds;
+    let beside = llvm_rate.map_or(String::new(), |llvm| format!(", {:.1} times llvm-mc's", rate / llvm));
+    Ok((cost, format!("{:.2} million instructions a second{beside}", rate / 1e6)))
 }
 
-/// Assembles `input.s` with both, and leaves our object in `ours.o`.
-fn beside_llvm(bench: &mut Bench, work: &str, triple: &str, goal: &str) -> Result<()> {
-    let gpuas = (&bench.own("gpuas")[..], &*assembling(&format!("{GFX6} --triple {triple}")));
+/// Assembles `input.s` with both and with default flags. Leaves our object in `ours.o`, and gives llvm-mc's time.
+pub fn beside_llvm(bench: &mut Bench, work: &str, chip: &str, triple: &str) -> Result<Option<f64>> {
+    let gpuas = (&bench.own("gpuas")[..], &*format!("--cpu {chip} --triple {triple} input.s -o ours.o"));
     let Some(llvm) = bench.peer("llvm-mc") else {
         let [ours] = bench.time([gpuas])?;
-        bench.row(work, ours, None, "", goal, Verdict::Agree("not compared".into()));
-        return Ok(());
+        bench.row(work, ours, None, "", Verdict::Agree("not compared".into()));
+        return Ok(None);
     };
-    let [ours, peer] = bench.time([gpuas, (&llvm, &format!("-triple={triple} {LLVM} input.s"))])?;
+    let [ours, peer] = bench.time([gpuas, (&llvm, &llvm_arguments(chip, triple, "input.s"))])?;
     let verdict = same_bytes(&text_section(bench, "ours.o")?, &text_section(bench, "peer.o")?, "same .text");
     let figure = format!("{}, in {:.2} of the memory", faster(ours, peer), ours.megabytes / peer.megabytes);
-    bench.row(work, ours, Some(("llvm-mc", peer)), &figure, goal, verdict);
-    Ok(())
+    bench.row(work, ours, Some(("llvm-mc", peer)), &figure, verdict);
+    Ok(Some(peer.seconds))
+}
+
+pub fn llvm_arguments(chip: &str, triple: &str, source: &str) -> String {
+    format!("-triple={triple} -mcpu={chip} -filetype=obj -o peer.o {source}")
 }
 
 fn gfx6(bench: &mut Bench) -> Result<()> {
     let input = workload(bench, "gfx6", bench.args.instructions)?;
-    beside_llvm(bench, "Assemble GFX6", "amdgcn--", "10 times")?;
+    beside_llvm(bench, "Assemble the corpus's GFX6 programs, repeated", "gfx600", "amdgcn--")?;
     let code = text_section(bench, "ours.o")?;
-    disassemble(bench, "GFX6", &input, &code, "")?;
+    disassemble(bench, "GFX6", &input, &code)?;
     let Some(clrxdisasm) = bench.peer("clrxdisasm") else { return Ok(()) };
     let gpudis = (&bench.own("gpudis")[..], &*plain_listing(&input));
     bench.folder.run(gpudis.0, gpudis.1)?;
@@ -148,7 +145,6 @@ fn gfx6(bench: &mut Bench) -> Result<()> {
         plain,
         Some(("clrxdisasm", peer)),
         &faster(plain, peer),
-        "as fast",
         verdict,
     );
     let Some(clrxasm) = bench.peer("clrxasm") else { return Ok(()) };
@@ -157,18 +153,18 @@ fn gfx6(bench: &mut Bench) -> Result<()> {
     bench.folder.write("clrx.s", lines.join("\n") + "\n")?;
     let [ours, peer] = bench.time([(&bench.own("gpuas"), &assembling(GFX6)), (&clrxasm, "-w clrx.s -o peer.bin")])?;
     let verdict = same_bytes(&code, &bench.folder.read("peer.bin")?, "same bytes");
-    bench.row("Assemble GFX6", ours, Some(("clrxasm", peer)), &faster(ours, peer), "twice", verdict);
+    bench.row("Assemble GFX6", ours, Some(("clrxasm", peer)), &faster(ours, peer), verdict);
     Ok(())
 }
 
 /// Leaves the code in `code.bin`.
-fn disassemble(bench: &mut Bench, name: &str, input: &Input, code: &[u8], goal: &str) -> Result<()> {
+fn disassemble(bench: &mut Bench, name: &str, input: &Input, code: &[u8]) -> Result<()> {
     bench.folder.write("code.bin", code)?;
-    let (plain, figure) = rate(bench, input, "gpudis", &plain_listing(input))?;
+    let (plain, figure) = rate(bench, input.instructions, "gpudis", &plain_listing(input))?;
     let count = printed(bench, |line| Some(line))?.len();
     let verdict = if count as f64 >= input.instructions { Verdict::Agree } else { Verdict::Differ };
     let work = format!("`gpudis --plain`, {name}");
-    bench.row(&work, plain, None, &figure, goal, verdict(format!("{count} instructions")));
+    bench.row(&work, plain, None, &figure, verdict(format!("{count} instructions")));
     lossless(bench, name, &format!("{} --raw code.bin", input.options), code)
 }
 
@@ -176,31 +172,19 @@ fn lossless(bench: &mut Bench, name: &str, arguments: &str, code: &[u8]) -> Resu
     let gpudis = bench.own("gpudis");
     let [plain, lossless] = bench.time([(&gpudis, &format!("{arguments} --plain")), (&gpudis, arguments)])?;
     bench.folder.write("listing.s", bench.folder.read("stdout")?)?;
-    let again = if arguments.contains("--raw") {
-        code_of(bench, "", "listing.s")?
-    } else {
-        bench.folder.run(&bench.own("gpuas"), "-w listing.s -o again.o")?;
-        text_section(bench, "again.o")?
-    };
+    let again = code_of(bench, "", "listing.s")?;
     let figure = format!("{:.1} times the time", lossless.seconds / plain.seconds);
     let verdict = same_bytes(code, &again, "same bytes back");
-    bench.row(&format!("`gpudis`, {name}"), lossless, Some(("`--plain`", plain)), &figure, "at most 4", verdict);
+    bench.row(&format!("`gpudis`, {name}"), lossless, Some(("`--plain`", plain)), &figure, verdict);
     Ok(())
-}
-
-fn libclc(bench: &mut Bench) -> Result<()> {
-    let Some(path) = &bench.args.libclc else { return Ok(()) };
-    std::fs::copy(path, bench.folder.path("input.s"))?;
-    beside_llvm(bench, "Assemble libclc", "amdgcn-mesa-mesa3d", "10 times, in half")?;
-    lossless(bench, "libclc's object", "ours.o", &text_section(bench, "ours.o")?)
 }
 
 fn other_target(bench: &mut Bench, set: &str, name: &str) -> Result<()> {
     let input = workload(bench, set, bench.args.instructions)?;
-    let (ours, figure) = rate(bench, &input, "gpuas", &assembling(&input.options))?;
-    bench.row(&format!("Assemble {name}"), ours, None, &figure, "6 times", Verdict::Agree("not compared".into()));
+    let (ours, figure) = rate(bench, input.instructions, "gpuas", &assembling(&input.options))?;
+    bench.row(&format!("Assemble {name}"), ours, None, &figure, Verdict::Agree("not compared".into()));
     let code = code_of(bench, &input.options, "input.s")?;
-    disassemble(bench, name, &input, &code, "15 times")?;
+    disassemble(bench, name, &input, &code)?;
 
     let work = format!("`gpudis --plain`, {name}");
     if set == "maxwell-sass" {
@@ -233,7 +217,7 @@ fn other_target(bench: &mut Bench, set: &str, name: &str) -> Result<()> {
         (&envyas, &format!("{envy} -i input.s -o peer.bin")),
     ])?;
     let verdict = same_bytes(&code, &bench.folder.read("peer.bin")?, "same bytes");
-    bench.row(&format!("Assemble {name}, small input"), ours, Some(("envyas", peer)), &faster(ours, peer), "", verdict);
+    bench.row(&format!("Assemble {name}, small input"), ours, Some(("envyas", peer)), &faster(ours, peer), verdict);
     Ok(())
 }
 
@@ -255,7 +239,7 @@ fn beside_disassembler(
     let lines = printed(bench, |line| Some(without_control(line)))?;
     let [ours, peer] = bench.time([gpudis, (&program, &format!("{flags} code.bin"))])?;
     let verdict = same_lines(lines, printed(bench, part)?);
-    bench.row(work, ours, Some((name, peer)), &faster(ours, peer), "", verdict);
+    bench.row(work, ours, Some((name, peer)), &faster(ours, peer), verdict);
     Ok(())
 }
 
@@ -295,7 +279,7 @@ step = 0
         bench.args.instructions.div_ceil(20)
     );
     bench.folder.write("input.s", source)?;
-    beside_llvm(bench, "A macro-heavy source", "amdgcn--", "5 times")
+    beside_llvm(bench, "Assemble a macro-heavy source", "gfx600", "amdgcn--").map(drop)
 }
 
 fn start_up(bench: &mut Bench) -> Result<()> {
@@ -306,7 +290,7 @@ fn start_up(bench: &mut Bench) -> Result<()> {
     let [empty, ours] = bench.folder.compare(bench.args.runs * 50, commands)?;
     let verdict = same_bytes(&text_section(bench, "ours.o")?, &[0x00, 0x00, 0x81, 0xbf], "right code");
     let figure = format!("{:+.2} ms", (ours.seconds - empty.seconds) * 1e3);
-    bench.row("A one-line file", ours, Some(("an empty Rust program", empty)), &figure, "at most 0.5 ms", verdict);
+    bench.row("A one-line file", ours, Some(("an empty Rust program", empty)), &figure, verdict);
     Ok(())
 }
 
@@ -329,7 +313,7 @@ fn c_api(bench: &mut Bench) -> Result<()> {
     let ratio = small.seconds / (count * sample.len()) as f64 / (large.seconds / input.instructions);
     let figure = format!("{:.0} µs each, {ratio:.2} times the cost an instruction", small.seconds / count as f64 * 1e6);
     let work = format!("{count} shaders of {} instructions, C API", sample.len());
-    bench.row(&work, small, Some(("one large source", large)), &figure, "at most 1.5", verdict);
+    bench.row(&work, small, Some(("one large source", large)), &figure, verdict);
     Ok(())
 }
 
@@ -344,6 +328,6 @@ fn growth(bench: &mut Bench) -> Result<()> {
     let verdict = same_bytes(&text_section(bench, "large.o")?, &code, "same code ten times");
     let (time, memory) = (large.seconds / small.seconds, large.megabytes / small.megabytes);
     let figure = format!("{time:.1} times the time, {memory:.1} times the memory");
-    bench.row("Ten times the input", large, Some(("once", small)), &figure, "at most 11", verdict);
+    bench.row("Ten times the input", large, Some(("once", small)), &figure, verdict);
     Ok(())
 }
