@@ -9,7 +9,7 @@ use super::{Block, Edge, EdgeKind, Flow, Graph, Node, NodeId, Transfer, stacks};
 use crate::Placed;
 use crate::backend::Selection;
 use crate::hazard::{Part, Program};
-use crate::isa::{Chip, Inst, LineBuffer, Machine, OperandValue, Slot, Word, WordCache};
+use crate::isa::{BulkDecoder, Chip, Inst, Machine, OperandValue, Slot, Word, WordCache};
 
 /// More bytes than this between two instructions are taken to be data, which no path crosses.
 const LONGEST_GAP: usize = 4096;
@@ -112,15 +112,14 @@ struct GraphBuilder<F, G> {
     recent: WordCache<Decoded>,
     /// The nodes that the one before them does not run into.
     detached: Vec<NodeId>,
-    inst: Inst,
-    scratch: LineBuffer,
+    decoder: BulkDecoder,
 }
 
 impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
     fn new(selection: &Selection, size: usize, facts: G) -> Self {
         let (nodes, blocks, edges, meanings, branches, sections) = Default::default();
         let graph = Graph { nodes, blocks, edges, meanings, branches, sections, leaves_part: false };
-        let (detached, inst, scratch) = Default::default();
+        let (detached, decoder) = (Vec::new(), BulkDecoder::new(selection.machine));
         let recent = WordCache::new(size);
         Self {
             graph,
@@ -131,8 +130,7 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
             facts,
             recent,
             detached,
-            inst,
-            scratch,
+            decoder,
         }
     }
 
@@ -173,8 +171,7 @@ impl<F, G: FnMut(&Inst) -> F> GraphBuilder<F, G> {
         if let Some(known) = self.recent.get(word) {
             return Some(known).filter(|known| usize::from(known.bytes) <= available);
         }
-        self.machine.decode_into(word, available, &mut self.inst, &mut self.scratch).then_some(())?;
-        let inst = &self.inst;
+        let inst = self.decoder.decode(word, available)?;
         let target = inst.operands.iter().find_map(|operand| match operand.value {
             OperandValue::Target(to) if self.machine.isa.field(operand.field).origin.is_some() => {
                 Some(Destination::Distance(to))

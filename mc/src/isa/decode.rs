@@ -1,6 +1,6 @@
 //! From a word to an [`Inst`].
 
-use gpuas_tables::{FieldKind, Op, Row};
+use gpuas_tables::{FieldKind, Op, Pattern, Row};
 
 use super::{
     Access, Encoding, Field, Fixup, Inst, LineBuffer, Machine, Mode, Operand, OperandValue, Reg, Shown, Variant, Word,
@@ -15,7 +15,7 @@ impl Machine {
 
     /// The same without allocating. Codecs print into `scratch` to say whether they know their bits.
     pub fn decode_into(&self, word: Word, available: usize, inst: &mut Inst, scratch: &mut LineBuffer) -> bool {
-        Decoder::new(self, &[], inst, scratch).instruction(word) && usize::from(inst.bytes) <= available
+        Decoder::new(self, &[], inst, scratch, ()).instruction(word) && usize::from(inst.bytes) <= available
     }
 
     /// Whether `word` may be an instruction whose id and own tags pass a test. This is much quicker than decoding it, and
@@ -31,7 +31,7 @@ impl Machine {
     pub fn lift(&self, encoding: &Encoding) -> Option<Inst> {
         let mut inst = Inst::default();
         let is_known =
-            Decoder::new(self, &encoding.fixups, &mut inst, &mut LineBuffer::default()).instruction(encoding.word);
+            Decoder::new(self, &encoding.fixups, &mut inst, &mut LineBuffer::default(), ()).instruction(encoding.word);
         (is_known && inst.bytes <= encoding.bytes).then_some(inst)
     }
 
@@ -61,23 +61,54 @@ impl Field {
     }
 }
 
-struct Decoder<'a> {
+/// Is told of everything in a word that decides which way the decoder goes.
+pub(super) trait Witness {
+    /// Whether the word fits the pattern.
+    #[inline(always)]
+    fn test(&mut self, pattern: &Pattern, word: Word) -> bool {
+        pattern.fits(word)
+    }
+
+    fn field(&mut self, _field: &'static Field, _is_legal: bool) {}
+
+    fn codec(&mut self, _codec: u16, _bits: Word, _is_known: bool) {}
+}
+
+impl Witness for () {}
+
+pub(super) struct Decoder<'a, W> {
     machine: &'a Machine,
     variant: Variant,
     word: Word,
     fixups: &'a [Fixup],
     /// The bits that the rows and fields so far account for.
-    owned: Word,
+    pub owned: Word,
     inst: &'a mut Inst,
     scratch: &'a mut LineBuffer,
+    pub witness: W,
 }
 
-impl<'a> Decoder<'a> {
-    fn new(machine: &'a Machine, fixups: &'a [Fixup], inst: &'a mut Inst, scratch: &'a mut LineBuffer) -> Self {
-        Self { machine, variant: machine.variant(), word: Word::EMPTY, fixups, owned: Word::EMPTY, inst, scratch }
+impl<'a, W: Witness> Decoder<'a, W> {
+    pub fn new(
+        machine: &'a Machine,
+        fixups: &'a [Fixup],
+        inst: &'a mut Inst,
+        scratch: &'a mut LineBuffer,
+        witness: W,
+    ) -> Self {
+        Self {
+            machine,
+            variant: machine.variant(),
+            word: Word::EMPTY,
+            fixups,
+            owned: Word::EMPTY,
+            inst,
+            scratch,
+            witness,
+        }
     }
 
-    fn instruction(&mut self, word: Word) -> bool {
+    pub fn instruction(&mut self, word: Word) -> bool {
         let isa = self.machine.isa;
         for row in isa.rows_for(&word, isa.decoder_tree, isa.decoders) {
             (self.word, self.inst.bytes) = isa.sized(row, word);
@@ -95,9 +126,9 @@ impl<'a> Decoder<'a> {
 
     /// Bits that wait for a value choose no row.
     #[inline(always)]
-    fn fits(&self, row: &Row) -> bool {
+    fn fits(&mut self, row: &Row) -> bool {
         let pattern = self.machine.isa.pattern(row);
-        pattern.fits(self.word) && self.variant.has(row.variants) && self.fixup_in(pattern.mask).is_none()
+        self.variant.has(row.variants) && self.witness.test(pattern, self.word) && self.fixup_in(pattern.mask).is_none()
     }
 
     #[inline(always)]
@@ -114,14 +145,16 @@ impl<'a> Decoder<'a> {
             && isa.steps(row).all(|op| match op {
                 Op::Reg(field) | Op::Number(field, _) => self.field(field, name, access),
                 Op::Codec(codec) => {
-                    self.machine.codec_knows(codec, self.word, self.scratch)
-                        && self.field(isa.codec_uses[usize::from(codec)].field, name, access)
+                    let field = isa.codec_uses[usize::from(codec)].field;
+                    let is_known = self.machine.codec_knows(codec, self.word, self.scratch);
+                    self.witness.codec(codec, isa.field(field).mask, is_known);
+                    is_known && self.field(field, name, access)
                 }
                 Op::Operand(table, own) => {
                     self.operand(table, name.or(Some(own.into())), isa.tables[usize::from(table)].access.or(access))
                 }
                 Op::Table(values) => isa.rows_of(values).iter().any(|value| self.fits(value)),
-                Op::Check(rule) => !isa.excludes(rule, self.word),
+                Op::Check(rule) => !isa.exclusion(rule).is_some_and(|pattern| self.witness.test(pattern, self.word)),
                 _ => true,
             })
     }
@@ -135,6 +168,7 @@ impl<'a> Decoder<'a> {
             }
             None => field.operand_value(self.word),
         };
+        self.witness.field(field, value.is_some());
         let Some(value) = value else { return false };
         self.owned |= field.mask;
         let operand = Operand {

@@ -210,12 +210,18 @@ impl Isa {
     /// The rows that `word` may be, in order of priority.
     #[inline(always)]
     pub fn rows_for(&self, word: &Word, tree: u32, rows: Run) -> impl Iterator<Item = &'static Row> + use<> {
+        let rows = rows.of(self.rows);
+        self.leaf_for(word, tree).of(self.candidates).iter().map(move |&row| &rows[usize::from(row)])
+    }
+
+    /// The candidates that a decision tree leaves for `word`.
+    #[inline(always)]
+    pub(super) fn leaf_for(&self, word: &Word, tree: u32) -> Run {
         let mut branch = self.branches[tree as usize];
         while branch.window.last != 0 {
             branch = self.branches[branch.children as usize + branch.window.value(word)];
         }
-        let rows = rows.of(self.rows);
-        Run(branch.children, branch.count.into()).of(self.candidates).iter().map(move |&row| &rows[usize::from(row)])
+        Run(branch.children, branch.count.into())
     }
 
     /// `word` without the bytes that follow an instruction of this length.

@@ -2,6 +2,7 @@
 
 mod atom;
 mod build;
+mod bulk_decode;
 mod chip;
 mod decode;
 mod dissect;
@@ -29,6 +30,7 @@ mod text;
 mod word_cache;
 
 pub use atom::{Atom, Float, Reg, Value};
+pub use bulk_decode::BulkDecoder;
 pub use chip::{Chip, Class, Property};
 pub use dissect::{Dissected, Written};
 pub use encode::EncodeError;

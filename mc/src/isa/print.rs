@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use arrayvec::ArrayVec;
 use gpuas_tables::program::{MAX_DEPTH, Print, PrintWay};
-use gpuas_tables::{FieldKind, Radix, Row, Rule, usage};
+use gpuas_tables::{FieldKind, Pattern, Radix, Row, Rule, usage};
 
 use super::{Field, Isa, LineBuffer, Machine, Mode, Shown, Variant, Word};
 
@@ -164,7 +164,9 @@ impl Printer<'_> {
                 }
                 Print::Number(field, radix) if !self.number(isa.field(field), radix) => return false,
                 Print::Codec(codec) if !self.codec(codec) => return false,
-                Print::Check(rule) if isa.excludes(rule, self.word) => return false,
+                Print::Check(rule) if isa.excludes(rule, self.word) => {
+                    return false;
+                }
                 Print::Optional { .. } | Print::Number(..) | Print::Codec(_) | Print::Check(_) => {}
                 Print::Bytes(bytes) => self.bytes = self.bytes.max(bytes),
                 Print::Return => match calls.pop() {
@@ -251,6 +253,11 @@ impl Printer<'_> {
 
 impl Isa {
     pub(super) fn excludes(&self, rule: u16, word: Word) -> bool {
-        matches!(self.rules[usize::from(rule)], Rule::Unless { pattern, .. } if pattern.fits(word))
+        self.exclusion(rule).is_some_and(|pattern| pattern.fits(word))
+    }
+
+    /// The bits that a rule forbids, if it is of that kind.
+    pub(super) fn exclusion(&self, rule: u16) -> Option<&'static Pattern> {
+        if let Rule::Unless { pattern, .. } = &self.rules[usize::from(rule)] { Some(pattern) } else { None }
     }
 }

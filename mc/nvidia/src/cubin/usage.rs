@@ -1,7 +1,7 @@
 //! What some code needs in order to run, read from its instructions.
 
 use gpuas_mc::flow::RegisterCounts;
-use gpuas_mc::isa::{Inst, LineBuffer, Machine, OperandValue, Word, WordCache};
+use gpuas_mc::isa::{BulkDecoder, Inst, Machine, OperandValue, Word, WordCache};
 use gpuas_mc::{Finished, parallel};
 use gpuas_objfmt::{Object, Section, SectionId};
 use gpuas_syntax::Span;
@@ -60,10 +60,10 @@ pub fn each_wanted(
     is_wanted: impl Fn(u16, u64) -> bool,
     mut visit: impl FnMut(u64, &Inst),
 ) {
-    let (mut instruction, mut scratch) = (Inst::default(), LineBuffer::default());
+    let mut decoder = BulkDecoder::new(machine);
     for (offset, word) in words(machine, code).filter(|&(_, word)| machine.may_be(word, &is_wanted)) {
-        if machine.decode_into(word, Word::MAX_BYTES.into(), &mut instruction, &mut scratch) {
-            visit(offset, &instruction);
+        if let Some(instruction) = decoder.decode(word, Word::MAX_BYTES.into()) {
+            visit(offset, instruction);
         }
     }
 }
@@ -104,22 +104,27 @@ impl Usages {
 
 struct Reader {
     machine: Machine,
+    decoder: BulkDecoder,
     /// The tags and the count of registers of the words that need nothing else.
     plain: WordCache<(u64, u32)>,
 }
 
 impl Reader {
     fn new(machine: Machine, bytes: usize) -> Self {
-        Self { machine, plain: WordCache::new(bytes / Architecture::of(&machine).word as usize) }
+        Self {
+            machine,
+            decoder: BulkDecoder::new(machine),
+            plain: WordCache::new(bytes / Architecture::of(&machine).word as usize),
+        }
     }
 
     fn read(&mut self, code: &[u8]) -> Usage {
-        let (mut usage, mut instruction, mut scratch) = <(Usage, Inst, LineBuffer)>::default();
+        let mut usage = Usage::default();
         for (offset, word) in words(self.machine, code) {
             if let Some(needs) = self.plain.get(word) {
                 usage.add_plain(needs);
-            } else if self.machine.decode_into(word, Word::MAX_BYTES.into(), &mut instruction, &mut scratch)
-                && let Some(needs) = usage.add(&self.machine, offset as u32, &instruction)
+            } else if let Some(instruction) = self.decoder.decode(word, Word::MAX_BYTES.into())
+                && let Some(needs) = usage.add(&self.machine, offset as u32, instruction)
             {
                 self.plain.insert(word, needs);
             }
