@@ -1,5 +1,7 @@
 //! Properties of the instruction engine, on instructions drawn from every target's tables.
 
+#[path = "engine/caches.rs"]
+mod caches;
 #[path = "engine/corruption.rs"]
 mod corruption;
 #[path = "engine/forms.rs"]

@@ -9,6 +9,7 @@ mod tools {
     mod gpudis;
     mod hex;
     mod inspect;
+    mod large;
     mod library;
     mod members;
     mod support;

@@ -40,6 +40,9 @@ impl Part {
 /// Gives some of the instructions, which it counts in order of address.
 type ByAddress<'a> = Box<dyn Fn(Range<usize>) -> Vec<Placed> + Sync + 'a>;
 
+/// Each part, with the indexes of its instructions in order of address.
+type Parts = Vec<(Part, Range<usize>)>;
+
 /// A program whose instructions are listed only when an analysis needs them.
 pub(crate) struct Divided<'a> {
     /// It has no instructions.
@@ -47,7 +50,7 @@ pub(crate) struct Divided<'a> {
     /// Gives all the instructions, in source order.
     list: &'a dyn Fn() -> Vec<Placed>,
     listed: OnceCell<Vec<Placed>>,
-    parts: Option<(Vec<(Part, Range<usize>)>, ByAddress<'a>)>,
+    parts: Option<(Parts, ByAddress<'a>)>,
 }
 
 impl<'a> Divided<'a> {
@@ -89,7 +92,7 @@ impl<'a> Divided<'a> {
 }
 
 impl Program<'_> {
-    fn parts(&self, count: usize, instruction: &dyn Fn(usize) -> Placed) -> Vec<(Part, Range<usize>)> {
+    fn parts(&self, count: usize, instruction: &dyn Fn(usize) -> Placed) -> Parts {
         let functions = self.object.symbols.iter().filter(|symbol| symbol.kind == stt::FUNC);
         let mut functions: Vec<Place> = functions.filter_map(|symbol| place_of(self.object, symbol)).collect();
         functions.sort_unstable();

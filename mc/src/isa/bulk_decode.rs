@@ -94,11 +94,14 @@ impl Template {
     }
 }
 
+/// Templates, each with its pinned bits.
+type Templates = Vec<(Pattern, Box<Template>)>;
+
 /// Gives what [`Machine::decode`] gives.
 pub struct BulkDecoder {
     machine: Machine,
-    /// For each leaf of the decision tree, the templates with their pinned bits.
-    templates: FxHashMap<(u32, u32), Vec<(Pattern, Box<Template>)>>,
+    /// The templates for each leaf of the decision tree.
+    templates: FxHashMap<(u32, u32), Templates>,
     decoded: usize,
     inst: Inst,
     scratch: LineBuffer,
