@@ -31,6 +31,11 @@ impl Object {
         self.file.clone().map_or_else(|| self.format.write(self), Ok)
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_linked(&self) -> bool {
+        self.assembly.object.header.kind == gpuas_objfmt::elf::et::DYN
+    }
+
     /// The target, including the parts that came from the source or from defaults.
     pub fn target(&self) -> Target {
         self.assembly.selection.as_ref().map(Target::of).unwrap_or_default()

@@ -208,6 +208,14 @@ fn an_output_name_of_another_format_draws_a_warning() {
     }
     sandbox.run("gpuas -Werror -o new.hsaco", END).fails(1, "W1007");
     assert!(!sandbox.path("new.hsaco").exists());
+    assert_eq!(sandbox.run("gpuas -o k.hsaco", &format!(".amdgpu_shared\n{END}")).stderr, "");
+}
+
+#[test]
+fn linking_a_kernel_without_a_triple_draws_a_warning() {
+    let (sandbox, kernel) = (Sandbox::new(&[]), ".kernel k\ns_endpgm\n.endkernel\n");
+    assert!(sandbox.run("gpuas --cpu mi300 --shared -o k.hsaco", kernel).stderr.contains("W0588"));
+    assert_eq!(sandbox.run("gpuas --cpu mi300 --triple amdgcn-amd-amdhsa --shared -o k.hsaco", kernel).stderr, "");
 }
 
 #[test]

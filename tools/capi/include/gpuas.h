@@ -10,7 +10,9 @@
  * description allows it. The free functions accept NULL.
  *
  * Threads. There is no global state. A value may be used by several threads at once through const
- * pointers. Callbacks must return: no longjmp and no exceptions.
+ * pointers. A call with a large input (256 KiB of source, 64 KiB of code, or 32,768 instructions) may
+ * start threads, which end before it returns. Callbacks run on the caller's thread, and must return:
+ * no longjmp and no exceptions.
  */
 #ifndef GPUAS_H
 #define GPUAS_H

@@ -1,5 +1,6 @@
 //! The state of one assembly, and AMD's directives.
 
+use gpuas_mc::backend::common::RESOURCES;
 use gpuas_mc::backend::{Backend, Emitter, KernelAbi, ObjectWriter, Reference, Relocate, Selection};
 use gpuas_mc::isa::{Chip, Field};
 use gpuas_mc::{Arguments, Context, Expr, Finished, Kernel, Options, Output};
@@ -247,6 +248,7 @@ impl ObjectWriter for Amd {
         {
             object.section_mut(id).contents = Contents::Bytes(bytes);
         }
+        self.check_loadable(cx);
         let is_for_radeonsi = self.flavour == Flavour::Mesa && cx.options.output == Output::Object;
         if is_for_radeonsi && !cx.messages.has_errors() && cx.messages.wants(radeonsi::RADEONSI) {
             radeonsi::check(cx, object, self.target_span, self.last_lds);
@@ -283,6 +285,17 @@ impl Amd {
     fn define_counters(&self, cx: &mut Context, counters: &[(u8, &str)]) {
         let own = counters.iter().filter(|&&(class, _)| self.chip().class(class).size != 0);
         own.for_each(|&(class, name)| cx.symbols.define_counter(class, name));
+    }
+
+    /// Warns if kernels are linked with no triple, since no loader would find them.
+    fn check_loadable(&self, cx: &mut Finished) {
+        let is_linked = self.shared.is_some() || cx.options.format == super::SHARED_FORMAT;
+        let Some(kernel) = cx.kernels.first().filter(|_| is_linked && self.flavour == Flavour::None) else { return };
+        let message = format!("kernel `{}` has no descriptor, so ROCm cannot launch it", kernel.name);
+        let warning = Diagnostic::warning("W0588", RESOURCES, kernel.span, message)
+            .label(format!("this object is for {}", self.flavour.triple()))
+            .note(format!("name the target with `.amdgcn_target \"{}\"`", Flavour::Hsa.target_id(&self.selection)));
+        cx.messages.report(warning);
     }
 
     fn preload(&mut self, cx: &mut Context, arguments: &mut Arguments) -> Result<()> {

@@ -42,6 +42,8 @@ use crate::elf;
 
 pub const CODES: &str = include_str!("codes.md");
 
+const SHARED_FORMAT: &str = "shared";
+
 /// The target, for its instruction set's module to complete.
 pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
     Target {
@@ -55,7 +57,7 @@ pub const fn target(name: &'static str, isa: &'static Isa) -> Target {
         relocations: &relocations::NAMES,
         load,
         overrides: &resources::OVERRIDES,
-        formats: &[Format { name: "shared", summary: "a linked AMD code object (.hsaco)", write: write_shared }],
+        formats: &[Format { name: SHARED_FORMAT, summary: "a linked AMD code object (.hsaco)", write: write_shared }],
         flat_at_zero: false,
         ..Target::new(name, isa, &crate::pipeline::PIPELINE, backend::new)
     }

@@ -104,7 +104,7 @@ pub struct Args {
     /// Describe an instruction: what it does, and its forms, operands, bits and chips
     #[arg(long, help_heading = "Other jobs", value_name = "MNEMONIC", group = "job")]
     pub describe: Option<String>,
-    /// Write the reference for every instruction of the --cpu's family, as a web page
+    /// Write the reference for every instruction of the --cpu's instruction set, as a web page
     #[arg(long, help_heading = "Other jobs", group = "job", requires = "cpu")]
     pub reference: bool,
     /// Be a language server, on standard input and output

@@ -10,7 +10,7 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use crate::cli::{self, USAGE, files};
-use crate::{Assembler, Diagnostic, Error, FileIncludes, Format};
+use crate::{Assembler, Diagnostic, Error, FileIncludes, Format, Object};
 use args::{Args, FileType};
 use clap::{CommandFactory, Parser};
 
@@ -93,7 +93,7 @@ fn assemble(args: &Args) -> Result<(), Error> {
     let output = args.output.clone().unwrap_or_else(|| default_output(args, format));
     args.messages.report(object.warnings());
     if args.format.is_none() && args.filetype.is_none() && format == Format::ELF {
-        args.messages.report(misleading_name(&assembler, &output)?.as_slice());
+        args.messages.report(misleading_name(&assembler, &object, &output)?.as_slice());
     }
     if files::is_standard(&output) || args.report.is_some() {
         _ = std::io::stderr().write_all(object.printed().as_bytes());
@@ -166,9 +166,12 @@ fn extension(format: Format) -> &'static str {
 }
 
 /// Warns if the output's extension suggests another format. `.bin` is exempt, since people use it for any file.
-fn misleading_name(assembler: &Assembler, output: &Path) -> Result<Option<Diagnostic>, Error> {
+fn misleading_name(assembler: &Assembler, object: &Object, output: &Path) -> Result<Option<Diagnostic>, Error> {
     let is_named = |format: &Format| output.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension(*format)));
-    let Some(named) = Format::all().filter(|format| ![Format::ELF, Format::BIN].contains(format)).find(is_named) else {
+    let fits = |format: &Format| {
+        [Format::ELF, Format::BIN].contains(format) || format.name() == "shared" && object.is_linked()
+    };
+    let Some(named) = Format::all().filter(|format| !fits(format)).find(is_named) else {
         return Ok(None);
     };
     let message = format!(
