@@ -9,7 +9,7 @@ use super::instruction::Alternative;
 use super::section::TailKind;
 use super::{Arguments, Context, Expr, Messages, Values, list_of, object, quoted, suggest_among};
 use crate::backend::Backend;
-use crate::hazard::{self, Edit, Mode, Part, Program, Report};
+use crate::hazard::{self, Edit, Mode, Report};
 
 pub(super) const DIRECTIVES: DirectiveSet = directive_set! {
     flushes: false;
@@ -81,16 +81,8 @@ pub(super) fn plan(
     let mut messages = Messages::default();
     let object = object::build(cx, backend, flat, Vec::new(), &mut messages).object;
     cx.settle_kernels();
-    let (instructions, Context { selection, options, kernels, .. }) = (cx.sections.placed(), &*cx);
-    let program = Program {
-        selection,
-        options,
-        object: &object,
-        instructions: &instructions,
-        kernels,
-        sources,
-        part: Part::WHOLE,
-    };
+    let instructions = cx.sections.placed();
+    let program = cx.program(&object, &instructions, sources);
     let report = (!messages.has_errors()).then(|| hazard::plan(backend, &program));
     let sections = &mut cx.sections;
     for edit in report.iter().flat_map(|report| &report.edits).filter(|edit| !edit.before.is_empty()) {

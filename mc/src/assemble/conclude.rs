@@ -53,6 +53,19 @@ pub(super) fn conclude(
     plan.map(|plan| plan.edits)
 }
 
+impl Context {
+    /// The whole program, as the analyses see it.
+    pub(super) fn program<'a>(
+        &'a self,
+        object: &'a Object,
+        instructions: &'a [Placed],
+        sources: &'a SourceMap,
+    ) -> Program<'a> {
+        let Self { selection, options, kernels, .. } = self;
+        Program { selection, options, object, instructions, kernels, sources, part: Part::WHOLE }
+    }
+}
+
 /// Runs the checks of the finished code. Gives the instructions, if they were asked for.
 fn check(
     cx: &mut Context,
@@ -61,8 +74,7 @@ fn check(
     sources: &SourceMap,
     plan: Option<&mut Report>,
 ) -> Vec<Placed> {
-    let Context { selection, options, kernels, sections, .. } = &*cx;
-    let program = Program { selection, options, object, instructions: &[], kernels, sources, part: Part::WHOLE };
+    let (program, Context { options, sections, .. }) = (cx.program(object, &[], sources), &*cx);
     let list = || sections.placed();
     let mut code = Divided::new(program, &list);
     let (mut found, mut survey) = (Vec::new(), None);

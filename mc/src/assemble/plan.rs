@@ -13,7 +13,6 @@ use super::{Context, Messages, object};
 use crate::allocate::Problem;
 use crate::backend::Backend;
 use crate::flow::{Cells, Code, Effects, NodeId, RegisterCounts};
-use crate::hazard::{Part, Program};
 use crate::isa::Reg;
 
 use crate::lint::{Detail, Mention, Survey};
@@ -160,17 +159,7 @@ impl Context {
         }
         let (instructions, cells, leaves_results) =
             (self.sections.placed(), Cells::new(&self.selection), backend.leaves_results(self));
-        let Self { selection, options, kernels, .. } = &*self;
-        let graph = Program {
-            selection,
-            options,
-            object: &object,
-            instructions: &instructions,
-            kernels,
-            sources,
-            part: Part::WHOLE,
-        }
-        .effects(&cells, Detail::Full);
+        let graph = self.program(&object, &instructions, sources).effects(&cells, Detail::Full);
         let effects = |node: NodeId| {
             let place = graph.nodes[node as usize];
             self.trace.effects.get(&place.instruction).filter(|_| place.written).unwrap_or(graph.facts(node))

@@ -208,7 +208,7 @@ fn an_output_name_of_another_format_draws_a_warning() {
     }
     sandbox.run("gpuas -Werror -o new.hsaco", END).fails(1, "W1007");
     assert!(!sandbox.path("new.hsaco").exists());
-    assert_eq!(sandbox.run("gpuas -o k.hsaco", &format!(".amdgpu_shared\n{END}")).stderr, "");
+    assert_eq!(sandbox.run("gpuas -o k.hsaco", format!(".amdgpu_shared\n{END}")).stderr, "");
 }
 
 #[test]
