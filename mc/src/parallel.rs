@@ -34,13 +34,18 @@ pub fn map<T: Sync, S, R: Send>(
     state: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, &T) -> R + Sync,
 ) -> Vec<R> {
+    // Even an empty scope allocates a handle for the calling thread, which a C program's leak checker reports.
+    if !is_large || items.len() < 2 {
+        let mut state = state();
+        return items.iter().map(|item| work(&mut state, item)).collect();
+    }
     let next = AtomicUsize::new(0);
     let share = || {
         let mut state = state();
         let claimed = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         claimed.map_while(|index| Some((index, work(&mut state, items.get(index)?)))).collect::<Vec<_>>()
     };
-    let helpers = if is_large && items.len() > 1 { threads().min(items.len()) - 1 } else { 0 };
+    let helpers = threads().min(items.len()) - 1;
     let mut results: Vec<_> = std::thread::scope(|scope| {
         let helpers = spawn(scope, helpers, share);
         share().into_iter().chain(helpers.into_iter().flat_map(join)).collect()
